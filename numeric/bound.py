@@ -152,8 +152,10 @@ class Bound(Shown):
     def increases_in(self, name: str) -> bool:
         """Whether the formula is proved to grow with an input, so that an upper bound on it may stand in for it."""
         self._refuse_unknown([name])
-        node = self._node(name)
-        return node is not None and increases(self.formula, node, self._naming.values, self.fact)
+        # The input may be read by several nodes, as n is by L̂ = errors/n. A node on its own grows with it.
+        symbol = self._naming.symbols[name]
+        nodes = [node for node, value in self._naming.values.items() if value.has(symbol)]
+        return len(nodes) == 1 and increases(self.formula, nodes[0], self._naming.values, self.fact)
 
     def input(self, name: str) -> Input:
         """The meaning, the range and the number of list axes of an input."""
@@ -161,9 +163,12 @@ class Bound(Shown):
         return self._inputs[name]
 
     def term(self, name: str) -> Term | None:
-        """The term of the fact that an input stands for, if it is just one."""
+        """The term of the fact that an input stands for. Join a measurement to an input by this, not by its name.
+
+        `errors` is n L̂, and the `n` of a hold-out bound is m + n_prior. The `weights` of a table are a law, not a term.
+        """
         self._refuse_unknown([name])
-        return self._node(name)
+        return self._naming.terms.get(name)
 
     def describe(self) -> dict[str, str]:
         """For each input: what it stands for, and the values that it may take."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import sympy
 
-from ..derive.kernel.normal import normal, split
+from ..derive.kernel.normal import normal
 from ..derive.kernel.primitives import Information
 from ..derive.kernel.settings import HoldOut
 from ..derive.kernel.signs import domain_of
@@ -20,6 +20,7 @@ from .inputs import Input
 
 Names = Mapping[str, str] | Mapping[Term, str] | Mapping[str | Term, str]
 _READING_ORDER = ("n", "n_prior", "delta", "train_loss", "test_loss", "errors")
+_WHOLE = replace(NONNEGATIVE, integer=True)
 
 
 class Naming:
@@ -33,13 +34,13 @@ class Naming:
         self.chosen = {normal(as_term(term)): name for term, name in names.items() if not isinstance(term, str)}
         self.values: dict[Term, Term] = {}
         self.symbols: dict[str, Term] = {}
+        self.terms: dict[str, Term] = {}  # what each input stands for
         self.lengths: set[str] = set()  # the inputs that are read off the lists, and not asked for
         self._inputs: dict[str, Input] = {}
         self._weights: dict[tuple[Law, ...], Term] = {}
         of_samples = {sample.index for sample in occurrences(formula, Sample)}
         self._list_sizes = {index.size for index in occurrences(formula, Index) if index not in of_samples}
-        counts = (call.arguments[0] for call in occurrences(formula, Call) if is_call(call, "binomial_up"))
-        self._counts = {split(k, lambda factor: isinstance(factor, Param))[1]: k for k in counts}
+        self._counts = {call.arguments[0] for call in occurrences(formula, Call) if is_call(call, "binomial_up")}
 
     @property
     def inputs(self) -> dict[str, Input]:
@@ -58,7 +59,7 @@ class Naming:
 
     def weights(self, laws: tuple[Law, ...]) -> Term:
         if laws not in self._weights:
-            self._weights[laws] = self._declare("weights", "the probability of each row", UNIT, axes=1)
+            self._weights[laws] = self._declare("weights", None, "the probability of each row", UNIT, axes=1)
             self._inputs["weights"] = replace(self._inputs["weights"], sums_to_one=True)
         return self._weights[laws]
 
@@ -69,16 +70,16 @@ class Naming:
         if isinstance(node, Param):
             setting = node.setting
             if isinstance(setting, HoldOut) and node == setting.n:
-                whole = self._declare("n", "the size of the whole sample", COUNT)
-                return whole - self.value(setting.Z_prior.index.size)
+                n_prior = setting.Z_prior.index.size
+                return self._declare("n", node + n_prior, "the size of the whole sample", COUNT) - self.value(n_prior)
             if node in self._list_sizes:
                 self.lengths.add(node.label)
-            return self._declare(self.chosen.get(node, node.label), text(node), node.domain)
+            return self._declare(self.chosen.get(node, node.label), node, text(node), node.domain)
         loss = as_mean_loss(node)
-        if node in self._counts and node not in self.chosen and loss and loss.kind == TRAIN:
-            size = self._counts[node] / node
-            if isinstance(size, Param):
-                errors = self._declare("errors", "the number of errors", replace(NONNEGATIVE, integer=True))
+        if loss and loss.kind == TRAIN and node not in self.chosen:
+            size = node.laws[-1].out.size  # only the number of examples turns their mean loss into a count
+            if size * node in self._counts:
+                errors = self._declare("errors", size * node, "the number of errors", _WHOLE, axes)
                 return errors / self.value(size)
         name = self.chosen.get(node) or input_name(node)
         if name is None:
@@ -91,13 +92,16 @@ class Naming:
         infinite = (is_divergence or isinstance(node, Alias)) and domain.high.is_infinite and not domain.integer
         return self._declare(
             name,
+            node,
             text(node.term if isinstance(node, Alias) else node),
             domain if domain.is_rational else Domain(),
             axes,
             infinite,
         )
 
-    def _declare(self, name: str, meaning: str, domain: Domain, axes: int = 0, infinite: bool = False) -> Term:
+    def _declare(
+        self, name: str, term: Term | None, meaning: str, domain: Domain, axes: int = 0, infinite: bool = False
+    ) -> Term:
         name = self.renamed.get(name, name)
         if not isinstance(name, str) or not name:
             raise TypeError(f"the name of {meaning} must be a string that is not empty, not {name!r}")
@@ -107,6 +111,8 @@ class Naming:
                 "tell them apart with compile(fact, names={term: 'name'})"
             )
         self._inputs[name] = Input(name, meaning, domain, axes, infinite)
+        if term is not None:
+            self.terms[name] = term
         self.symbols[name] = sympy.Symbol(f"x{len(self.symbols)}")
         return self.symbols[name]
 
