@@ -4,6 +4,7 @@ from .audit import audit
 from .certificate import Certificate
 from .comparing import compare
 from .comparison import Comparison
+from .contradiction import ContradictionWarning
 from .plots import plot_bounds, plot_gaps, plot_winner
 from .registry import get, ids
 from .verification import load, verify
@@ -11,6 +12,7 @@ from .verification import load, verify
 __all__ = [
     "Certificate",
     "Comparison",
+    "ContradictionWarning",
     "audit",
     "compare",
     "get",

@@ -13,6 +13,7 @@ from ..derive import Fact, record
 from ..derive.display.cards import Card, Shown, of_certificate
 from ..derive.report import assumed_lemmas, inequality
 from .certified import Charge
+from .contradiction import contradiction
 from .files import write_json
 
 FORMAT, VERSION = "genbounds-certificate", 1
@@ -55,6 +56,7 @@ class Certificate(Shown):
     fact: Fact = field(compare=False)
     predictor: Any = field(default=None, compare=False)  # these two are not saved in the JSON
     weights: Any = field(default=None, compare=False)
+    n_test: int | None = None  # the independent terms that `test_error` is the mean of
 
     @property
     def chosen(self) -> Certificate:
@@ -65,6 +67,12 @@ class Certificate(Shown):
     def stages(self) -> tuple[Certificate, ...]:
         """The certificate of each stage in turn. Only a recursive one has more than one."""
         return (*self.parts[0].stages, self) if self.kind == "recursive" else (self,)
+
+    @property
+    def contradiction(self) -> str | None:
+        """A message with the likely causes, if the test data contradicts the certificate or one of its parts."""
+        own = contradiction(self.value, self.test_error, self.n_test)
+        return own or next(filter(None, (part.contradiction for part in self.parts)), None)
 
     @property
     def assumed(self) -> tuple[str, ...]:
@@ -121,7 +129,8 @@ class Certificate(Shown):
 
     def _rows(self) -> list[tuple[str, str]]:
         chosen = self.chosen
-        rows = [("kind", f"{chosen.kind}: {_SUBJECTS[chosen.kind]}")]
+        rows = [("WARNING", message)] if (message := self.contradiction) else []
+        rows += [("kind", f"{chosen.kind}: {_SUBJECTS[chosen.kind]}")]
         if self.kind == "best":
             rows += [("the best of", ", ".join(f"{part.kind} {rounded_up(part.value)}" for part in self.parts))]
         rows += [("bound", f"{self.bound + ': ' if self.bound else ''}{inequality(self.fact)}")]
@@ -155,7 +164,8 @@ class Certificate(Shown):
         return rows + ([("also measured", _listed(self.statistics))] if self.statistics else [])
 
     def __repr__(self) -> str:
-        return f"<Certificate: {self._claim()}>"
+        doubt = "; contradicted by its test data" if self.contradiction else ""
+        return f"<Certificate: {self._claim()}{doubt}>"
 
     def _claim(self) -> str:
         provisos = "".join(f", assuming the lemma {name}" for name in self.assumed)

@@ -35,6 +35,7 @@ def issue(
     previous: Certificate | None = None,
     prior_loss: float | None = None,
     test_error: float | None = None,
+    n_test: int | None = None,
     bound: str | None = None,
     details: Mapping[str, Detail] | None = None,
 ) -> Certificate:
@@ -65,6 +66,7 @@ def issue(
         prior_loss=None if prior_loss is None else _number("prior_loss", prior_loss, 1),
         baseline=None,
         test_error=None if test_error is None else _number("test_error", test_error, 1),
+        n_test=None if n_test is None else _count("n_test", n_test, 1),
         zero_one=certified.zero_one,
         bound=bound,
         parameters=parameters | tuned,

@@ -127,6 +127,7 @@ class Plan:
         previous: Certificate | None = None,
         prior_loss: float | None = None,
         test_error: float | None = None,
+        n_test: int | None = None,
         details: Mapping[str, Detail] | None = None,
         **measured: float,
     ) -> Certificate:
@@ -139,6 +140,7 @@ class Plan:
             previous=previous,
             prior_loss=prior_loss,
             test_error=test_error,
+            n_test=n_test,
             bound=self.name,
             details=details,
         )

@@ -34,6 +34,11 @@ class Verdict:
     def value(self) -> float | None:
         return None if self.certificate is None else self.certificate.value
 
+    @property
+    def contradiction(self) -> str | None:
+        """A message if the value follows from the measurements, and yet the test data in the file contradicts it."""
+        return None if self.certificate is None else self.certificate.contradiction
+
     def __bool__(self) -> bool:
         return self.valid
 
@@ -108,6 +113,7 @@ def _reissue(data: dict[str, Any], parts: list[Certificate]) -> Certificate:
         KINDS[kind](replay(data["derivation"]), data["zero_one"]),
         measured={name: data[name] for name in MEASURED} | data["statistics"],
         previous=parts[0] if parts else None,
+        n_test=data.get("n_test"),  # a file may lack it
         **{name: data[name] for name in ("delta", "parameters", "prior_loss", "test_error", "bound", "details")},
     )
     _require_equal("prior_loss", data["prior_loss"], certificate.prior_loss)
