@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import os
 import secrets
+import stat
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,9 @@ LARGEST_FILE = 16 * 2**20
 
 def require_writable(path: str | os.PathLike[str]) -> Path:
     """The file that a path names, after links. Call this before long work, so that its result is not lost."""
-    target = Path(path).expanduser().resolve()
+    target = Path(os.path.realpath(Path(path).expanduser()))
+    if target.is_symlink():
+        raise ValueError(f"cannot write {path}: its symbolic links form a loop")
     if target.exists() and not target.is_file():
         raise ValueError(f"cannot write {path}: it is a folder or a device, and a file's name is needed")
     if not target.parent.is_dir():
@@ -29,17 +33,34 @@ def write_json(path: str | os.PathLike[str], data: Any) -> None:
 
 
 def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
-    """The file is replaced in one step, so an interruption leaves the old one or the new one."""
+    """The file is replaced in one step, so an interruption leaves the old one or the new one.
+
+    It keeps its mode, and its owner and group as far as the system allows. A symbolic link to it stays a link.
+    """
     target = require_writable(path)
     draft = target.with_name(f".{secrets.token_hex(8)}.part")
     try:
-        with draft.open("xb") as file:
+        old = target.stat() if target.exists() else None
+        mode = 0o666 if old is None else 0o600  # nobody may open the draft of a private file
+        with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
+        if old is not None:
+            _inherit(draft, old)
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _inherit(draft: Path, old: os.stat_result) -> None:
+    # Only root may give a file away, and some file systems have neither owners nor modes.
+    if hasattr(os, "chown"):
+        with suppress(OSError):
+            os.chown(draft, -1, old.st_gid)
+            os.chown(draft, old.st_uid, -1)
+    with suppress(OSError):
+        draft.chmod(stat.S_IMODE(old.st_mode))
 
 
 def as_json(data: Any, indent: str = "") -> str:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import io
-import sys
 from collections.abc import Sequence
 
 import typer
 
 from . import bounds, certificates, comparing, information, subsets, svm
+from .console import consoles, say
 
 app = typer.Typer(
     help="Derive, evaluate and certify generalization bounds.",
@@ -32,10 +31,12 @@ app.command("svm")(svm.svm)
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command. Bad input ends it with status 2 and one message."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # formulas are not ASCII, and some terminals are
-    try:
-        app(arguments, prog_name="genbounds")
-    except (ValueError, TypeError, OSError) as error:
-        print(f"genbounds: {error}", file=sys.stderr)
-        raise SystemExit(2) from error
+    with consoles():
+        try:
+            app(arguments, prog_name="genbounds")
+        except (ValueError, TypeError, OSError) as error:
+            say(f"genbounds: {error}")
+            raise SystemExit(2) from error
+        except MemoryError as error:  # Python's own status would be 1, which from `verify` means "not valid"
+            say("genbounds: there is not enough memory")
+            raise SystemExit(2) from error

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import csv
 import io
-import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +18,7 @@ from ..derive import text
 from ..numeric.backends import NUMPY
 from ..numeric.inputs import Input, number, suggestion
 from .cells import neutralised
+from .console import print_file, say
 from .formats import as_json_text, read_value
 from .tables import Table, read_table
 
@@ -36,6 +36,8 @@ def evaluate_table(
     decimal: str | None,
     header_row: int | None,
     as_json: bool,
+    encoding: str | None = None,
+    keep_rows: Collection[int] = (),
 ) -> None:
     if out is not None and require_writable(out) == path.expanduser().resolve():
         raise ValueError("--table and --out must be different files")
@@ -43,29 +45,36 @@ def evaluate_table(
     for name, value in constants.items():
         if np.ndim(value) > bound.input(name).axes:
             raise ValueError(f"{name} has several values; with --table it is one for all rows, or else a column")
-    table = read_table(path, header_row)
+    table = read_table(
+        path, header_row, decimal=decimal, encoding=encoding, keep_rows=keep_rows, require_room=_require_room
+    )
     places = _places(bound, table, constants)
-    most = MOST_ROWS_WITH_LISTS if any(bound.input(name).axes for name in places) else MOST_ROWS
-    if len(table.rows) > most:
-        raise ValueError(f"{path} has {len(table.rows):,} rows, and the limit is {most:,}")
+    if any(bound.input(name).axes for name in places) and len(table.rows) > MOST_ROWS_WITH_LISTS:
+        raise ValueError(f"{path} has {len(table.rows):,} rows, and the limit is {MOST_ROWS_WITH_LISTS:,} with lists")
     columns = _read_columns(bound, table, places, decimal)
     _check_unread(bound, table, decimal)
     results = _results(bound, table, columns, constants)
     written = _records(bound, constants, columns | results) if as_json else _csv(table, places, columns, results)
     for note in table.notes:
-        print(note, file=sys.stderr)
+        say(note)
     if out is None:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8")  # the table's text must survive any locale
-        sys.stdout.write(written)
+        print_file(written)
     else:
         write_bytes(out, written.encode("utf-8"))
+
+
+def _require_room(rows: int) -> None:
+    if rows > MOST_ROWS:
+        raise ValueError(f"the table has {rows:,} rows, and the limit is {MOST_ROWS:,}")
 
 
 def _places(bound: NamedBound, table: Table, constants: Mapping[str, Any]) -> dict[str, int]:
     """The column of each input that the table supplies."""
     if not any(table.header):
-        raise ValueError(f"{table.path} has no header; its first row must name the inputs: {', '.join(bound.inputs)}")
+        problem = f"{table.path} has no header; its first row must name the inputs: {', '.join(bound.inputs)}"
+        if table.delimiter == "," and len(table.header) == 2:
+            problem += "; if it is one column of numbers with commas, give the decimal mark with --decimal"
+        raise ValueError(problem)
     places: dict[str, int] = {}
     for name in bound.inputs:
         found = table.called(name)
@@ -168,7 +177,7 @@ def _records(bound: NamedBound, constants: Mapping[str, Any], columns: Columns) 
 def _csv(table: Table, places: Mapping[str, int], columns: Columns, results: Columns) -> str:
     """The inputs are written as they were understood, and every other column as it was read."""
     understood = {j: columns[name] for name, j in places.items()}
-    header = list(table.header)
+    header = [name.removeprefix("#").strip() if j in understood else name for j, name in enumerate(table.header)]
     for name in results:
         while name in header:
             name += "_"

@@ -16,7 +16,7 @@ from ..derive import text
 from ..derive.report import assumptions, fixed, inequality, labelled_steps
 from ..derive.trust import lemmas, status
 from .batch import evaluate_table
-from .formats import Assignments, JsonFlag, print_json, read_assignments
+from .formats import Assignments, Encoding, JsonFlag, KeepRows, print_json, read_assignments
 
 Id = Annotated[str, Argument(help="A bound's id, from `genbounds list`.")]
 
@@ -67,13 +67,15 @@ def evaluate(
     decimal: Annotated[str | None, Option(help="With --table: the decimal mark, if the cells do not show it.")] = None,
     header_row: Annotated[int | None, Option(min=1, help="With --table: the row of the column names.")] = None,
     as_json: JsonFlag = False,
+    encoding: Encoding = None,
+    keep_row: KeepRows = None,
 ) -> None:
     """Evaluate a bound, as in: eval pac_bayes_kl n=1000 delta=0.05 train_loss=0.02 kl=5"""
     bound, inputs = catalog.get(id), read_assignments(assignments or [])
     if table is not None:
-        return evaluate_table(bound, inputs, table, out, decimal, header_row, as_json)
-    if (out, decimal, header_row) != (None, None, None):
-        raise ValueError("--out, --decimal and --header-row need --table")
+        return evaluate_table(bound, inputs, table, out, decimal, header_row, as_json, encoding, keep_row or ())
+    if keep_row or any(option is not None for option in (out, decimal, header_row, encoding)):
+        raise ValueError("--out, --decimal, --header-row, --encoding and --keep-row need --table")
     evaluation = Evaluation.of(bound, inputs)
     if as_json:
         return print_json(evaluation.to_dict())

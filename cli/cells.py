@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 import re
+import unicodedata
 
 MARKS = (".", ",")
 _PLAIN = {0xFF01 + j: 0x21 + j for j in range(94)} | {ord("−"): ord("-")}  # full-width forms, and the minus sign
 _MISSING = {"", "-", "–", "—", "?", ".", "na", "n/a", "#n/a", "nan", "null", "none"}
+_TRUTH_VALUES = {"true": "1", "false": "0", "wahr": "1", "falsch": "0", "vrai": "1", "faux": "0"}
 # A spreadsheet that expects another delimiter starts a new cell after a semicolon, a tab or a line break.
 _FORMULA = re.compile(r"""(?:^|(?<=[;\t\n]))(?=[\s"]*[=+\-@＝＋－＠])|^(?=[\t\n])""")
 
@@ -19,6 +21,10 @@ def _pattern(mark: str, other: str) -> re.Pattern[str]:
 
 
 _NUMBERS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+
+
+def cleaned(cell: str) -> str:
+    return cell.strip() if cell.isascii() else unicodedata.normalize("NFC", cell.replace("\u200b", "")).strip()
 
 
 def read_number(cell: str, mark: str) -> float:
@@ -35,6 +41,11 @@ def is_number(cell: str) -> bool:
 
 def is_missing(cell: str) -> bool:
     return cell.casefold() in _MISSING
+
+
+def as_indicator(cell: str) -> str:
+    """1 for True and 0 for False, as pandas, R and spreadsheets write them. Any other cell stays as it is."""
+    return _TRUTH_VALUES.get(cell.casefold(), cell)
 
 
 def neutralised(cell: str) -> str:

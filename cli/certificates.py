@@ -54,7 +54,7 @@ def certify(
     )
     try:
         print(certificate_json(certificate.to_dict()) if as_json else certificate)
-    finally:  # a closed pipe must not cost the file
+    finally:  # a failure to print must not cost the file
         if out is not None:
             certificate.save(out)
         if weights is not None:

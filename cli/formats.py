@@ -11,6 +11,10 @@ import typer
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Assignments = Annotated[list[str] | None, typer.Argument(metavar="NAME=VALUE...", help="The inputs.")]
+Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The table's encoding, such as cp1250 or gbk.")]
+KeepRows = Annotated[
+    list[int] | None, typer.Option(metavar="N", help="A row that is data, and no summary or comment; may be repeated.")
+]
 _SCALAR = re.compile(r"[^\[\],\s]+")
 _GROUPED = re.compile(r"[0-9]+(,[0-9]+)+")  # 30,000 and 0,05 are more likely single numbers than lists
 

@@ -47,5 +47,5 @@ def information(
             print_json({"kind": "estimate", "dataset": dataset, "classes": classes, "seed": seed, "rows": rows})
         else:
             print(report.table(estimates, published))
-    finally:  # a closed pipe must not cost the plot
+    finally:  # a failure to print must not cost the plot
         report.plot(estimates, plot, title=f"{dataset}, {classes[0]} against {classes[1]}", published=published)

@@ -61,7 +61,7 @@ def subsets(
             print_json(study.to_dict())
         else:
             print(f"{study}\nPlot: {plot}")
-    finally:  # a closed pipe must not cost the files
+    finally:  # a failure to print must not cost the files
         if out is not None:
             study.save(out)
         study.plot(plot, title=f"{NETWORKS[network]} on {dataset}")

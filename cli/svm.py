@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import sys
 from collections import Counter
 from dataclasses import asdict
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from .cells import MARKS, is_missing, is_number, read_number
-from .formats import JsonFlag, print_json
+from .cells import MARKS, as_indicator, is_missing, is_number, read_number
+from .console import say
+from .formats import Encoding, JsonFlag, KeepRows, print_json
+from .identifiers import without_identifiers
 from .tables import Table, read_table
 
 if TYPE_CHECKING:
@@ -40,6 +40,11 @@ def svm(
     out: Annotated[Path | None, Option(help="Save the certificate to this file.")] = None,
     plot: Annotated[Path | None, Option(help="Draw the search in this PNG, PDF or SVG file.")] = None,
     as_json: JsonFlag = False,
+    encoding: Encoding = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="A column that is a feature, and no id; may be repeated.")
+    ] = None,
+    keep_row: KeepRows = None,
 ) -> None:
     """Train an SVM with a Gaussian kernel on a table, choose it by its bound, and certify its risk."""
     from ..catalog.files import require_writable
@@ -52,15 +57,23 @@ def svm(
         raise ValueError("the table, --out and --plot must be different files")
     if plot is not None:
         image_format(plot)
-    table = read_table(file, header_row)
-    for note in table.notes:
-        _say(note)
-    require_room(len(table.rows), max_memory)
+    table = read_table(
+        file,
+        header_row,
+        decimal=decimal,
+        encoding=encoding,
+        keep_rows=keep_row or (),
+        require_room=lambda rows: require_room(rows, max_memory),
+    )
+    try:
+        data = _examples(table, label, positive or [], drop or [], keep or [], decimal)
+    finally:  # what was passed over may explain an error
+        for note in table.notes:
+            say(note)
     if folds is not None and folds > len(table.rows):
         raise ValueError(f"--folds is {folds}, and there are only {len(table.rows)} rows")
-    data = _examples(table, label, positive or [], drop or [], decimal)
     shared: dict[str, Any] = {"widths": width or None, "scaling": scaling, "seed": seed, "max_memory": max_memory}
-    shared |= {"prior_fraction": prior_fraction, "progress": _say} | ({"C": cost} if cost else {})
+    shared |= {"prior_fraction": prior_fraction, "progress": say} | ({"C": cost} if cost else {})
     certificate = select(data, delta=delta, **shared)
     if out is not None:
         certificate.save(out)
@@ -70,45 +83,34 @@ def svm(
             print_json(certificate.to_dict() | ({} if validation is None else {"cross_validation": asdict(validation)}))
         else:
             print(f"{certificate}\n\n{_search_table(certificate, validation)}")
-    finally:  # a closed pipe must not cost the file
+    finally:  # a failure to print must not cost the file
         if plot is not None:
             plot_search(plot, certificate, validation, file.name)
 
 
-def _say(words: str) -> None:
-    print(words, file=sys.stderr, flush=True)
-
-
 def _examples(
-    table: Table, label: str | None, positive: list[str], drop: list[str], decimal: str | None
+    table: Table, label: str | None, positive: list[str], drop: list[str], keep: list[str], decimal: str | None
 ) -> tuple[list[tuple[float, ...]], list[bool]]:
     dropped = {table.find(name) for name in drop}
+    kept = {table.find(name) for name in keep}
+    if both := dropped & kept:
+        raise ValueError(f"{table.name(min(both))} is named by both --drop and --keep")
     columns = [j for j in range(len(table.header)) if j not in dropped]
     if len(columns) < 2:
         raise ValueError(f"{table.path} needs a column of labels and one of features, and has {len(columns)} in all")
     target = columns[-1] if label is None else table.find(label)
-    if target != 0 and 0 in columns and _is_index(table):
-        _say("column 1 has no name and numbers the rows, so it is left out")
-        columns.remove(0)
-    if not (features := [j for j in columns if j != target]):
+    features = without_identifiers(table, [j for j in columns if j != target], kept, decimal)
+    if not features:
         raise ValueError(f"{table.path} has no column of features")
+    for row in table.rows:
+        for j in features:
+            row.cells[j] = as_indicator(row.cells[j])
     for j in features:
         if not any(is_number(row.cells[j]) or is_missing(row.cells[j]) for row in table.rows):
             advice = "name the column with --label if it holds the labels, or leave it out with --drop"
             raise table.fault(table.rows[0], j, f"{table.rows[0].cells[j]!r:.60} is not a number; {advice}")
     values = table.numbers(features, decimal)
-    for j, x in zip(features, values, strict=True):
-        if all(b - a == 1 for a, b in pairwise(x)):
-            _say(f"{table.name(j)} counts the rows, which no independent examples do; leave it out with --drop")
     return list(zip(*values, strict=True)), _labels(table, target, positive, len(features))
-
-
-def _is_index(table: Table) -> bool:
-    """pandas and R write one. Where the rows are sorted by label, it would give the labels away."""
-    cells = [row.cells[0] for row in table.rows]
-    return (
-        any(table.header) and not table.header[0] and all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
-    )
 
 
 def _canonical(label: str) -> str:
@@ -129,7 +131,7 @@ def _labels(table: Table, column: int, positive: list[str], features: int) -> li
         if is_missing(found) and found not in (*wanted, "none", "-"):  # these two are common names of classes
             raise table.fault(row, column, f"is missing ({row.cells[column]!r}); fill it in, or remove the row")
     shown = [f"{first[x].cells[column]!r:.40} ({n:,}, from row {first[x].line})" for x, n in counts.most_common(6)]
-    where, listed = f"{table.path}, {table.name(column)}", ", ".join(shown) + ", …" * (len(counts) > 6)
+    where, listed = f"{table.path}, {table.name(column)}", ", ".join([*shown, "…"] if len(counts) > 6 else shown)
     if absent := [name for found, name in wanted.items() if found not in counts]:
         raise ValueError(f"{where} has no label {absent[0]!r}; it has {listed}")
     if not wanted and len(counts) != 2:
@@ -140,7 +142,8 @@ def _labels(table: Table, column: int, positive: list[str], features: int) -> li
     if len(wanted) == len(counts):
         raise ValueError(f"--positive names every label of {where}; leave some for the other class")
     y = [found in (wanted or [max(counts)]) for found in labels]
-    _say(f"{len(y):,} rows, {features:,} features; {table.name(column)} has classes of {sum(y)} and {y.count(False)}")
+    classes = f"{table.name(column)} has classes of {sum(y)} and {y.count(False)}"
+    table.notes.append(f"{len(y):,} rows, {features:,} features; {classes}")
     return y
 
 
