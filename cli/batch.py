@@ -71,10 +71,7 @@ def _require_room(rows: int) -> None:
 def _places(bound: NamedBound, table: Table, constants: Mapping[str, Any]) -> dict[str, int]:
     """The column of each input that the table supplies."""
     if not any(table.header):
-        problem = f"{table.path} has no header; its first row must name the inputs: {', '.join(bound.inputs)}"
-        if table.delimiter == "," and len(table.header) == 2:
-            problem += "; if it is one column of numbers with commas, give the decimal mark with --decimal"
-        raise ValueError(problem)
+        raise ValueError(f"{table.path} has no header; its first row must name the inputs: {', '.join(bound.inputs)}")
     places: dict[str, int] = {}
     for name in bound.inputs:
         found = table.called(name)

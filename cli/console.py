@@ -23,6 +23,7 @@ _SPELLINGS = {
     **{"“": '"', "”": '"', "‘": "'", "’": "'", "–": "-", "—": "--"},
 }
 _SCRIPTS = {"<super>": "^", "<sub>": "_"}
+_NOTATION = re.compile(r"[⁰¹²³⁴-⁻]+|[₀-₋]+|[^\x00-\x7f]")  # an exponent or an index is spelt as a whole
 
 
 class Console(io.TextIOBase):
@@ -92,24 +93,24 @@ def spelt_out(text: str, encoding: str) -> str:
     """The text with each character that the encoding lacks in ASCII, as in `sqrt(lambda sigma^2) <= delta`."""
 
     def replace(match: re.Match[str]) -> str:
-        character = match[0]
-        if character.encode(encoding, "ignore").decode(encoding):
-            return character
+        found = match[0]
+        if found.encode(encoding, "ignore").decode(encoding) == found:
+            return found
+        if mark := _script_mark(found[0]):
+            return mark + "".join(map(_spelling, found))
+        spelling = _spelling(found)
         before, after = text[match.start() - 1 : match.start()], text[match.end() : match.end() + 1]
-        if mark := _script_mark(character):
-            continues = _script_mark(before) == mark
-            return ("" if continues else mark) + _spelling(character)
-        spelling = _spelling(character)
-        if _is_word(character):  # λσ is a product, and no one name
-            spelling = f" {spelling}" if before.isalpha() and not _is_word(before) else spelling
+        if _is_word(found):  # λσ is a product, and no one name
+            is_spaced = not before.isalpha() or (_is_word(before) and not before.encode(encoding, "ignore"))
+            spelling = spelling if is_spaced else f" {spelling}"
             spelling = f"{spelling} " if after.isalnum() and not _script_mark(after) else spelling
         return spelling
 
-    return re.sub(r"[^\x00-\x7f]", replace, text)
+    return _NOTATION.sub(replace, text)
 
 
 def _script_mark(character: str) -> str | None:
-    return _SCRIPTS.get(unicodedata.decomposition(character).partition(" ")[0]) if character else None
+    return _SCRIPTS.get(unicodedata.decomposition(character).partition(" ")[0])
 
 
 def _is_word(character: str) -> bool:

@@ -77,7 +77,8 @@ def rectangular(
         )
     if short := [row for row in body if len(row.cells) < width]:
         _require_unshifted(path, names, body, short, delimiter)
-        notes.append(f"cells of text at the end are absent, and taken as empty: row {listed([r.line for r in short])}")
+        lines = listed([row.line for row in short])
+        notes.append(f"cells of text at the end are absent, and taken as empty: row {lines}")
         for row in short:
             row.cells.extend([""] * (width - len(row.cells)))
     kept = [j for j in range(width) if names[j] or any(row.cells[j] for row in body)]
@@ -110,7 +111,10 @@ def _require_unshifted(path: Path, names: list[str], body: list[Row], short: lis
     if delimiter == " " and len(short) == len(body):  # a name with a space in it shifts all that follow
         needed = width
     if row := next((row for row in short if len(row.cells) < needed), None):
-        raise ValueError(
+        problem = (
             f"{path}, row {row.line}, {column_name(names, len(row.cells))}: the cell is missing, or an earlier one is; "
             f"the row ends after {len(row.cells):,} of the table's {width:,} columns"
         )
+        if delimiter == "," and row == body[0] and not any(names):
+            problem += "; if it names one column of numbers with commas, give the decimal mark with --decimal"
+        raise ValueError(problem)

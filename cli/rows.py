@@ -45,7 +45,7 @@ class Row(NamedTuple):
             return False
         if self.filled == 1 or (first == "#" and delimiter == " "):
             return True
-        return first.startswith("# ") and not self.has_numbers
+        return (first.startswith("# ") or delimiter == " ") and not self.has_numbers
 
 
 def listed(lines: Sequence[int | str]) -> str:
@@ -59,7 +59,8 @@ def find_delimiter(text: str, decimal: str | None) -> str:
     samples = {delimiter: _sample(start, delimiter) for delimiter in _DELIMITERS}
     if _is_one_column(samples["\t"], decimal):
         return "\t"
-    return max(_DELIMITERS, key=lambda delimiter: _regularity(samples[delimiter], delimiter))
+    candidates = sorted(_DELIMITERS, key=lambda delimiter: delimiter == decimal)
+    return max(candidates, key=lambda delimiter: _regularity(samples[delimiter], delimiter))
 
 
 def read_rows(text: str, delimiter: str, path: Path, notes: list[str]) -> Iterator[Row]:

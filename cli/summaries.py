@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import statistics
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from decimal import Decimal
 from functools import cached_property
@@ -107,6 +107,7 @@ def without_summaries(body: list[Row], keep_rows: Collection[int], notes: list[s
 def _names_of_data(body: list[Row], labels: dict[int, _Label], data: _Group) -> set[str]:
     """The labels of rows that sum up nothing. Such a label is a name, wherever else it stands."""
     names: set[str] = set()
+    counts = Counter(label.text for label in labels.values())
     above: list[Row] = []
     section = data  # the rows since the last summary, which a subtotal covers
     for row in body:
@@ -117,7 +118,8 @@ def _names_of_data(body: list[Row], labels: dict[int, _Label], data: _Group) -> 
             section = data if len(above) == len(data.rows) else _Group(above)
             above = []
         label = labels[row.line]
-        if label.text in names or (label.is_total and row.line > data.rows[-1].line):
+        is_last_total = label.is_total and row.line > data.rows[-1].line and counts[label.text] == 1
+        if label.text in names or is_last_total:
             continue
         is_copy = label.is_total and len(section.rows) == 1 and _numbers(row) == _numbers(section.rows[0])
         if not (is_copy or any(group.is_summed_up_by(row, label.statistics) for group in (section, data))):

@@ -184,8 +184,8 @@ def _read_text(path: Path, encoding: str | None, notes: list[str]) -> str:
     if len(content) > LARGEST_TABLE:
         raise ValueError(f"{path} is larger than {LARGEST_TABLE // 2**20} MiB, the limit for a table")
     if encoding is None:
-        # A table is no prose. With a sample of one byte, an encoding is judged only by whether the whole file fits it.
-        match = from_bytes(content, steps=1, chunk_size=1, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+        # A table is no prose. With no sample of it to score, the first encoding that fits the whole file is taken.
+        match = from_bytes(content, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
         text = "\0" if match is None else str(match)
         if match is not None and match.encoding != "utf_8":
             notes.append(f"{path} is not UTF-8, and is read as {match.encoding}; if that is wrong, give --encoding")

@@ -58,6 +58,58 @@ def test_columns_and_labels_can_be_chosen(run):
 
 
 @pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("id", lambda j: 10000 + 7 * j),
+        ("PatientId", lambda j: f"P{j // 3}"),
+        ("Unnamed: 0", lambda j: j * j % 127),
+        ("", lambda j: j % 30),
+        ("", lambda j: f"row{j}"),
+        ("Sample No.", lambda j: j * j % 127),
+        ("stamp", lambda j: 900000 - j * j),
+        ("shuffled", lambda j: f"{7 * j % 60}.0"),
+    ],
+)
+def test_an_id_is_left_out_with_a_note(run, name, cell):
+    rows = [f"{cell(j)},{row}" for j, row in enumerate(ROWS)]
+    _, out, err = run([f"{name},a,b,kind", *rows], "--json", *SMALL)
+    assert json.loads(out)["value"] == svm.select((X, Y), C=1, widths=1).value
+    assert name in err
+    assert "left out; if it is a feature, give --keep 1" in err
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "options"),
+    [
+        ("id", np.arange(60), ["--keep", "id"]),
+        ("index", np.arange(60) / 7, []),
+        ("age", np.arange(60) // 2, []),
+        ("has_id", np.arange(60) % 2, []),
+        ("sex_F", np.arange(60) % 3 == 0, []),
+    ],
+)
+def test_a_feature_is_kept(run, name, values, options):
+    rows = [f"{x},{row}" for x, row in zip(values, ROWS, strict=True)]
+    _, out, err = run([f"{name},a,b,kind", *rows], "--json", *SMALL, *options)
+    assert json.loads(out)["value"] == svm.select((np.column_stack([values, X]), Y), C=1, widths=1).value
+    assert "left out" not in err
+
+
+@pytest.mark.parametrize("label", ["Total", ""])
+def test_a_row_of_sums_is_no_example(run, label):
+    sums = f"{X[:, 0].sum():.2f},{X[:, 1].sum():.2f},{label}"
+    _, out, err = run(["a,b,kind", *ROWS, sums], "--positive", "spam", "--json", *SMALL)
+    assert json.loads(out)["value"] == svm.select((X, Y), C=1, widths=1).value
+    assert "left out: row 62" in err
+
+
+@pytest.mark.parametrize("name", ["average", "total"])
+def test_a_class_may_be_named_like_a_summary(run, name):
+    rows = sorted((row.replace("spam", name) for row in ROWS), key=lambda row: row.endswith(name))
+    assert "60 rows, 2 features" in run(["a,b,kind", *rows], *SMALL)[2]
+
+
+@pytest.mark.parametrize(
     ("extra", "options", "message"),
     [
         (["1,,ham"], [], "row 62, column 2 ('b'): the cell is missing"),
