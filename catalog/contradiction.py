@@ -27,7 +27,7 @@ def contradiction(value: float, test_error: float | None, n_test: int | None) ->
     if test_error is None or n_test is None or test_error <= value:
         return None
     # An upper limit for the mean of 1 - loss is a lower limit for the risk.
-    lower_limit = 1 - float(get("chernoff_kl")(n=n_test, delta=LEVEL, train_loss=1 - test_error))
+    lower_limit = 1 - float(get("chernoff_kl")(n=n_test, delta=LEVEL, test_loss=1 - test_error))
     if lower_limit <= value:
         return None
     return (
