@@ -2,12 +2,17 @@
 
 This tests lemmas; it does not certify bounds. A false tail bound often survives, since Markov's inequality is loose
 and the worlds are tiny.
+
+Every doubt goes to the fact. It counts as false only where enclosures of its two sides lie apart, and an event counts
+as holding only where its enclosures prove it.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
+from typing import TypeAlias
 
 import numpy as np
 
@@ -22,8 +27,10 @@ from .tables import Inexpressible, Table, combine, weighted
 from .worlds import World
 
 TOLERANCE = 1e-7  # a root turns a rounding error of 1e-16 into one of 1e-8
+TIE = 1e-12  # two sides so close are taken to be equal
 VARIANTS = 4  # how many values stand for a parameter or a law over which an event is a union
 PREMISE_VARIANTS = 40  # more, since a premise that is wrongly taken to hold would refute a true fact
+Judge: TypeAlias = Callable[[Term, Term, World], Table]  # where lhs ≤ rhs counts as true
 
 
 class Counterexample(AssertionError):
@@ -74,7 +81,10 @@ def check_step(fact: Fact, world: World) -> bool:
     """Check one fact in one world. False means that the check was vacuous."""
     try:
         _require_assumptions(fact, world)
-        holds = _holds(fact.lhs, fact.rhs, world, TOLERANCE)
+        holds = _may_hold(fact.lhs, fact.rhs, world)
+        if any(not premise.lemma for premise in fact.premises):
+            # The premises were met up to a tie, so no more can be asked of the conclusion.
+            holds = combine(np.logical_or, holds, _holds_within(TOLERANCE, fact.lhs, fact.rhs, world))
         if not fact.events:
             if not holds.values.all():
                 raise Counterexample("is false", fact, world)
@@ -85,27 +95,31 @@ def check_step(fact: Fact, world: World) -> bool:
 
 
 def _check_tail(fact: Fact, world: World, holds: Table) -> bool:
-    good = []
     for event in fact.events:
-        good.append(_event_holds(event, world, TOLERANCE))
-        if (failure := _failure(good[-1], event.over, world)) > float(world(event.cost)) + TOLERANCE:
+        failure = _failure(_event_holds(event, world, _may_hold), event.over, world)
+        if _exceeds(failure, event.cost, world):
             raise Counterexample(f"rests on an event that fails with probability {failure:.4g}", fact, world)
     # A sample of a parameter's values cannot stand for all of them, so such an event may seem to hold when it fails.
     sampled = (x for event in fact.events for claim in event.claims for x in claim.forall)
-    if not any(isinstance(x, Param) and not x.structural for x in sampled):
-        on_events = combine(_all, *(_event_holds(event, world, 1e-12) for event in fact.events))
+    if not holds.values.all() and not any(isinstance(x, Param) and not x.structural for x in sampled):
+        on_events = combine(_all, *(_event_holds(event, world, _must_hold) for event in fact.events))
         if not combine(lambda given, concluded: concluded | ~given, on_events, holds).values.all():
             raise Counterexample("is false where its events hold", fact, world)
     always = holds.reduce(np.all, {v.family for v in fact.uniform if isinstance(v, Variable)} | set(_indices(holds)))
     delta = float(world(fact.delta))
-    if (failure := _failure(always, tuple(v for e in fact.events for v in e.over), world)) > delta + TOLERANCE:
+    failure = _failure(always, tuple(v for event in fact.events for v in event.over), world)
+    if _exceeds(failure, fact.delta, world):
         raise Counterexample(f"fails with probability {failure:.4g}, above {delta:.4g},", fact, world)
     return delta < 1
 
 
+def _exceeds(failure: float, cost: Term, world: World) -> bool:
+    return failure > float(world(cost)) + TOLERANCE and failure > float(world.enclosure(cost).high) + TOLERANCE
+
+
 def failure_probability(lhs: Term, rhs: Term, world: World) -> float:
     """The probability under the true law that lhs > rhs."""
-    holds = _holds(lhs, rhs, world, 1e-12)
+    holds = _seems_to_hold(lhs, rhs, world)
     return _failure(holds, tuple(law.out for law in joint_law(holds.axes)), world)
 
 
@@ -118,32 +132,65 @@ def _all(*arrays: np.ndarray) -> np.ndarray:
 
 
 def _meets(conditions: tuple[Condition, ...], world: World) -> bool:
-    values = ((float(world(condition.term)), condition.strict) for condition in conditions)
-    return all(value > 1e-9 or (value >= 0 and not strict) for value, strict in values)
+    """Whether every condition is proved to hold."""
+
+    def is_met(condition: Condition) -> bool:
+        if not float(world(condition.term)) >= 0:
+            return False
+        least = float(world.enclosure(condition.term).low)
+        return least > 0 if condition.strict else least >= 0
+
+    return all(map(is_met, conditions))
 
 
 def _require_assumptions(fact: Fact, world: World) -> None:
     if not _meets(fact.conditions, world):
         raise _Vacuous
     supposed = (premise.claim for premise in fact.premises if not premise.lemma)  # a lemma must hold in every world
-    if not all(_claim_holds(claim, world, 1e-12, PREMISE_VARIANTS).values.all() for claim in supposed):
+    if not all(_claim_holds(claim, world, _seems_to_hold, PREMISE_VARIANTS).values.all() for claim in supposed):
         raise _Vacuous
     if not all(np.isfinite(world(divergence).values).all() for divergence in fact.finite):
         raise _Vacuous
 
 
-def _holds(lhs: Term, rhs: Term, world: World, tolerance: float) -> Table:
+def _sides(lhs: Term, rhs: Term, world: World) -> tuple[Table, Table]:
     left, right = world(lhs), world(rhs)
     if not (np.isfinite(left.values).all() and np.isfinite(right.values).all()):
         raise _Vacuous
-    return combine(lambda a, b: a <= b + tolerance * (1 + abs(a) + abs(b)), left, right)
+    return left, right
 
 
-def _event_holds(event: Event, world: World, tolerance: float) -> Table:
-    return combine(_all, *(_claim_holds(claim, world, tolerance) for claim in event.claims))
+def _holds_within(tolerance: float, lhs: Term, rhs: Term, world: World) -> Table:
+    return combine(lambda a, b: a <= b + tolerance * (1 + abs(a) + abs(b)), *_sides(lhs, rhs, world))
 
 
-def _claim_holds(claim: Claim, world: World, tolerance: float, tries: int = VARIANTS) -> Table:
+def _may_hold(lhs: Term, rhs: Term, world: World) -> Table:
+    """False only where lhs is proved to exceed rhs. Floats settle most cases, at a fraction of the cost."""
+    in_floats = combine(lambda a, b: a <= b + TOLERANCE * np.maximum(abs(a), abs(b)), *_sides(lhs, rhs, world))
+    if in_floats.values.all():
+        return in_floats
+    overlap = combine(np.less_equal, world.enclosure(lhs).low, world.enclosure(rhs).high)
+    return combine(np.logical_or, in_floats, overlap)
+
+
+def _must_hold(lhs: Term, rhs: Term, world: World) -> Table:
+    """True only where lhs ≤ rhs is proved."""
+    return combine(np.less_equal, world.enclosure(lhs).high, world.enclosure(rhs).low)
+
+
+def _seems_to_hold(lhs: Term, rhs: Term, world: World) -> Table:
+    """Up to a tie, which no enclosure can prove, and which is the only way to meet an equality."""
+    nearly = _holds_within(TIE, lhs, rhs, world)
+    if np.array_equal(nearly.values, _holds_within(0, lhs, rhs, world).values):
+        return nearly
+    return combine(np.logical_and, nearly, _may_hold(lhs, rhs, world))  # tiny values are not thereby equal
+
+
+def _event_holds(event: Event, world: World, judge: Judge) -> Table:
+    return combine(_all, *(_claim_holds(claim, world, judge) for claim in event.claims))
+
+
+def _claim_holds(claim: Claim, world: World, judge: Judge, tries: int = VARIANTS) -> Table:
     """A world has one class and one size of each sample, so a union over those is checked for that one alone."""
     groups: dict[object, list[Param | Kernel]] = {}
     for symbol in claim.forall:
@@ -156,7 +203,7 @@ def _claim_holds(claim: Claim, world: World, tolerance: float, tries: int = VARI
     tables = []
     for variant in filter(lambda variant: _meets(claim.provided, variant), variants):
         try:
-            tables.append(_holds(claim.lhs, claim.rhs, variant, tolerance))
+            tables.append(judge(claim.lhs, claim.rhs, variant))
         except _Vacuous:
             if not tables:
                 raise

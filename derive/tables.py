@@ -29,6 +29,8 @@ class Table:
 
     def along(self, axes: tuple[Variable, ...]) -> NDArray[Any]:
         """The values, ready to broadcast over these axes, which include the table's own."""
+        if axes == self.axes:
+            return self.values
         order = [self.axes.index(axis) for axis in axes if axis in self.axes]
         return np.expand_dims(self.values.transpose(order), [j for j, axis in enumerate(axes) if axis not in self.axes])
 
@@ -45,6 +47,8 @@ class Table:
 
 
 def combine(function: Callable[..., Any], *tables: Table) -> Table:
+    if not any(table.axes for table in tables):  # most terms are single numbers
+        return Table((), np.asarray(function(*(table.values for table in tables))))
     axes = ordered(axis for table in tables for axis in table.axes)
     arrays = [table.along(axes) for table in tables]
     shape = np.broadcast_shapes(*(array.shape for array in arrays))

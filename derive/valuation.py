@@ -19,12 +19,13 @@ from .kernel.primitives import Prediction, Statistic, Value, Weight
 from .kernel.structure import Term
 from .kernel.symbols import Coordinate, Param, Variable
 from .kernel.terms import Alias, Call, Comparison, Density, Divergence, Loss, Mean, Pick, Primitive, Sup, as_term
-from .tables import Table, combine, weighted
+from .tables import Inexpressible, Table, combine, require_enumerable, weighted
 
 if TYPE_CHECKING:
     from .worlds import World
 
 ROUNDING = 1e-12
+LARGEST_COUNT = 1000  # of trials in a binomial sum, whose coefficients must fit into a float
 
 
 def _kl(p: Any, q: Any) -> Any:
@@ -41,17 +42,38 @@ def _furthest(holds: Callable[[Any], Any], start: Any, end: Any) -> Any:
     return start
 
 
+def _counts(n: Any) -> Any:
+    counts = np.round(n)
+    if not np.all((counts >= 1) & (counts <= LARGEST_COUNT)):
+        raise Inexpressible(f"a world sums over 1 to {LARGEST_COUNT} trials, and no more")
+    return counts
+
+
 def _binomial_cdf(k: Any, n: Any, q: Any) -> Any:
-    size = round(float(np.max(n)))
-    return sum((j <= k + 1e-9) * math.comb(size, j) * q**j * (1 - q) ** (size - j) for j in range(size + 1))
+    n, total = _counts(n), 0.0
+    require_enumerable(np.broadcast(k, n, q).size * int(n.max()))
+    ways = np.ones_like(n)
+    for j in range(int(n.max()) + 1):
+        total = total + np.where(j <= np.minimum(k + 1e-9, n), ways * q**j * (1 - q) ** (n - j), 0.0)
+        ways = ways * (n - j) / (j + 1)
+    return total
 
 
-def _xi(size: float) -> float:
-    n = round(size)
-    return sum(math.comb(n, k) * k**k * (n - k) ** (n - k) for k in range(n + 1)) / int(n**n)
+def _xi(size: Any) -> Any:
+    n = _counts(size)[..., None]
+    require_enumerable(n.size * int(n.max()))
+    k = np.arange(int(n.max()) + 1)
+    ways = np.exp(_log_ways(k, np.maximum(n - k, 0)))
+    return np.where(k <= n, ways * (k / n) ** k * (1 - k / n) ** (n - k), 0.0).sum(-1)
 
 
-_FUNCTIONS: dict[Any, Callable[..., Any]] = {
+def _log_ways(a: Any, b: Any) -> Any:
+    """NaN outside its domain, and where the logarithms of the factorials would cancel to noise."""
+    log_factorial = np.vectorize(lambda x: math.lgamma(x + 1) if -1 < x < 1e4 else math.nan, otypes=[float])
+    return log_factorial(a + b) - log_factorial(a) - log_factorial(b)
+
+
+FUNCTIONS: dict[Any, Callable[..., Any]] = {
     sympy.Add: lambda *terms: reduce(operator.add, terms),
     sympy.Mul: lambda *factors: reduce(operator.mul, factors),
     # Rounding can take a radicand that is 0 just below it.
@@ -67,8 +89,8 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     "step": lambda x: 1.0 * (x > ROUNDING),
     "max": np.maximum,
     "min": np.minimum,
-    "xi": np.vectorize(_xi),
-    "log_ways": np.vectorize(lambda a, b: math.lgamma(a + b + 1) - math.lgamma(a + 1) - math.lgamma(b + 1)),
+    "xi": _xi,
+    "log_ways": _log_ways,
     "lambert_w": lambda x: _furthest(lambda w: w * np.exp(w) <= x, -1.0, 710.0),
     "lambert_w_lower": lambda x: _furthest(lambda w: w * np.exp(w) <= x, -1.0, -750.0),
     "ceiling": lambda x: np.ceil(x - ROUNDING),
@@ -84,9 +106,9 @@ class Valuation:
 
     def resolved(self, term: Term) -> Table:
         with np.errstate(all="ignore"):
-            return self._tie(self.value(as_term(term)), None)
+            return self.tie(self.value(as_term(term)), None)
 
-    def _tie(self, table: Table, binder: Variable | None) -> Table:
+    def tie(self, table: Table, binder: Variable | None) -> Table:
         for axis in table.axes:
             if isinstance(axis, Coordinate) and (binder is None or binder in axis.touches):
                 table = weighted(self.world.link(axis), table).reduce(np.sum, {axis})
@@ -99,7 +121,7 @@ class Valuation:
 
     def _compute(self, term: Term) -> Table:
         world = self.world
-        if term.is_number:
+        if term.is_number and not term.args:  # sympy can take without end over a tower of powers
             return Table.constant(float(term))
         if isinstance(term, Param):
             return Table.constant(world.number(term))
@@ -110,10 +132,10 @@ class Valuation:
         if isinstance(term, Mean):
             table = self.value(term.body)
             for law in reversed(term.laws):
-                table = weighted(world.law(law), self._tie(table, law.out)).reduce(np.sum, {law.out})
+                table = weighted(world.law(law), self.tie(table, law.out)).reduce(np.sum, {law.out})
             return table
         if isinstance(term, Sup):
-            return self._tie(self.value(term.body), term.variable).reduce(np.max, {term.variable})
+            return self.tie(self.value(term.body), term.variable).reduce(np.max, {term.variable})
         if isinstance(term, Alias):
             return self.value(term.term)
         if isinstance(term, Statistic | Prediction | Value | Weight):
@@ -130,5 +152,5 @@ class Valuation:
             divergence = weighted(p, ratio).reduce(np.sum, {term.p.out})
             return combine(lambda x: np.where(x < 1e-15, 0.0, x), divergence)
         if isinstance(term, Call):
-            return combine(_FUNCTIONS[term.function], *map(self.value, term.arguments))
-        return combine(_FUNCTIONS[term.func], *map(self.value, term.args))
+            return combine(FUNCTIONS[term.function], *map(self.value, term.arguments))
+        return combine(FUNCTIONS[term.func], *map(self.value, term.args))

@@ -34,6 +34,7 @@ from .kernel.symbols import (
     Variable,
     generative,
 )
+from .rounding import Enclosure, Rounding
 from .tables import Inexpressible, Table, combine, require_enumerable
 from .valuation import Valuation
 
@@ -66,6 +67,7 @@ class World:
         self._variant: dict[Any, int] = {}
         self._laws: dict[Law, Table] = {}
         self._valuation = Valuation(self)
+        self._rounding = Rounding(self._valuation)
         rng = self._rng("shape")
         examples, hypotheses = np.shape(loss) if loss is not None else rng.integers(2, 4, size=2)
         self.hypotheses = int(hypotheses)
@@ -79,6 +81,10 @@ class World:
         """The value of a term at every value of its variables, by enumeration in float64."""
         return self._valuation.resolved(term)
 
+    def enclosure(self, term: Term) -> Enclosure:
+        """Two tables between which the exact value of a term lies."""
+        return self._rounding.resolved(term)
+
     def __repr__(self) -> str:
         return f"World({self.setting}, seed={self.seed}, data={self.data.tolist()}, loss={self.loss.tolist()})"
 
@@ -88,6 +94,7 @@ class World:
         other._variant = self._variant | {symbol: variant}
         other._laws = dict(self._laws) if isinstance(symbol, Param) else {}
         other._valuation = Valuation(other)
+        other._rounding = Rounding(other._valuation)
         return other
 
     def _rng(self, purpose: object) -> np.random.Generator:
