@@ -71,7 +71,8 @@ def _require_room(rows: int) -> None:
 def _places(bound: NamedBound, table: Table, constants: Mapping[str, Any]) -> dict[str, int]:
     """The column of each input that the table supplies."""
     if not any(table.header):
-        raise ValueError(f"{table.path} has no header; its first row must name the inputs: {', '.join(bound.inputs)}")
+        inputs = ", ".join(bound.inputs)
+        raise ValueError(f"{table.path} has no header that names the inputs ({inputs}); add one, or give --header-row")
     places: dict[str, int] = {}
     for name in bound.inputs:
         found = table.called(name)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from .cells import is_missing, is_number
-from .rows import Row, listed
+from .rows import SNIFFED, Row, listed
 
 
 def column_name(names: Sequence[str], column: int) -> str:
@@ -26,15 +26,16 @@ def find_header(top: list[Row], delimiter: str) -> Row | None:
     def length(row: Row) -> int:
         return row.filled - 1 if delimiter == " " and row.cells[0] == "#" else row.filled
 
-    def distance(row: Row) -> tuple[int, int, int]:
+    def distance(row: Row) -> tuple[int, bool, int, int]:
         """Of several comments the last names the columns, as `numpy.savetxt` writes them."""
         if row.is_comment(delimiter):
-            return min(abs(length(row) - usual), abs(row.filled - usual)), 1, -row.line
-        return abs(row.filled - usual), 0, row.line
+            return min(abs(length(row) - usual), abs(row.filled - usual)), True, 0, -row.line
+        return abs(row.filled - usual), False, abs(len(row.cells) - len(first.cells)), row.line
 
     named = min((row for row in top if row.line < first.line and not row.has_numbers), key=distance, default=None)
     if named is not None and 2 * named.filled > usual:
-        is_remark = named.is_comment(delimiter) and usual not in (length(named), named.filled)
+        # Between spaces any sentence splits into cells, so a comment is the header only if it fits exactly.
+        is_remark = delimiter == " " and named.is_comment(delimiter) and usual not in (length(named), named.filled)
         if not is_remark:
             return named
 
@@ -78,7 +79,7 @@ def rectangular(
     if short := [row for row in body if len(row.cells) < width]:
         _require_unshifted(path, names, body, short, delimiter)
         lines = listed([row.line for row in short])
-        notes.append(f"cells of text at the end are absent, and taken as empty: row {lines}")
+        notes.append(f"rows end before {column_name(names, width - 1)}, and the rest is taken as empty: row {lines}")
         for row in short:
             row.cells.extend([""] * (width - len(row.cells)))
     kept = [j for j in range(width) if names[j] or any(row.cells[j] for row in body)]
@@ -110,11 +111,20 @@ def _require_unshifted(path: Path, names: list[str], body: list[Row], short: lis
         needed = next((j + 1 for j in reversed(range(needed, row.extent)) if is_number(row.cells[j])), needed)
     if delimiter == " " and len(short) == len(body):  # a name with a space in it shifts all that follow
         needed = width
-    if row := next((row for row in short if len(row.cells) < needed), None):
+    full = [row for row in body if len(row.cells) >= width][:SNIFFED]
+    numeric = [j for j in range(needed) if full and all(is_number(row.cells[j]) for row in full)]
+
+    def is_shifted(row: Row) -> bool:
+        """Whether it lacks a number, or a remark has moved up into a column of numbers."""
+        return len(row.cells) < needed or not all(is_number(row.cells[j]) or is_missing(row.cells[j]) for j in numeric)
+
+    if row := next(filter(is_shifted, short), None):
         problem = (
             f"{path}, row {row.line}, {column_name(names, len(row.cells))}: the cell is missing, or an earlier one is; "
             f"the row ends after {len(row.cells):,} of the table's {width:,} columns"
         )
-        if delimiter == "," and row == body[0] and not any(names):
-            problem += "; if it names one column of numbers with commas, give the decimal mark with --decimal"
+        if row == body[0] and not any(names):
+            problem += "; if it is a title, give the row of the names with --header-row"
+            if delimiter == "," and width == 2:
+                problem += ", and if it names one column of numbers with commas, give the mark with --decimal"
         raise ValueError(problem)

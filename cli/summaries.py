@@ -62,8 +62,8 @@ class _Group:
         first = self.rows[0].cells
         return {j: first[j] for j in self.columns if all(row.cells[j] == first[j] for row in self.rows)}
 
-    def is_summed_up_by(self, row: Row, kinds: tuple[Statistic, ...]) -> bool:
-        """Whether most of the row's numbers are such statistics of their columns. A repeated constant shows nothing."""
+    def is_summed_up_by(self, row: Row, kinds: tuple[Statistic, ...], *, wholly: bool = False) -> bool:
+        """Whether most of the row's numbers, or all, are such statistics of their columns. Constants show nothing."""
         if len(self.rows) < 2:
             return False
         agree = [
@@ -71,7 +71,7 @@ class _Group:
             for j, cell in enumerate(row.cells)
             if j in self.columns and is_number(cell) and cell != self.constants.get(j)
         ]
-        return 2 * sum(agree) > len(agree)
+        return bool(agree) and all(agree) if wholly else 2 * sum(agree) > len(agree)
 
     def _summary(self, column: int, kind: Statistic) -> list[tuple[str, float]]:
         if (column, kind) not in self._summaries:
@@ -122,7 +122,9 @@ def _names_of_data(body: list[Row], labels: dict[int, _Label], data: _Group) -> 
         if label.text in names or is_last_total:
             continue
         is_copy = label.is_total and len(section.rows) == 1 and _numbers(row) == _numbers(section.rows[0])
-        if not (is_copy or any(group.is_summed_up_by(row, label.statistics) for group in (section, data))):
+        wholly = not label.is_total and row.line < data.rows[-1].line  # among the data, a coincidence is likelier
+        is_statistic = any(group.is_summed_up_by(row, label.statistics, wholly=wholly) for group in (section, data))
+        if not (is_copy or is_statistic):
             names.add(label.text)
     return names
 

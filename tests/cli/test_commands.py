@@ -107,3 +107,11 @@ def test_an_ascii_terminal_is_no_error():
     command = [sys.executable, "-m", "genbounds.cli", "show", "mi_average"]
     result = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "ascii"}, capture_output=True)
     assert (result.returncode, b"donsker_varadhan" in result.stdout) == (0, True)
+
+
+def test_verify_says_when_the_test_data_contradicts_a_certificate(run):
+    contradicted = SAMPLE.with_name("certificate_v1_contradicted.json")
+    code, out, _ = run("verify", contradicted, "--json")
+    message = json.loads(out)["contradiction"]
+    assert code == 0
+    assert message in " ".join(run("verify", contradicted)[1].split())

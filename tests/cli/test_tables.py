@@ -47,6 +47,8 @@ def test_a_header_as_numpy_writes_it(evaluate, delimiter, above, mark):
     ("content", "note"),
     [
         ("#,n,kl\n1,30000,80\n2,500,3.5\n", ""),
+        ("# run,n,kl,note\na,30000,80,\nb,500,3.5,\n", ""),
+        ("Trial 3, final\nnote,n,kl,lr,tag,x\n,30000,80,,a,1\n,500,3.5,,b,1\n", "passed over: row 1"),
         ("run,n,kl\n#1,30000,80\n#2,500,3.5\n", ""),
         ("# n kl\n1 30000 80\n2 500 3.5\n", "name of column 1"),
         ("n kl\n30000 80\n# 2 more runs\n500 3.5\n", "passed over: row 3"),
@@ -80,6 +82,10 @@ def test_sums_without_a_label_need_three_rows(evaluate):
     assert len(evaluate("n,kl\n1000,1\n2000,2\n4000,5\n7000,8\n")[1]) == 3
 
 
+def test_a_run_among_the_data_is_not_lost_to_a_coincidence(evaluate):
+    assert len(evaluate("seed,run,n,kl\n1,a,100,5\n2,mean,200,1\n3,b,300,9\n")[1]) == 3
+
+
 def test_a_row_can_be_kept(evaluate):
     assert inputs(evaluate(RUNS + "Total,30500,83.5\n", "--keep-row", 4)[1]) == [*BOTH, (30500, 83.5)]
     assert "--keep-row is 9" in evaluate(RUNS, "--keep-row", 9)[2]
@@ -93,6 +99,7 @@ def test_a_row_can_be_kept(evaluate):
         ('n,kl,note\n30000,80,"big\n500,3.5,"ok"\n', "row 2: a quotation mark is left open"),
         ('run,n,kl\n"a,30000,80\n"b",500,3.5\n', "row 2: a quotation mark is left open"),
         ("n,kl,epoch\n30000,80,3\n500,3\n", "row 3, column 3 ('epoch'): the cell is missing, or an earlier"),
+        ("n,steps,kl,epoch,note\n30000,9,80,3,ok\n500,3.5,3,ok\n", "row 3, column 5"),
         ("n kl epoch\n30000 80 3\n500    3 \n", "row 3, column 3"),
         ("test loss n kl epoch\n0.1 500 80 3\n", "row 2, column 5"),
         ("n,kl," + ",".join(f"c{j}" for j in range(2000)) + "\n" + "500,3\n" * 3000, "row 2, column 3"),
