@@ -72,7 +72,8 @@ def verify(
     verdict = verify_either(file, allow_assumed=allow_assumed)
     if as_json:
         notes = {"reason": verdict.reason, "assumed": list(getattr(verdict.certificate, "assumed", ()))}
-        notes["contradiction"] = verdict.contradiction  # in the text, the certificate itself warns of it
+        # In the text, the certificate itself warns of a contradiction.
+        notes["contradiction"] = getattr(verdict.certificate, "contradiction", None)
         print_json({"valid": verdict.valid, "value": verdict.value} | {name: x for name, x in notes.items() if x})
     else:
         print(f"valid, given its measurements: {verdict.certificate}" if verdict else f"not valid: {verdict.reason}")

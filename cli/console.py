@@ -39,6 +39,9 @@ class Console(io.TextIOBase):
     def encoding(self) -> str:  # type: ignore[override]
         return self.stream.encoding or "utf-8"
 
+    def writable(self) -> bool:
+        return True
+
     def isatty(self) -> bool:
         return self.stream.isatty()
 

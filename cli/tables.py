@@ -186,7 +186,7 @@ def _read_text(path: Path, encoding: str | None, notes: list[str]) -> str:
     if encoding is None:
         # A table is no prose. With no sample of it to score, the first encoding that fits the whole file is taken.
         match = from_bytes(content, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-        text = "\0" if match is None else str(match)
+        text = None if match is None else str(match)
         if match is not None and match.encoding != "utf_8":
             notes.append(f"{path} is not UTF-8, and is read as {match.encoding}; if that is wrong, give --encoding")
     else:
@@ -194,7 +194,7 @@ def _read_text(path: Path, encoding: str | None, notes: list[str]) -> str:
             text = content.decode(encoding)
         except (LookupError, UnicodeError) as error:
             raise ValueError(f"cannot read {path} with --encoding {encoding}: {error}") from error
-    if "\0" in text or content.startswith(b"PK\3\4"):
+    if text is None or "\0" in text or content.startswith(b"PK\3\4"):
         raise ValueError(f"{path} is not a text file; save the table as CSV in UTF-8, or give its --encoding")
     return text.replace("\ufeff", "").removesuffix("\x1a")
 

@@ -115,3 +115,8 @@ def test_verify_says_when_the_test_data_contradicts_a_certificate(run):
     message = json.loads(out)["contradiction"]
     assert code == 0
     assert message in " ".join(run("verify", contradicted)[1].split())
+
+
+def test_verify_prints_json_for_a_kernel_machine(run):
+    code, out, _ = run("verify", SAMPLE.with_name("svm_certificate_v1.json"), "--json")
+    assert (code, list(json.loads(out))) == (0, ["valid", "value"])
