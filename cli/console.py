@@ -73,9 +73,9 @@ def consoles() -> Iterator[None]:
     """Within this block, both standard streams are a `Console`."""
     with ExitStack() as stack:
         if sys.stdout is not None:
-            stack.enter_context(redirect_stdout(Console(sys.stdout)))  # type: ignore[type-var]
+            stack.enter_context(redirect_stdout(Console(sys.stdout)))
         if sys.stderr is not None:
-            stack.enter_context(redirect_stderr(Console(sys.stderr)))  # type: ignore[type-var]
+            stack.enter_context(redirect_stderr(Console(sys.stderr)))
         yield
 
 
@@ -94,6 +94,9 @@ def say(words: str) -> None:
 
 def spelt_out(text: str, encoding: str) -> str:
     """The text with each character that the encoding lacks in ASCII, as in `sqrt(lambda sigma^2) <= delta`."""
+
+    if not "√".encode(encoding, "ignore"):
+        text = re.sub(r"√(\d+(?:\.\d+)?|\w+)", r"√(\1)", text)
 
     def replace(match: re.Match[str]) -> str:
         found = match[0]

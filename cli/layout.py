@@ -118,12 +118,12 @@ def _require_unshifted(path: Path, names: list[str], body: list[Row], short: lis
         """Whether it lacks a number, or a remark has moved up into a column of numbers."""
         return len(row.cells) < needed or not all(is_number(row.cells[j]) or is_missing(row.cells[j]) for j in numeric)
 
-    if row := next(filter(is_shifted, short), None):
+    if shifted := next(filter(is_shifted, short), None):
         problem = (
-            f"{path}, row {row.line}, {column_name(names, len(row.cells))}: the cell is missing, or an earlier one is; "
-            f"the row ends after {len(row.cells):,} of the table's {width:,} columns"
+            f"{path}, row {shifted.line}, {column_name(names, len(shifted.cells))}: the cell is missing, "
+            f"or an earlier one is; the row ends after {len(shifted.cells):,} of the table's {width:,} columns"
         )
-        if row == body[0] and not any(names):
+        if shifted == body[0] and not any(names):
             problem += "; if it is a title, give the row of the names with --header-row"
             if delimiter == "," and width == 2:
                 problem += ", and if it names one column of numbers with commas, give the mark with --decimal"

@@ -210,7 +210,8 @@ def _body(
     """The rows of data, and the lines of titles, comments and repeated headers."""
     header_line = 0 if header is None else header.line
     repeated = None if header is None or header.has_numbers else header.cells
-    body, passed = [], []
+    body: list[Row] = []
+    passed: list[int] = []
     for row in rows:
         if row.line == header_line:
             continue

@@ -83,7 +83,7 @@ def test_every_console_gets_readable_text(run, monkeypatch, encoding, arguments)
     ("text", "encoding", "spelt"),
     [
         ("L(ρ) ≤ L̂(ρ) + √(2λσ²)", "ascii", "L(rho) <= L_hat(rho) + sqrt(2lambda sigma^2)"),
-        ("√n·KL(Q ‖ P), 10¹², x₀, Hölder…", "ascii", "sqrt n*KL(Q || P), 10^12, x_0, Holder..."),
+        ("√n·KL(Q ‖ P), 10¹², x₀, Hölder…", "ascii", "sqrt(n)*KL(Q || P), 10^12, x_0, Holder..."),
         ("Hölder: σ² ≥ δ", "cp1252", "Hölder: sigma² >= delta"),
         ("10¹⁵", "cp1252", "10^15"),
         ("σ² ≥ λ", "cp437", "σ² ≥ lambda"),
