@@ -8,7 +8,6 @@ from typer import Argument, Option
 
 from .. import catalog
 from ..catalog.evaluation import Evaluation
-from ..catalog.profiles import profile
 from ..numeric import solving
 from .bounds import Id, print_evaluation
 from .formats import Assignments, JsonFlag, print_json, read_assignments, read_value
@@ -65,9 +64,8 @@ def solve(
     evaluation = Evaluation.of(bound, inputs | {name: found.value})
     if as_json:
         answer = {"solved": name, "solution": found.value, "extreme": found.extreme, "target": goal}
-        return print_json(evaluation.to_dict() | answer)
+        return print_json(evaluation.to_dict() | answer | ({"caution": found.caution} if found.caution else {}))
     print(f"{name} = {found.value!r} is the {found.extreme} value that attains {goal}:")
     print_evaluation(bound, evaluation, inputs | {name: found.value})
-    entry = profile(bound)
-    if name in (*entry.fixed, *entry.levels):
-        print(f"{name} must be fixed before the data, so use this value only on a sample that had no part in it.")
+    if found.caution:
+        print(found.caution)

@@ -5,11 +5,13 @@ from .estimators import plug_in_information
 from .inverses import kl_low, kl_up
 from .problems import FiniteProblem
 from .refutation import Claim, assert_no_counterexample, search_counterexample
+from .solving import FixedParameterWarning
 
 __all__ = [
     "Bound",
     "Claim",
     "FiniteProblem",
+    "FixedParameterWarning",
     "assert_no_counterexample",
     "compile",
     "kl_low",

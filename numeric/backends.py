@@ -22,8 +22,14 @@ Functions = dict[str, Callable[..., Array]]
 def shared_functions(xp: Any, log1p_times: Callable[[Array, Array], Array]) -> Functions:
     """Those that read the same in both libraries. `log1p_times(a, x)` is a log(1 + x), and 0 where a is 0."""
 
+    def log_ratio_times(a: Array, b: Array, difference: Array) -> Array:
+        """a log(a/b). Where a is far below b, (a - b)/b would round to -1."""
+        far = (a > 0) & (a < b / 2)
+        direct = a * xp.log(xp.where(far, a, 1.0) / xp.where(far, b, 1.0))
+        return xp.where(far, direct, log1p_times(a, xp.where(far, 0.0, difference) / b))
+
     def kl(p: Array, q: Array) -> Array:
-        return xp.clip(log1p_times(p, (p - q) / q) + log1p_times(1 - p, (q - p) / (1 - q)), 0.0, None)
+        return xp.clip(log_ratio_times(p, q, p - q) + log_ratio_times(1 - p, 1 - q, q - p), 0.0, None)
 
     def entropy(p: Array) -> Array:
         return -xp.where(p > 0, p * xp.log(xp.where(p > 0, p, 1.0)), 0.0) - log1p_times(1 - p, -p)
@@ -35,9 +41,6 @@ def shared_functions(xp: Any, log1p_times: Callable[[Array, Array], Array]) -> F
         "max": xp.maximum,
         "min": xp.minimum,
         "step": lambda x: xp.where(x > 0, xp.ones_like(x), 0.0),
-        "column": lambda x: x[..., None],
-        "average": lambda x: x.mean(-1),
-        "total": lambda x: x.sum(-1),
     }
 
 
@@ -86,6 +89,9 @@ class Backend:
 
     def detached(self, array: Array) -> Array:
         return array
+
+    def to_numpy(self, array: Array) -> Array:
+        return np.asarray(array)
 
     def full(self, shape: tuple[int, ...], value: float) -> Array:
         return np.full(shape, value)

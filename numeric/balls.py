@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,8 +11,13 @@ from typing import Any
 from .backends import Backend, Functions
 from .kl_solver import EPSILON, Array
 
-_LINEAR = ("column", "average", "total")
+_SMALLEST, _SMALLEST_NORMAL = math.ulp(0.0), sys.float_info.min
 _JUMPS = ("step", "ceiling")  # they follow the value, as they do in plain floats
+
+
+def _underflow(xp: Any, value: Array, is_nonzero: Array) -> Array:
+    """Below the normal floats, a result that is not truly 0 has an absolute error."""
+    return xp.where((abs(value) < _SMALLEST_NORMAL) & is_nonzero, xp.full_like(value, _SMALLEST), 0.0)
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,10 @@ class Ball:
     value: Array
     radius: Array
     xp: Any
+
+    @property
+    def may_be_nonzero(self) -> Array:
+        return (self.value != 0) | (self.radius != 0)
 
     def _like(self, other: Ball | float) -> Ball:
         if isinstance(other, Ball):
@@ -39,9 +49,9 @@ class Ball:
 
     def __mul__(self, other: Ball | float) -> Ball:
         b = self._like(other)
-        return self._rounded(
-            self.value * b.value, (abs(self.value) + self.radius) * b.radius + self.radius * abs(b.value)
-        )
+        value = self.value * b.value
+        inherited = (abs(self.value) + self.radius) * b.radius + self.radius * abs(b.value)
+        return self._rounded(value, inherited + _underflow(self.xp, value, self.may_be_nonzero & b.may_be_nonzero))
 
     def __truediv__(self, other: Ball | float) -> Ball:
         return self * (other**-1 if isinstance(other, Ball) else 1 / other)
@@ -50,7 +60,14 @@ class Ball:
         """For a whole exponent."""
         size = abs(self.value)
         worst = self.xp.clip(size + math.copysign(1, exponent) * self.radius, 0.0, None) ** exponent
-        return self._rounded(self.value**exponent, worst * (1 + 2 * EPSILON) - size**exponent)
+        value = self.value**exponent
+        return self._rounded(
+            value, worst * (1 + 2 * EPSILON) - size**exponent + _underflow(self.xp, value, self.may_be_nonzero)
+        )
+
+    def mean(self, axis: int, keepdims: bool) -> Ball:
+        radius = self.radius + self.value.shape[axis] * EPSILON * abs(self.value)
+        return Ball(self.value.mean(axis, keepdims=keepdims), radius.mean(axis, keepdims=keepdims), self.xp)
 
     def __sub__(self, other: Ball | float) -> Ball:
         return self + -other
@@ -73,9 +90,11 @@ def ball_functions(backend: Backend) -> Functions:
             balls = [Ball(xp.asarray(0.0), 0.0, xp)._like(x) for x in arguments]
             values = [backend.convert(name, x.value) for x in balls]
             value = function(*values)
-            if name in _LINEAR:
-                return Ball(value, function(balls[0].radius + 64 * EPSILON * abs(values[0])), xp)
             radius = 0 * abs(value) if name in _JUMPS else 2 * EPSILON * abs(value)
+            if name in ("exp", "power"):
+                radius = radius + _underflow(xp, value, balls[0].may_be_nonzero)
+            for ball in balls:
+                radius = radius + 0 * ball.radius  # an argument of which nothing is known leaves a NaN
             for j, ball in enumerate([] if name in _JUMPS else balls):
                 ends = (
                     function(*values[:j], values[j] + step, *values[j + 1 :]) for step in (-ball.radius, ball.radius)

@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Mapping
+from fractions import Fraction
 from functools import reduce
+from numbers import Rational
 from typing import Any
 
 import numpy as np
@@ -22,9 +24,11 @@ from ..derive.tactics import bounded_quantity
 from .backends import NUMPY, Backend, select
 from .enclosures import float_above
 from .grid import Grid, over_list
-from .inputs import Input, common_shape, refuse_unknown
+from .inputs import Input, common_shape, first, list_lengths, number, refuse_unknown, require_aligned
 from .kl_solver import Array
+from .lists import Axis
 from .naming import Names, Naming
+from .outward import Outward
 from .polarity import increases
 from .program import Program
 from .requirements import Requirement, checkable, implied
@@ -32,7 +36,6 @@ from .rigorous import upper_value
 from .search import MOST_PARAMETERS, Point, minimise
 from .solving import Extreme, solve
 
-MARGIN = 2.0**-48  # 16 ulps, outward: more than a formula of some tens of operations loses without cancellation
 _INFINITE = ""  # among the inputs, the place of the mask that marks infinite ones; no input has this name
 
 
@@ -54,22 +57,22 @@ class Bound(Shown):
         self._naming = Naming(self._names, self.formula)
         # A lower bound is minus an upper bound on minus the quantity, so all that follows is about upper bounds.
         self._sign = 1 if self.is_upper else -1
-        self._program = Program(self._sign * self.formula, self._naming)
+        self._outward = Outward(self._sign * self.formula, self._naming)
         self._delta = Program(self.fact.delta, self._naming)
         self._checked = checkable(self.fact, self._naming)
-        conditions = [*self._checked, *implied(self.fact, self.formula, self._naming)]
-        self._requirements = [Requirement(condition, self._naming) for condition in conditions]
+        self._requirements = [Requirement(condition, self._naming) for condition in self._checked]
+        self._requirements += implied(self.fact, self.formula, self._naming)
         self._searched = set(self._naming.inputs)
-        for term in self._naming.chosen:  # a named term is an input even if it has cancelled
-            self._naming.value(term)
+        for term in self._naming.chosen:
+            if term not in self._naming.values:  # a named term is an input even if it has cancelled
+                self._naming.value(term)
         self._inputs = self._naming.inputs
-        if len(self._naming.lengths) > 1:
-            raise Refused(
-                f"only one length can be read off the lists, not {' and '.join(sorted(self._naming.lengths))}"
-            )
+        self._lengths = self._naming.lengths
+        sized = (axis for axis in self._naming.axes if axis.size in self._naming.values)
+        self._sizes = {axis: Program(axis.size, self._naming) for axis in sized}
         self._largest = _upper_end(self._sign * self.formula)
         self._trivial = _upper_end(self._sign * self.quantity)
-        self.inputs = tuple(name for name in self._inputs if name not in self._naming.lengths)
+        self.inputs = tuple(name for name in self._inputs if name not in self._lengths)
         self.tunable = tuple(name for name in self.inputs if self._why_required(name) is None)
 
     def __call__(self, /, **inputs: Any) -> Array:
@@ -80,6 +83,7 @@ class Bound(Shown):
     def where_defined(self, /, **inputs: Any) -> Array:
         """The same as a call, in numpy, but with NaN wherever the inputs break one of the bound's conditions."""
         backend, arrays, shape = self._parse(inputs)
+        require_aligned(self._inputs, inputs)
         if backend is not NUMPY:
             raise TypeError("this needs numbers or numpy arrays, not tensors")
         allowed, values = self._allows(arrays, shape), np.full(shape, math.nan)
@@ -96,9 +100,10 @@ class Bound(Shown):
         """The value of one input at which the bound just attains a target: the least n, say, or the largest kl.
 
         The bound is evaluated at the result, so it does attain the target there. An integer input gives an int. If the
-        target is attained only between two values, `extreme` says which is wanted: "least" or "largest".
+        target is attained only between two values, `extreme` says which is wanted: "least" or "largest". Solving for
+        δ, or for a parameter that must be fixed before the data, gives a `FixedParameterWarning`.
         """
-        return solve(self, name, target, inputs, extreme).value
+        return solve(self, name, target, inputs, extreme).announced()
 
     def best(self, /, **inputs: Any) -> dict[str, Array]:
         """The values that a call with these inputs gives to the parameters that are left out."""
@@ -113,13 +118,15 @@ class Bound(Shown):
     def rigorous(self, /, **inputs: Any) -> float:
         """The bound at one point, by interval arithmetic on the fact's own formula, so that no rounding is trusted."""
         backend, arrays, shape = self._read(inputs)
-        if backend is not NUMPY or shape or any(given.axes for given in self._inputs.values()):
-            raise TypeError("a rigorous value needs one plain number for each input; call the bound for arrays")
+        if backend is not NUMPY or shape or any(x.axes > len(x.along) for x in self._inputs.values()):
+            raise TypeError("a rigorous value needs one plain number, or one list, for each input; call the bound")
         point = arrays | self._tune(backend, arrays, shape)
         if _INFINITE in point:
             return self._sign * self._trivial
-        numbers = {name: float(x) for name, x in point.items()}
-        value = upper_value(self._sign * self.formula, self._checked, self._naming, numbers)
+        for name, x in inputs.items():
+            if isinstance(x, Rational) and not self._inputs[name].axes:  # a float would round 1/20, or 2⁵³ + 1
+                point[name] = Fraction(int(x.numerator), int(x.denominator))
+        value = upper_value(self._sign * self.formula, self._checked, self._naming, point)
         return self._sign * min(value, self._largest)
 
     def over_grid(self, /, **values: Any) -> Grid:
@@ -219,6 +226,7 @@ class Bound(Shown):
 
     def _read(self, inputs: Mapping[str, Any], later: tuple[str, ...] = ()) -> tuple[Backend, Point, tuple[int, ...]]:
         backend, arrays, shape = self._parse(inputs, later)
+        require_aligned(self._inputs, inputs)
         for requirement in self._requirements:
             if requirement.names <= set(arrays):
                 requirement.enforce(arrays, backend)
@@ -233,11 +241,24 @@ class Bound(Shown):
         found = {name: self._inputs[name].inspect(value, backend) for name, value in inputs.items()}
         arrays = {name: array for name, (array, _) in found.items()}
         shape = common_shape(self._inputs, arrays)
-        longest = max((x.shape[-1] for name, x in arrays.items() if self._inputs[name].axes), default=1)
-        arrays |= {name: backend.full((), longest) for name in self._naming.lengths}
+        lengths = list_lengths(self._inputs, arrays)
+        arrays |= {name: backend.full((), lengths[axis]) for name, axis in self._lengths.items() if axis in lengths}
+        self._check_sizes(lengths, arrays, backend)
         if masks := [infinite for _, infinite in found.values() if infinite is not None]:
             arrays[_INFINITE] = reduce(operator.or_, masks)
         return backend, arrays, shape
+
+    def _check_sizes(self, lengths: Mapping[Axis, int], arrays: Point, backend: Backend) -> None:
+        """A size that is an input must be the length of its lists."""
+        for axis, program in self._sizes.items():
+            if lengths.get(axis, 1) > 1 and set(program.names) <= set(arrays):
+                size = backend.detached(program(arrays, backend))
+                if (wrong := size != lengths[axis]).any():
+                    name = next(name for name, given in self._inputs.items() if axis in given.along)
+                    raise ValueError(
+                        f"{name} has {lengths[axis]} values, and needs one for each of "
+                        f"{text(axis.size)} = {number(size[first(wrong)])}"
+                    )
 
     def _allows(self, arrays: Point, shape: tuple[int, ...]) -> Array:
         with np.errstate(all="ignore"):
@@ -261,10 +282,12 @@ class Bound(Shown):
             raise TypeError(f"at most {MOST_PARAMETERS} parameters can be optimised at once; give some of {listed}")
         xp, given = backend.xp, {name: backend.detached(x) for name, x in arrays.items()}
         constraints = [r for r in self._requirements if not r.names <= set(arrays)]
+        program = self._outward.program_for(given, backend)
 
         def objective(point: Point) -> Array:
+            value = backend.full((), 0.0) + program(given | point, backend if program.names else NUMPY)
             # An allowed point is better than any other, even where its value is infinite.
-            value = xp.nan_to_num(self._padded(given | point, backend), nan=1e308)
+            value = xp.nan_to_num(value + program.cancellation(given | point, backend), nan=1e308)
             for constraint in constraints:
                 value = xp.where(constraint.met(given | point, backend), value, math.inf)
             return value
@@ -276,22 +299,11 @@ class Bound(Shown):
         chunked = not any(given.axes for given in self._inputs.values())
         return backend.map(lambda part: self._value(part, backend), arrays, shape, chunked)
 
-    def _padded(self, arrays: Point, backend: Backend) -> Array:
-        if not self._program.names:
-            return backend.full((), self._program({}, NUMPY))
-        value = self._program(arrays, backend)
-        return value + self._program.error(arrays, backend) if self._program.cancels else value
-
     def _value(self, arrays: Point, backend: Backend) -> Array:
         xp = backend.xp
-        value = self._padded(arrays, backend)
+        value = self._outward(arrays, backend, arrays.get(_INFINITE))
         if 0 in value.shape:
             return value
-        if value.min() >= 0:  # the usual case, in one pass; a NaN fails the test
-            value = value * (1 + MARGIN)
-        else:
-            value = xp.where(value < 0, value * (1 - MARGIN), value * (1 + MARGIN))
-            value = xp.where(xp.isnan(value), math.inf, value)  # such as ∞/∞ or 0·∞
         if _INFINITE in arrays:  # the fact assumes a finite divergence, so there only the trivial bound is proved
             value = xp.where(arrays[_INFINITE], xp.clip(value, self._trivial, None), value)
         if self._largest < math.inf:

@@ -95,12 +95,33 @@ def _integer(n: Interval) -> int:
 
 
 def _binomial_up(k: Interval, n: Interval, delta: Interval) -> Interval:
-    errors, size = int(binomial.count(float_above(k))), _integer(n)
-    guess = float(binomial.binomial_up(errors, size, float_below(delta)))
-    high = _proved(guess, 1.0, lambda q: _cdf(errors, size, q).b <= delta.a)
-    fewest = math.floor(float_below(k))
-    guess = float(binomial.binomial_up(fewest, size, float_above(delta))) * (1 - 2 * binomial.MARGIN)
-    return iv.mpf([_proved(guess, 0.0, lambda q: _cdf(fewest, size, q).a >= delta.b), high])
+    fewest, most = math.floor(float_below(k)), int(binomial.count(float_above(k)))
+    low, high = _binomial_root(most, _integer(n), delta)
+    return iv.mpf([low if fewest == most else _binomial_root(fewest, _integer(n), delta)[0], high])
+
+
+def _binomial_root(k: int, n: int, delta: Interval) -> tuple[float, float]:
+    """Two floats around the q at which the cdf is δ. They are narrowed, so a bad guess costs time and nothing else."""
+    if k >= n:
+        return 1.0, 1.0
+
+    def is_above(q: Interval) -> object:
+        return _cdf(k, n, q).b <= delta.a
+
+    def is_below(q: Interval) -> object:
+        return _cdf(k, n, q).a >= delta.b
+
+    with np.errstate(all="ignore"):
+        guess = float(binomial.binomial_up(k, n, float_below(delta)))
+    low, high = _proved(guess * (1 - 2 * binomial.MARGIN), 0.0, is_below), _proved(guess, 1.0, is_above)
+    while high - low > 2.5 * binomial.MARGIN * high and low < (middle := (low + high) / 2) < high:
+        if is_above(iv.mpf(middle)):
+            high = middle
+        elif is_below(iv.mpf(middle)):
+            low = middle
+        else:
+            break
+    return low, high
 
 
 def _binomial_cdf(k: Interval, n: Interval, q: Interval) -> Interval:
@@ -113,7 +134,8 @@ def _increasing(function: Callable[..., object]) -> Callable[..., Interval]:
 
 
 def _ceiling(x: Interval) -> object:
-    return x if abs(x) == iv.inf else int(x) + (int(x) < x)
+    # So large a number has no digits after the point.
+    return x if abs(x) >= 2**iv.prec else int(x) + (int(x) < x)
 
 
 def _xi(n: Interval) -> Interval:

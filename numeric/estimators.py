@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
+from ..derive.kernel.symbols import REAL
+from .inputs import Input, require_aligned
 from .problems.arguments import Array, numbers
 
 
@@ -18,6 +20,8 @@ def plug_in_information(seen: object, coins: object) -> Array:
     """
     from scipy.special import rel_entr
 
+    given = {"seen": seen, "coins": coins}
+    require_aligned({name: Input(name, name, REAL) for name in given}, given)
     values, sides = numbers("seen", seen), numbers("coins", coins)
     if sides.ndim != 2 or not values.size or values.shape[:2] != sides.shape:
         raise ValueError(

@@ -16,8 +16,9 @@ from ..derive.kernel.structure import Term, ordered
 from ..derive.kernel.symbols import Param
 from ..derive.kernel.terms import mentions
 from .backends import NUMPY, select
-from .inputs import Input, refuse_unknown
+from .inputs import Input, refuse_unknown, require_aligned
 from .kl_solver import Array
+from .lists import Axis
 from .solving import Extreme, solve
 
 if TYPE_CHECKING:
@@ -82,7 +83,7 @@ class Grid(Shown):
 
     def solve(self, name: str, /, target: float, *, extreme: Extreme | None = None, **inputs: Any) -> float:
         """As `Bound.solve`."""
-        return solve(self, name, target, inputs, extreme).value
+        return solve(self, name, target, inputs, extreme).announced()
 
     def validate(self, /, *later: str, **inputs: Any) -> None:
         self._listed.validate(*later, **self._at(0, inputs))
@@ -91,7 +92,9 @@ class Grid(Shown):
         """As for a bound. An input that depends on the grid has one more axis."""
         refuse_unknown([name], self.inputs)
         given = self._listed.input(name)
-        return replace(given, axes=given.axes + (name in self._dependent))
+        if name not in self._dependent:
+            return given
+        return replace(given, axes=given.axes + 1, along=(*given.along, Axis(())))
 
     def term(self, name: str) -> Term | None:
         return self._listed.term(name)
@@ -112,6 +115,9 @@ class Grid(Shown):
         point = dict(inputs)
         if taken := [name for name in inputs if name in self.values or name in self._given]:
             raise TypeError(f"{taken[0]} comes from the grid; the inputs are {', '.join(self.inputs)}")
+        if j == 0:
+            known = {name: x for name, x in inputs.items() if name in self.inputs}
+            require_aligned({name: self.input(name) for name in known}, known)
         for name in self._dependent.intersection(inputs):
             array = select([inputs[name]]).convert(name, inputs[name])
             if tuple(array.shape[-1:]) != (self._size,):

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from ..derive.kernel.symbols import Domain, spelled
 from ..derive.notation import text
 from .backends import Backend
 from .kl_solver import Array
+from .lists import Axis, Scope
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Input:
     axes: int = 0
     may_be_infinite: bool = False
     sums_to_one: bool = False
+    along: Scope = ()  # what each of the axes runs over
 
     @cached_property
     def ends(self) -> tuple[float, float]:
@@ -101,13 +104,44 @@ def number(value: Array) -> str:
     return repr(float(value)).removesuffix(".0")
 
 
+def list_lengths(inputs: Mapping[str, Input], arrays: Mapping[str, Array]) -> dict[Axis, int]:
+    """Indices of one size have one length. A single value stands for a constant list, except among weights."""
+    found: dict[Any, list[tuple[str, int]]] = {}
+    for name, x in arrays.items():
+        given = inputs[name]
+        for axis, length in zip(given.along, x.shape[x.ndim - given.axes :], strict=True):
+            if length > 1 or given.sums_to_one:
+                found.setdefault(axis.size or axis, []).append((name, length))
+    for lists in found.values():
+        if len({length for _, length in lists}) > 1:
+            raise ValueError(f"the lists differ in length: {', '.join(f'{k} has {length}' for k, length in lists)}")
+    lengths = {size: lists[0][1] for size, lists in found.items()}
+    return {axis: lengths.get(axis.size or axis, 1) for name in arrays for axis in inputs[name].along}
+
+
+def require_aligned(inputs: Mapping[str, Input], values: Mapping[str, Any]) -> None:
+    """Elements are paired by position, so pandas objects must have the same labels along each axis that they share."""
+    pandas = sys.modules.get("pandas")
+    seen: dict[Any, tuple[str, Any]] = {}
+    for name, value in values.items():
+        if not (pandas and isinstance(value, pandas.Series | pandas.DataFrame)):
+            continue
+        given = inputs[name]
+        # A list that no index binds, as in a recursion, is paired with the others of its length.
+        lists = given.along or [("list", len(labels)) for labels in value.axes[max(value.ndim - given.axes, 0) :]]
+        places = [*reversed(lists), *range(value.ndim)]  # then the axes of the result, from the last
+        for place, labels in zip(places, reversed(value.axes), strict=False):
+            other, others_labels = seen.setdefault(place, (name, labels))
+            if not labels.equals(others_labels):
+                raise ValueError(
+                    f"{other} and {name} have different pandas indexes, and would be paired by position; "
+                    "align them with .reindex or .align, or pass .to_numpy() if the positions do match"
+                )
+
+
 def common_shape(inputs: Mapping[str, Input], arrays: Mapping[str, Array]) -> tuple[int, ...]:
     """The shape of the result. A list input runs along its last axis, which is not part of it."""
     outer = {name: tuple(x.shape[: x.ndim - inputs[name].axes]) for name, x in arrays.items()}
-    lists = {name: tuple(x.shape[x.ndim - inputs[name].axes :]) for name, x in arrays.items() if inputs[name].axes}
-    for axis in range(max(map(len, lists.values()), default=0)):
-        if len({shape[axis] for shape in lists.values() if len(shape) > axis} - {1}) > 1:
-            raise ValueError(f"the lists differ in length: {', '.join(f'{k} {shape}' for k, shape in lists.items())}")
     try:
         return np.broadcast_shapes(*outer.values())
     except ValueError:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..derive.kernel.symbols import NONNEGATIVE, UNIT
 from .backends import select
-from .inputs import Input, common_shape
+from .inputs import Input, common_shape, require_aligned
 from .kl_solver import Array
 
 _INPUTS = {"p": Input("p", "a mean", UNIT), "budget": Input("budget", "nats", NONNEGATIVE, may_be_infinite=True)}
@@ -21,6 +21,7 @@ def kl_low(p: Array, budget: Array) -> Array:
 
 
 def _end(function: str, given: dict[str, Array]) -> Array:
+    require_aligned(_INPUTS, given)
     backend = select(given.values())
     arrays = {name: _INPUTS[name].read(value, backend) for name, value in given.items()}
     solve = backend.functions()[function]

@@ -12,11 +12,12 @@ from ..derive.kernel.primitives import Information
 from ..derive.kernel.settings import HoldOut
 from ..derive.kernel.signs import domain_of
 from ..derive.kernel.structure import Node, Refused, Term, occurrences
-from ..derive.kernel.symbols import COUNT, NONNEGATIVE, UNIT, Domain, Index, Law, Param, Sample
+from ..derive.kernel.symbols import COUNT, NONNEGATIVE, UNIT, Domain, Index, Param, Sample
 from ..derive.kernel.terms import Alias, Call, Comparison, as_term, is_call
 from ..derive.notation import text
 from ..derive.quantities import TRAIN, as_mean_loss, as_rademacher, input_name
 from .inputs import Input
+from .lists import Axis, Scope
 
 Names = Mapping[str, str] | Mapping[Term, str] | Mapping[str | Term, str]
 _READING_ORDER = ("n", "n_prior", "delta", "train_loss", "test_loss", "errors")
@@ -35,9 +36,9 @@ class Naming:
         self.values: dict[Term, Term] = {}
         self.symbols: dict[str, Term] = {}
         self.terms: dict[str, Term] = {}  # what each input stands for
-        self.lengths: set[str] = set()  # the inputs that are read off the lists, and not asked for
         self._inputs: dict[str, Input] = {}
-        self._weights: dict[tuple[Law, ...], Term] = {}
+        self._weights: dict[Axis, Term] = {}
+        self.along: dict[Term, Scope] = {}  # the axes of each node in `values`
         of_samples = {sample.index for sample in occurrences(formula, Sample)}
         self._list_sizes = {index.size for index in occurrences(formula, Index) if index not in of_samples}
         self._counts = {call.arguments[0] for call in occurrences(formula, Call) if is_call(call, "binomial_up")}
@@ -52,28 +53,39 @@ class Naming:
     def has_name(self, node: Term) -> bool:
         return node in self.chosen or isinstance(node, Param) or input_name(node) is not None
 
-    def value(self, node: Term, axes: int = 0) -> Term:
+    @property
+    def axes(self) -> Scope:
+        """The axes of all the list inputs."""
+        return tuple(dict.fromkeys(axis for given in self._inputs.values() for axis in given.along))
+
+    @property
+    def lengths(self) -> dict[str, Axis]:
+        """The inputs that are read off the lists, and not asked for."""
+        counted = {axis.size: axis for axis in self.axes if axis.size in self._list_sizes}
+        return {name: counted[x] for name, x in self.terms.items() if x in counted and name == x.label}
+
+    def value(self, node: Term, axes: Scope = ()) -> Term:
+        """`axes` are those along which the node varies where it stands."""
         if node not in self.values:
-            self.values[node] = self._define(node, axes)
+            self.values[node], self.along[node] = self._define(node, axes), axes
+        if set(axes) != set(self.along[node]):
+            raise Refused(
+                f"{text(node)} stands both for one entry and for a whole list; average it everywhere, or make its "
+                "mean an input with compile(fact, names={term: 'name'})"
+            )
         return self.values[node]
 
-    def weights(self, laws: tuple[Law, ...]) -> Term:
-        if laws not in self._weights:
-            self._weights[laws] = self._declare("weights", None, "the probability of each row", UNIT, axes=1)
-            self._inputs["weights"] = replace(self._inputs["weights"], sums_to_one=True)
-        return self._weights[laws]
+    def weights(self, rows: Axis) -> Term:
+        if rows not in self._weights:
+            self._weights[rows] = self._declare("weights", None, "the probability of each row", UNIT, (rows,))
+        return self._weights[rows]
 
-    def axes(self, node: Term) -> int:
-        return max(self._inputs[name].axes for name, x in self.symbols.items() if self.values[node].has(x))
-
-    def _define(self, node: Term, axes: int) -> Term:
+    def _define(self, node: Term, axes: Scope) -> Term:
         if isinstance(node, Param):
             setting = node.setting
             if isinstance(setting, HoldOut) and node == setting.n:
                 n_prior = setting.Z_prior.index.size
                 return self._declare("n", node + n_prior, "the size of the whole sample", COUNT) - self.value(n_prior)
-            if node in self._list_sizes:
-                self.lengths.add(node.label)
             return self._declare(self.chosen.get(node, node.label), node, text(node), node.domain)
         loss = as_mean_loss(node)
         if loss and loss.kind == TRAIN and node not in self.chosen:
@@ -100,7 +112,7 @@ class Naming:
         )
 
     def _declare(
-        self, name: str, term: Term | None, meaning: str, domain: Domain, axes: int = 0, infinite: bool = False
+        self, name: str, term: Term | None, meaning: str, domain: Domain, axes: Scope = (), infinite: bool = False
     ) -> Term:
         name = self.renamed.get(name, name)
         if not isinstance(name, str) or not name:
@@ -110,7 +122,9 @@ class Naming:
                 f"{self._inputs[name].meaning} and {meaning} would both be the input {name}; "
                 "tell them apart with compile(fact, names={term: 'name'})"
             )
-        self._inputs[name] = Input(name, meaning, domain, axes, infinite)
+        if len(axes) > 1 and all(axis.size is not None for axis in axes):
+            meaning += f", with axes for {' and '.join(text(axis.laws[0].out) for axis in axes)}"
+        self._inputs[name] = Input(name, meaning, domain, len(axes), infinite, sums_to_one=term is None, along=axes)
         if term is not None:
             self.terms[name] = term
         self.symbols[name] = sympy.Symbol(f"x{len(self.symbols)}")

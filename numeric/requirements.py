@@ -16,20 +16,25 @@ from ..derive.tactics import atoms
 from .backends import Backend
 from .inputs import first, number
 from .kl_solver import Array
+from .lists import Scope, as_average
 from .naming import Naming
 from .program import Program
 from .search import Point
 
 
 class Requirement:
-    def __init__(self, condition: Condition, naming: Naming) -> None:
-        self.condition, self._program = condition, Program(condition.term, naming)
+    def __init__(self, condition: Condition, naming: Naming, scope: Scope = ()) -> None:
+        """A condition in a `scope` must hold at each position of its lists."""
+        self.condition, self._program = condition, Program(condition.term, naming, scope)
         self.names = set(self._program.names)
         self._plain = [name for name in self._program.names if not naming.inputs[name].axes]
 
     def met(self, arrays: Point, backend: Backend) -> Array:
-        value = self._program(arrays, backend) - self._program.error(arrays, backend)
-        return value > 0 if self.condition.strict else value >= 0
+        value = self._program(arrays, backend) - self._program.cancellation(arrays, backend)
+        met = value > 0 if self.condition.strict else value >= 0
+        for _ in range(self._program.open_axes):
+            met = met.all(-1)
+        return met
 
     def enforce(self, arrays: Point, backend: Backend) -> None:
         xp, used = backend.xp, {name: backend.detached(arrays[name]) for name in self.names}
@@ -51,23 +56,27 @@ def checkable(fact: Fact, naming: Naming) -> list[Condition]:
     return [condition for condition in fact.conditions if not is_inside_inputs(condition)]
 
 
-def implied(fact: Fact, formula: Term, naming: Naming) -> list[Condition]:
+def implied(fact: Fact, formula: Term, naming: Naming) -> list[Requirement]:
     """What the fact does not need to say: the failure probability is below 1, and m = n - n_prior is a size."""
-    found = [] if is_positive(1 - fact.delta) else [Condition(1 - fact.delta, True)]
-    ranges = [(node, domain_of(node)) for node, value in naming.values.items() if not value.is_Symbol]
+    found = [] if is_positive(1 - fact.delta) else [Requirement(Condition(1 - fact.delta, True), naming)]
+    ranges = [(node, domain_of(node), naming.along[node]) for node, x in naming.values.items() if not x.is_Symbol]
     # The kernel knows the range of a named term from its meaning, which the number given for it may not respect.
-    for call in _calls(formula):
+    for call, scope in list(_calls(formula, (), naming)):
         arguments = zip(call.arguments, FUNCTIONS[call.function].domains, strict=True)
-        ranges += [(x, domain) for x, domain in arguments if any(isinstance(a, Alias) for a in atoms(x))]
-    for term, domain in ranges:
-        found += [Condition(term - domain.low, False)] if domain.low.is_finite else []
-        found += [Condition(domain.high - term, False)] if domain.high.is_finite else []
+        ranges += [(x, domain, scope) for x, domain in arguments if any(isinstance(a, Alias) for a in atoms(x))]
+    for term, domain, scope in ranges:
+        margins = [term - domain.low] if domain.low.is_finite else []
+        margins += [domain.high - term] if domain.high.is_finite else []
+        found += [Requirement(Condition(margin, False), naming, scope) for margin in margins]
     return found
 
 
-def _calls(term: Term) -> Iterator[Call]:
+def _calls(term: Term, scope: Scope, naming: Naming) -> Iterator[tuple[Call, Scope]]:
     if isinstance(term, Call):
-        yield term
+        yield term, scope
     if term.args or isinstance(term, Call) or (isinstance(term, Alias) and term.accepts is None):
         for part in subterms(term):
-            yield from _calls(part)
+            yield from _calls(part, scope, naming)
+    elif not naming.has_name(term) and (average := as_average(term, scope)):
+        axis, body = average
+        yield from _calls(body, (*scope, axis), naming)

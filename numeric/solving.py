@@ -6,12 +6,16 @@ No monotonicity is assumed. The scan may miss a narrow range of values, but what
 from __future__ import annotations
 
 import math
+import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from ..derive.kernel.symbols import Param
+from ..derive.kernel.terms import mentions
+from ..derive.report import fixed
 from .backends import NUMPY
 from .inputs import Input
 from .kl_solver import Array
@@ -28,10 +32,30 @@ _ZOOMS = 4
 _OFFSETS = np.concatenate([10.0 ** np.arange(-300, 301, 10), np.logspace(-16, 16, 257)])
 
 
+class FixedParameterWarning(UserWarning):
+    """`solve` has chosen, from measurements, a parameter that the bound needs fixed before the data."""
+
+
 @dataclass(frozen=True)
 class Solution:
     value: float
     extreme: Extreme
+    caution: str | None = None
+
+    def announced(self) -> float:
+        """The value, after a warning to whoever called `solve` if it comes with a caution."""
+        if self.caution:
+            warnings.warn(self.caution, FixedParameterWarning, stacklevel=3)
+        return self.value
+
+
+def _caution(bound: Bound | Grid, name: str) -> str | None:
+    term, fact = bound.term(name), bound.fact
+    # A list from which one value may be picked is itself fixed.
+    is_fixed = isinstance(term, Param) and (term in fixed(fact) or term.among or mentions(fact.delta, term))
+    if not is_fixed:
+        return None
+    return f"{name} must be fixed before the data, so use this value only on a sample that had no part in it."
 
 
 def solve(
@@ -41,6 +65,7 @@ def solve(
     if extreme not in (None, "least", "largest"):
         raise ValueError(f"extreme is {extreme!r:.40}; it must be 'least' or 'largest'")
     equation = _Equation(bound, name, target, inputs)
+    caution = _caution(bound, name)
     points, excess = equation.scan()
     attained = excess <= 0  # false where the bound is undefined
     extreme = extreme or equation.natural_extreme(points, excess)
@@ -49,9 +74,9 @@ def solve(
         points, excess, attained = points[::-1], excess[::-1], attained[::-1]
     start = int(attained.argmax())
     if attained[start:].all():
-        return Solution(equation.confirmed(points[-1], points[start]), extreme)
+        return Solution(equation.confirmed(points[-1], points[start]), extreme, caution)
     miss = start + int(attained[start:].argmin())
-    return Solution(equation.confirmed(equation.edge(points[miss - 1], points[miss]), points[start]), extreme)
+    return Solution(equation.confirmed(equation.edge(points[miss - 1], points[miss]), points[start]), extreme, caution)
 
 
 class _Equation:

@@ -23,7 +23,7 @@ def _summed_xi(n: int) -> float:
 def xi(n: Array) -> Array:
     """ξ(n) is 1 + Ramanujan's Q(n). From n = 4096 its asymptotic series is exact in float64."""
     n = np.asarray(n)
-    root = np.sqrt(math.pi * n / 2)
+    root = math.sqrt(math.pi / 2) * np.sqrt(n)
     value = np.array(
         root * (1 + (1 / 12 + (1 / 288 - 139 / 51840 / n) / n) / n) + 2 / 3 + (-4 / 135 + 8 / 2835 / n) / n
     )

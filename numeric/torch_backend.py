@@ -122,6 +122,9 @@ class TorchBackend(Backend):
     def detached(self, array: Tensor) -> Tensor:
         return array.detach()
 
+    def to_numpy(self, array: Tensor) -> Any:
+        return array.detach().cpu().numpy()
+
     def full(self, shape: tuple[int, ...], value: float) -> Tensor:
         return torch.full(shape, value, dtype=torch.float64, device=self.device)
 

@@ -103,7 +103,14 @@ def xi(size: Number) -> Number:
 def lambert_w(x: Number, branch: int) -> Number:
     if not isinstance(w := mp.lambertw(x, branch), mp.mpf) or mp.isinf(w):
         raise Undefined
-    return w
+    for _ in range(50):  # mpmath's inverse is a guess, which Newton's steps refine until w exp(w) agrees
+        residual = w * mp.exp(w) - x
+        if abs(residual) <= 64 * mp.eps * abs(x) * (1 + abs(w)) and (w <= -1 if branch else w >= -1):
+            return w
+        if w == -1:
+            break
+        w -= residual / ((1 + w) * mp.exp(w))
+    raise Undefined
 
 
 def log_ways(a: Number, b: Number) -> Number:

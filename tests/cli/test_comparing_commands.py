@@ -49,6 +49,9 @@ def test_solve(run):
     assert (found["solution"], found["inputs"]["n"], found["extreme"]) == (7259, 7259, "least")
     assert found["value"] <= found["target"]
     assert "fixed before the data" in run("solve", "single_function", "delta", "target=0.1", "n=99", "train_loss=0")[1]
+    assert "caution" not in found
+    fixed = run("solve", "pac_bayes_catoni", "lam", "target=0.1", *POINT, "--extreme", "least", "--json")[1]
+    assert json.loads(fixed)["caution"].startswith("lam must be fixed before the data")
 
 
 @pytest.mark.parametrize(

@@ -36,6 +36,7 @@ def test_closed_forms():
     assert kl == pytest.approx(2 * 30_000 * 0.08**2 - math.log(2 * math.sqrt(30_000) / 0.05), rel=1e-11)
 
 
+@pytest.mark.filterwarnings("ignore::genbounds.numeric.FixedParameterWarning")
 @pytest.mark.parametrize(("name", "harder"), [("kl", 1 + 1e-9), ("train_loss", 1 + 1e-9), ("delta", 1 - 1e-6)])
 def test_a_real_solution_is_on_the_safe_side_of_the_edge(name, harder):
     bound = catalog.get("pac_bayes_kl")
@@ -105,3 +106,20 @@ def test_where_defined_leaves_out_the_points_that_break_a_condition():
     assert math.isnan(bound.where_defined(n=5, kl=1, **inputs))
     with pytest.raises(ValueError, match="kl is -1"):
         bound.where_defined(n=50, kl=-1, **inputs)
+
+
+def test_solving_for_a_parameter_that_must_be_fixed_says_so():
+    point = {"n": 1000, "train_loss": 0.02, "kl": 5}
+    catoni = catalog.get("pac_bayes_catoni")
+    with pytest.warns(numeric.FixedParameterWarning, match="lam must be fixed before the data") as caught:
+        catoni.solve("lam", 0.1, extreme="least", delta=0.05, **point)
+    assert caught[0].filename == __file__
+    with pytest.warns(numeric.FixedParameterWarning, match="delta must be fixed before the data"):
+        catoni.over_grid(lam=[0.5, 1]).solve("delta", 0.1, **point)
+
+
+@pytest.mark.filterwarnings("error")
+def test_solving_for_a_size_or_a_free_parameter_needs_no_caution():
+    point = {"delta": 0.05, "train_loss": 0.02, "kl": 5}
+    assert catalog.get("pac_bayes_lambda").solve("lam", 0.1, extreme="least", n=1000, **point) > 0
+    assert catalog.get("pac_bayes_catoni").solve("n", 0.1, lam=1, **point) > 1

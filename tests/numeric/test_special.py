@@ -8,6 +8,7 @@ import torch
 
 from genbounds import derive, numeric
 from genbounds.derive.kernel.terms import Call
+from genbounds.numeric.refutation import precise
 
 s = derive.Standard()
 mp = mpmath.mp.clone()
@@ -64,3 +65,11 @@ def test_the_log_of_a_binomial_coefficient(wrap):
     a, b = [1, 1, 3, 20, 21, 500, 2, 10**6], [1, 10**9, 17, 20, 1000, 500, 19, 10**9]
     bound = formula(Call("log_ways", s.size("a"), s.size("b")))
     assert_safe(bound, wrap, [mp.log(mp.binomial(x + y, x)) for x, y in zip(a, b, strict=True)], a=a, b=b)
+
+
+@pytest.mark.parametrize(("x", "branch"), [(3, 0), (0, 0), (1e200, 0), (-0.2, 0), (-0.2, -1), (-1e-200, -1)])
+def test_the_lambert_w_of_mpmath_is_checked_and_refined(x, branch, monkeypatch):
+    library = precise.mp.lambertw
+    expected = library(x, branch)
+    monkeypatch.setattr(precise.mp, "lambertw", lambda *arguments: library(*arguments) * 1.001)
+    assert abs(precise.lambert_w(precise.mp.mpf(x), branch) - expected) <= 1e6 * precise.mp.eps
