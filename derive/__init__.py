@@ -32,7 +32,6 @@ from .kernel.moments import (
     tensorize,
     variance_moment,
 )
-from .kernel.rules import algebra
 from .kernel.scalars import (
     am_gm,
     bennett,
@@ -51,6 +50,7 @@ from .kernel.symmetry import held_out, rademacher_signs, replace_one, sign, stab
 from .kernel.tails import from_probability, markov, to_probability, union_over_splits
 from .notation import latex, text
 from .serial import record, replay
+from .tactics import algebra
 from .vocabulary import (
     KL,
     E,

@@ -13,10 +13,13 @@ from .display.escaping import LETTERS, in_formula
 from .kernel.chains import mean
 from .kernel.conditions import Condition
 from .kernel.declared import Declared
+from .kernel.finiteness import Finite
 from .kernel.ledger import Claim, Event, Premise
+from .kernel.modelling import Assumption
 from .kernel.normal import normal
 from .kernel.primitives import Growth, Information, Prediction, Sensitivity, Statistic, Value, VCDimension, Weight
 from .kernel.settings import LOSSES, RandomSubset, Setting, setting_of
+from .kernel.signs import Unknown
 from .kernel.structure import Node, Record, Refused, Term, contents, key
 from .kernel.symbols import (
     Batch,
@@ -242,6 +245,8 @@ class Notation:
     def _primitive(self, node: Primitive) -> str:
         if isinstance(node, Value):
             return self(node.parts[0])
+        if isinstance(node, Unknown):  # sympy orders |a - b| by the printed names, in a proof by cases too
+            return str(node.name)
         if isinstance(node, Information):
             seen, x, given = node.parts
             return f"I({self._given(','.join(map(self, seen)) + ';' + self(x), given)})"
@@ -342,6 +347,10 @@ class Notation:
         if isinstance(thing, Event):
             claims = (r" \text{ and } " if self.is_latex else " and ").join(map(self, thing.claims))
             return self.glyph("costing", claims, self(thing.cost))
+        if isinstance(thing, Finite):
+            return self.glyph("<", self(thing.term), self.glyph("∞"))
+        if isinstance(thing, Assumption):
+            return thing.kind if thing.subject is None else f"{thing.kind} {self(thing.subject)}"
         if isinstance(thing, Premise):
             return self(thing.claim)
         if isinstance(thing, Domain):

@@ -10,18 +10,28 @@ from .definitions import is_guard
 from .display.escaping import in_formula
 from .kernel.declared import Declared
 from .kernel.fact import Fact
+from .kernel.finiteness import Finite, infinities
 from .kernel.graph import descends
 from .kernel.ledger import Premise, choices
+from .kernel.modelling import BLIND_SPLIT, COUNTABLE, EVEN_BATCHES, IID, LISTED, LOSS, PICKED_ONLY, Assumption
 from .kernel.normal import summands
 from .kernel.primitives import Statistic, Weight
 from .kernel.settings import LOSSES, HoldOut, Setting
-from .kernel.structure import Term, contents, occurrences
-from .kernel.symbols import PROBABILITY, REAL, Batch, ClassOf, Domain, Hypothesis, Index, Kernel, Output, Param, Random
-from .kernel.terms import Alias
+from .kernel.signs import is_nonnegative
+from .kernel.structure import Term, contents, occurrences, ordered
+from .kernel.symbols import PROBABILITY, REAL, ClassOf, Domain, Hypothesis, Index, Kernel, Output, Param, Random
+from .kernel.terms import Alias, mentions
 from .notation import LATEX, TEXT, Notation
+from .trust import is_about_the_problem, left_open
 
 Phrase = list[Any]  # words, and terms or records to be typeset
 _ANY_SPLIT = "every split of the sample"
+_ASSUMPTIONS = {
+    EVEN_BATCHES: "each draw is scored on examples chosen without it, and every example has the same weight",
+    PICKED_ONLY: "the learner sees only the picked examples",
+    BLIND_SPLIT: "the sample is split without looking at it",
+    IID: "the examples are i.i.d.",
+}
 
 
 class Formula(str):
@@ -96,7 +106,7 @@ def uniform(fact: Fact) -> frozenset[Any]:
 
 
 def _stated(fact: Fact) -> tuple[Any, ...]:
-    return fact.lhs, fact.rhs, fact.conditions, fact.delta, fact.premises
+    return fact.lhs, fact.rhs, fact.conditions, fact.delta, fact.premises, fact.obligations
 
 
 def definitions(fact: Fact, notation: Notation, proof: bool = False) -> list[Formula]:
@@ -122,14 +132,34 @@ def _ranges(fact: Fact, notation: Notation) -> list[Phrase]:
             sharing.setdefault(p.domain, []).append(p)
     found = [_in_range(terms, domain, notation) for domain, terms in sharing.items()]
     lists: dict[Any, list[Any]] = {}
-    for x in (*choices(_stated(fact)), *occurrences(_stated(fact), Hypothesis)):
-        if x.among:
-            lists.setdefault(x.among if isinstance(x, Param) else x, []).append(x)
+    for x in _subjects(fact, LISTED):
+        lists.setdefault(x.among if isinstance(x, Param) else x, []).append(x)
     for members in sorted(lists.values(), key=lambda members: notation(members[0])):
         together = " together are" if len(members) > 1 else " is"
         found.append([*listed(members, notation), together + " one of ", members[0].among, ", listed before the data"])
-    weights = occurrences(_stated(fact), Weight)
-    return found + [[w, " is fixed before the data, and sums to at most 1 over a countable set"] for w in weights]
+    for member in _subjects(fact, COUNTABLE):
+        if mentions(_stated(fact), Weight(member)):
+            found.append([Weight(member), " is fixed before the data, and sums to at most 1 over a countable set"])
+        else:
+            found.append([member, " ranges over a countable set, which is fixed before the data"])
+    return found
+
+
+def _subjects(fact: Fact, kind: str) -> list[Any]:
+    return [assumption.subject for assumption in fact.assumptions if assumption.kind == kind]
+
+
+def taken_finite(fact: Fact) -> tuple[Finite, ...]:
+    """All that is not proved finite: the KL terms, the obligations, and whatever the right side rises with."""
+    rising = infinities(fact.rhs, frozenset(fact.conditions)).rising
+    return (*map(Finite, fact.finite), *ordered((*fact.obligations, *map(Finite, rising))))
+
+
+def _finiteness(obligation: Finite, notation: Notation) -> Phrase:
+    term = notation(obligation.term)
+    size = term if is_nonnegative(obligation.term) else notation.glyph("abs", term)
+    each = [" for all ", *listed(obligation.forall, notation)] if obligation.forall else []
+    return [Formula(notation.glyph("<", size, notation.glyph("∞"))), *each]
 
 
 def claimed(premise: Premise, notation: Notation) -> Phrase:
@@ -170,23 +200,15 @@ def assumed(fact: Fact, notation: Notation, lemmas: bool = True) -> list[Phrase]
     """Without `lemmas`, the caller shows the users' lemmas apart."""
     found: list[Phrase] = []
     if fact.setting is not None:
-        if fact.setting.losses != "unbounded":
+        if Assumption(LOSS) in fact.assumptions:
             before, sigma, after = LOSSES[fact.setting.losses].partition("σ")
             found.append([before, *([Formula(notation.name("sigma"))] if sigma else []), after])
         found += _graph(fact, fact.setting, notation)
     found += [_premise(premise, notation) for premise in fact.premises if lemmas or not premise.lemma]
     found += _ranges(fact, notation)
-    found += [[condition] for condition in fact.conditions]
-    found += [[Formula(notation.glyph("<", notation(d), notation.glyph("∞")))] for d in fact.finite]
-    if occurrences((fact.lhs, fact.rhs), Batch):
-        found.append(["each draw is scored on examples chosen without it, and every example has the same weight"])
-    if any(step.rule == "held_out" for step in fact.steps):
-        found.append(["the learner sees only the picked examples"])
-    if isinstance(fact.setting, HoldOut) and _ANY_SPLIT not in uniform(fact):
-        found.append(["the sample is split without looking at it"])
-    if fact.setting is not None:
-        found.append(["the examples are i.i.d., and every expectation and supremum is finite"])
-    return found
+    found += [[c, " (not proved)"] if is_about_the_problem(c) else [c] for c in fact.conditions]
+    found += [_finiteness(obligation, notation) for obligation in taken_finite(fact)]
+    return found + [[words] for kind, words in _ASSUMPTIONS.items() if Assumption(kind) in fact.assumptions]
 
 
 def typeset(phrase: Phrase, notation: Notation) -> str:
@@ -223,9 +245,12 @@ def labelled_steps(fact: Fact) -> list[tuple[str, Fact]]:
     number = {step: j for j, step in enumerate(fact.steps, 1)}
     premises = {step: ", ".join(str(number[parent]) for parent in step.parents) for step in number}
     return [
-        (f"{j}. {lemma_name(step) or step.rule}" + (f" ({premises[step]})" if step.parents else ""), step)
-        for step, j in number.items()
+        (f"{j}. {_label(step)}" + (f" ({premises[step]})" if step.parents else ""), step) for step, j in number.items()
     ]
+
+
+def _label(step: Fact) -> str:
+    return "assumed, not proved" if left_open(step) else lemma_name(step) or step.rule
 
 
 def as_text(fact: Fact, proof: bool) -> str:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import sys
+import traceback
+import warnings
 from collections.abc import Iterator
 
 import sympy
@@ -20,6 +23,7 @@ from .kernel.tails import Sources, markov
 from .kernel.terms import HOLE, Alias, Call, Mean, as_term, free, subterms
 from .quantities import RISK, TEST, as_mean_loss
 from .rewriting import using
+from .trust import is_about_the_problem, left_open
 
 MOST_LAYERS = 12  # of functions around a target; undoing a power need not remove it, so the search must end
 
@@ -31,9 +35,31 @@ def average(fact: Fact, laws: tuple[Law, ...]) -> Fact:
     return rules.average(fact, laws)
 
 
+def algebra(lhs: Term, rhs: Term) -> Fact:
+    """lhs ≤ rhs, where the sign of the difference can be proved, or left open as a condition of the fact.
+
+    It warns if what it leaves open is about the problem and not about parameters, since it has then proved nothing.
+    """
+    step = rules.algebra(lhs, rhs)
+    if assumed := [condition for condition in left_open(step) if is_about_the_problem(condition)]:
+        message = (
+            f"{show(step.lhs)} ≤ {show(step.rhs)} is not proved: algebra could only assume {show(assumed[0])}, and "
+            "every fact that follows rests on that. Prove it from a lemma, or state it with `suppose`"
+        )
+        warnings.warn(message, stacklevel=_depth_of_caller())
+    return step
+
+
+def _depth_of_caller() -> int:
+    """The stack level of the first frame outside this package, so that a warning shows the user's own line."""
+    frames = enumerate(traceback.walk_stack(sys._getframe(1)), 1)
+    return next(
+        level for level, (frame, _) in frames if not frame.f_globals.get("__name__", "").startswith(__package__)
+    )
+
+
 def weaken(fact: Fact, rhs: Term) -> Fact:
-    step = rules.algebra(fact.rhs, rhs)
-    return rules.using(fact, step, HOLE)
+    return rules.using(fact, algebra(fact.rhs, rhs), HOLE)
 
 
 def guarded(fact: Fact, term: Term, rhs: Term | None) -> Fact:

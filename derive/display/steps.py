@@ -9,8 +9,8 @@ import sympy
 from ..kernel.fact import Fact
 from ..kernel.terms import HOLE
 from ..notation import Notation
-from ..report import Formula, Phrase, premise_of
-from ..trust import is_structural
+from ..report import Formula, Phrase, listed, premise_of
+from ..trust import is_structural, left_open
 
 LEMMAS = {
     "donsker_varadhan": "Donsker–Varadhan",
@@ -86,14 +86,14 @@ class Step:
 
     @property
     def is_unproved(self) -> bool:
-        """A cited result or a user's lemma, as against a hypothesis about the problem."""
+        """A cited result, a user's lemma or what algebra left open, as against a hypothesis about the problem."""
         premise = premise_of(self.fact)
-        return premise is not None and premise.cited
+        return bool(left_open(self.fact)) or (premise is not None and premise.cited)
 
     @property
     def kind(self) -> str:
         """`assumed`, `spends`, `lemma` or `structural`."""
-        if premise_of(self.fact):
+        if premise_of(self.fact) or left_open(self.fact):
             return "assumed"
         return "spends" if self.spends else "structural" if is_structural(self.fact.rule) else "lemma"
 
@@ -104,6 +104,8 @@ class Step:
             return (
                 f"assumed lemma {premise.lemma}" if premise.lemma else "cited result" if premise.cited else "hypothesis"
             )
+        if left_open(self.fact):
+            return "assumption"
         return STRUCTURAL[rule][0] if rule in STRUCTURAL else LEMMAS.get(rule, rule.replace("_", " "))
 
     def reason(self, notation: Notation) -> Phrase:
@@ -112,6 +114,8 @@ class Step:
         numbers = " and ".join(map(str, self.parents))
         if premise := premise_of(self.fact):
             return [f"{self.name}{', not proved' * premise.cited} ({premise.reason})"]
+        if conditions := left_open(self.fact):
+            return ["assumption ", *listed(conditions, notation), ", which is not proved"]
         if rule == "monotone" and arguments[1].func in _APPLIED and arguments[1].args == (HOLE,):
             return [f"by {numbers}, {_APPLIED[arguments[1].func]}"]
         if rule not in STRUCTURAL:

@@ -5,16 +5,17 @@ from __future__ import annotations
 import sympy
 
 from .conditions import NONE, Condition, Conditions, nonnegative
-from .fact import Inequality, Step, rule
+from .fact import Inequality, rule
 from .ledger import Claim, Premise
 from .normal import normal
 from .signs import is_positive
+from .step import Step
 from .structure import Refused, Term, ordered, show
 from .symbols import Kernel, Param, check_name
 from .terms import mentions
 
 
-@rule
+@rule(extended=("lhs", "rhs"))
 def assume(
     step: Step,
     lhs: Term,

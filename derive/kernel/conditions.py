@@ -44,11 +44,9 @@ NONE: Conditions = frozenset()
 
 def positive(term: Term, role: str, strict: bool = True) -> Conditions:
     """What must stay open for the term to be positive. `role` says, in a refusal, who needs it."""
-    holds = is_positive if strict else is_nonnegative
-    if holds(term) or holds(term := normal(term)):
+    if _is_proved(term, strict):
         return NONE
-    if any(holds_by_cases(form, holds) for form in dict.fromkeys((term, unfolded(term)))):
-        return NONE
+    term = normal(term)
     needed = f"{role} needs {show(Condition(term, strict))}"
     if 1 not in signs(term):
         unless = "" if strict or 0 not in signs(term) else " unless it holds with equality"
@@ -65,6 +63,23 @@ def positive(term: Term, role: str, strict: bool = True) -> Conditions:
 
 def nonnegative(term: Term, role: str) -> Conditions:
     return positive(term, role, strict=False)
+
+
+def follows(term: Term, strict: bool, conditions: Conditions) -> bool:
+    """Whether the term is positive, or nonnegative, wherever the conditions hold."""
+    if _is_proved(term, strict):
+        return True
+    if 1 not in signs(term := normal(term)):
+        return False
+    return all(c in conditions or Condition(c.term, True) in conditions for c in _reduce(term, strict))
+
+
+@lru_cache(CACHE_SIZE, typed=True)
+def _is_proved(term: Term, strict: bool) -> bool:
+    holds = is_positive if strict else is_nonnegative
+    if holds(term) or holds(term := normal(term)):
+        return True
+    return any(holds_by_cases(form, holds) for form in dict.fromkeys((term, unfolded(term))))
 
 
 def _reduce(term: Term, strict: bool) -> list[Condition]:

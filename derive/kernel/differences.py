@@ -6,19 +6,20 @@ import sympy
 from sympy import exp
 
 from .chains import mean
-from .fact import Inequality, Step, rule
+from .fact import Inequality, rule
 from .graph import descends
 from .moments import require_fixed, width_of
 from .normal import normal, split, summands
 from .primitives import Sensitivity, Statistic
 from .settings import RandomSubset, setting_of
+from .step import Step
 from .structure import Refused, Term, show
 from .symbols import Hypothesis, Sample, Uniform, generative, touched
 from .symmetry import rademacher_signs, sign, stability
 from .terms import Alias, Mean, Sup, depends, free, is_closed, subterms
 
 
-@rule
+@rule()
 def bounded_differences(step: Step, f: Term, over: Sample, rate: Term) -> Inequality:
     """E exp(rate·(f - E f)) ≤ exp(rate² n c²/8), where changing one entry moves f by at most c.
 

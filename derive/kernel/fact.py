@@ -5,31 +5,32 @@ from __future__ import annotations
 import inspect
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import wraps
 from numbers import Number
-from typing import TYPE_CHECKING, Any, Concatenate, NoReturn, ParamSpec
+from typing import Any, Concatenate, NoReturn, ParamSpec
 
 import sympy
 
 from ..chaining import Chaining
-from .conditions import Condition, Conditions, Divisor, defined, demand_witness
-from .ledger import Event, Premise, choices, total_cost
+from .conditions import Condition, defined, demand_witness
+from .finiteness import Finite
+from .ledger import Event, Premise, choices, fixed_by, total_cost
+from .modelling import Assumption, declared_by, with_setting
 from .normal import normal
 from .primitives import Statistic
+from .settings import Setting
+from .step import Step
 from .structure import Refused, Term, contents, expect, hints, key, occurrences, ordered
-from .symbols import Kernel, Named, Owner, Param, Variable, lettered
+from .symbols import Kernel, Named, Param, Variable, lettered
 from .terms import HOLE, Alias, Comparison, Divergence, as_term, free, mentions
-
-if TYPE_CHECKING:
-    from .settings import Setting
 
 
 class Fact(Chaining):
     """A proved inequality, lhs ≤ rhs.
 
-    It holds for all values of its variables at which its `events` hold, provided that its `conditions` and its
-    `premises` do and the divergences in `finite` are finite. Only a trusted rule can make one.
+    It holds for all values of its variables at which its `events` hold, provided that its `conditions`,
+    `premises` and `assumptions` do, and that the divergences in `finite` and the terms in `obligations` are finite.
+    Only a trusted rule can make one.
     """
 
     lhs: Term
@@ -37,7 +38,9 @@ class Fact(Chaining):
     events: tuple[Event, ...]
     conditions: tuple[Condition, ...]
     finite: tuple[Divergence, ...]
+    obligations: tuple[Finite, ...]
     premises: tuple[Premise, ...]
+    assumptions: tuple[Assumption, ...]
     setting: Setting | None  # None for a fact about numbers alone
     rule: str
     arguments: tuple[Any, ...]
@@ -79,7 +82,7 @@ class Fact(Chaining):
     @property
     def fixed(self) -> frozenset[Any]:
         """The parameters, laws and hypotheses that must be chosen before the data."""
-        return frozenset().union(*(event.fixed for event in self.events))
+        return fixed_by(self.events)
 
     @property
     def uniform(self) -> frozenset[Any]:
@@ -90,84 +93,117 @@ class Fact(Chaining):
         return (choices((self.lhs, self.rhs)) | undrawn) - self.fixed - assumed
 
 
-@dataclass
-class Step:
-    """What a rule may change of the context that its conclusion inherits from its parents."""
-
-    events: set[Event] = field(default_factory=set)
-    conditions: set[Condition] = field(default_factory=set)
-    finite: set[Divergence] = field(default_factory=set)
-    premises: set[Premise] = field(default_factory=set)
-    guessed: set[Condition] = field(default_factory=set)  # the conditions that ask only for a divisor other than 0
-
-    def needs(self, *conditions: Conditions) -> None:
-        """The normal form may write 1/(1 - x) as -1/(x - 1), so a divisor keeps the sign that it was first given."""
-        for condition in (condition for group in conditions for condition in ordered(group)):
-            plain = Condition(condition.term, condition.strict)
-            if not isinstance(condition, Divisor):
-                self.conditions.add(plain)
-                self.guessed.discard(plain)
-            elif self.conditions.isdisjoint((plain, Condition(normal(-plain.term), True))):
-                self.conditions.add(plain)
-                self.guessed.add(plain)
-
-
 Inequality = tuple[Term, Term]
 P = ParamSpec("P")
 RULES: dict[str, Callable[..., Fact]] = {}
 
 
-def rule(conclude: Callable[Concatenate[Step, P], Inequality]) -> Callable[P, Fact]:
+def rule(
+    *, extended: tuple[str, ...] = (), frees: bool = False
+) -> Callable[[Callable[Concatenate[Step, P], Inequality]], Callable[P, Fact]]:
     """Make a trusted rule of a function that checks its side conditions and returns (lhs, rhs).
 
     Around it, the arguments are checked for type, setting and definedness, the parents' events and assumptions are
     carried forward, and the arguments are recorded so that the step can be replayed.
+
+    A rule must hold where the means in its conclusion are +∞. Its terms and the sides of its parents must be finite,
+    except for the arguments named in `extended`. Only a rule that `frees` can make a fixed symbol free.
     """
-    name = conclude.__name__
-    signature = inspect.signature(conclude)
-    signature = signature.replace(parameters=list(signature.parameters.values())[1:], return_annotation="Fact")
 
-    @wraps(conclude)
-    def apply(*args: P.args, **kwargs: P.kwargs) -> Fact:
-        given = signature.bind(*args, **kwargs)
-        given.apply_defaults()
-        arguments = tuple(
-            _admit(value, hints(conclude)[role], f"{role} of {name}") for role, value in given.arguments.items()
-        )
-        parents = [argument for argument in arguments if isinstance(argument, Fact)]
-        inputs = tuple(
-            (a.lhs, a.rhs, a.events, a.conditions, a.finite, a.premises) if isinstance(a, Fact) else a
-            for a in arguments
-        )
-        settings = tuple(parent.setting for parent in parents)
-        _setting_of((inputs, settings))
-        step = Step()
-        for parent in parents:
-            step.events.update(parent.events)
-            step.conditions.update(parent.conditions)
-            step.finite.update(parent.finite)
-            step.premises.update(parent.premises)
-        for role, argument in zip(given.arguments, arguments, strict=True):
-            for term in argument if isinstance(argument, tuple) else (argument,):
-                if isinstance(term, sympy.Expr):
-                    if role != "context":  # a context is examined where its hole is filled
-                        step.needs(defined(_without_hole(term)))
-                    step.finite.update(_divergences(term))
-        lhs, rhs = (_without_hole(as_term(side)) for side in conclude(step, *arguments))  # type: ignore[call-arg]
-        step.needs(defined(lhs), defined(rhs))
-        step.finite.update(_divergences((lhs, rhs)))
-        demand_witness(frozenset(step.conditions))
-        context = {part: ordered(getattr(step, part)) for part in ("events", "conditions", "finite", "premises")}
-        setting = _setting_of((lhs, rhs, *context.values(), settings))
-        lhs, rhs = normal(lhs), normal(rhs)
-        _setting_of((lhs, rhs))  # the normal form can give one alias two meanings
-        fact = object.__new__(Fact)
-        vars(fact).update(context, lhs=lhs, rhs=rhs, setting=setting, rule=name, arguments=arguments)
-        return fact
+    def declare(conclude: Callable[Concatenate[Step, P], Inequality]) -> Callable[P, Fact]:
+        name = conclude.__name__
+        signature = inspect.signature(conclude)
+        signature = signature.replace(parameters=list(signature.parameters.values())[1:], return_annotation="Fact")
 
-    apply.__signature__ = signature  # type: ignore[attr-defined]
-    RULES[name] = apply
-    return apply
+        @wraps(conclude)
+        def apply(*args: P.args, **kwargs: P.kwargs) -> Fact:
+            given = signature.bind(*args, **kwargs)
+            given.apply_defaults()
+            arguments = {
+                role: _admit(value, hints(conclude)[role], f"{role} of {name}")
+                for role, value in given.arguments.items()
+            }
+            parents = [argument for argument in arguments.values() if isinstance(argument, Fact)]
+            settings = tuple(parent.setting for parent in parents)
+            inputs = tuple(_statement(a) if isinstance(a, Fact) else a for a in arguments.values())
+            _setting_of((inputs, settings))
+
+            step = _inherited_from(parents)
+            step.assumptions |= declared_by(inputs)
+            for role, argument in arguments.items():
+                _examine(step, role, argument, may_be_infinite=role in extended)
+            inherited = ordered(step.events)
+
+            sides = conclude(step, *arguments.values())  # type: ignore[call-arg]
+            lhs, rhs = (_without_hole(as_term(side)) for side in sides)
+            step.needs(defined(lhs), defined(rhs))
+            step.finite.update(_divergences((lhs, rhs)))
+            step.assumptions |= declared_by((lhs, rhs))
+            demand_witness(frozenset(step.conditions))
+
+            parts = (step.events, step.conditions, step.finite, step.premises)
+            setting = _setting_of((lhs, rhs, *map(ordered, parts), settings))
+            step.uses(lhs, rhs, normal(lhs), normal(rhs))
+            lhs, rhs = normal(lhs), normal(rhs)
+            _setting_of((lhs, rhs))  # the normal form can give one alias two meanings
+            obligations = step.open_obligations()
+            events = step.audited_events(inherited, (lhs, rhs), obligations, frees)
+
+            fact = object.__new__(Fact)
+            vars(fact).update(
+                lhs=lhs,
+                rhs=rhs,
+                events=events,
+                conditions=ordered(step.conditions),
+                finite=ordered(step.finite),
+                obligations=obligations,
+                premises=ordered(step.premises),
+                assumptions=ordered(with_setting(step.assumptions, setting, events)),
+                setting=setting,
+                rule=name,
+                arguments=tuple(arguments.values()),
+            )
+            return fact
+
+        apply.__signature__ = signature  # type: ignore[attr-defined]
+        RULES[name] = apply
+        return apply
+
+    return declare
+
+
+def _statement(fact: Fact) -> tuple[object, ...]:
+    return fact.lhs, fact.rhs, fact.events, fact.conditions, fact.finite, fact.obligations, fact.premises
+
+
+def _inherited_from(parents: list[Fact]) -> Step:
+    """An event that two parents share is one event, and is paid for once."""
+    events = ordered(event for parent in parents for event in parent.events)
+    step = Step(events=list(events), owed=total_cost(events))
+    for parent in parents:
+        step.conditions.update(parent.conditions)
+        step.finite.update(parent.finite)
+        step.obligations.update(parent.obligations)
+        step.premises.update(parent.premises)
+        step.assumptions.update(parent.assumptions)
+    return step
+
+
+def _examine(step: Step, role: str, argument: object, may_be_infinite: bool) -> None:
+    """Record what it takes for an argument of a rule to have a value."""
+    if isinstance(argument, Fact) and not may_be_infinite:
+        step.needs_finite(argument.lhs, argument.rhs)
+    for term in argument if isinstance(argument, tuple) else (argument,):
+        if not isinstance(term, sympy.Expr):
+            continue
+        step.finite.update(_divergences(term))
+        if role == "context":  # a context is examined where its hole is filled
+            continue
+        step.needs(defined(_without_hole(term)))
+        if may_be_infinite:
+            step.uses(term)
+        else:
+            step.needs_finite(term)
 
 
 def _admit(value: Any, expected: Any, name: str) -> Any:
@@ -190,9 +226,9 @@ def _divergences(thing: object) -> set[Divergence]:
     return {Divergence(node.p, node.q) for node in occurrences(thing, Comparison) if node.p != node.q}
 
 
-def _setting_of(things: object) -> Owner | None:
+def _setting_of(things: object) -> Setting | None:
     """The one setting that these things belong to. No two of their symbols may share a name."""
-    settings = occurrences(things, Owner)
+    settings = occurrences(things, Setting)
     if len(settings) > 1:
         raise Refused(f"the step mixes {settings[0]} with {settings[1]}; build every term from one setting")
     if not settings:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,7 +14,7 @@ from .conditions import Condition
 from .graph import descends
 from .normal import normal
 from .structure import Record, Refused, Term, contents, occurrences, ordered, show
-from .symbols import ClassOf, Hypothesis, Kernel, Param, Variable
+from .symbols import ClassOf, Hypothesis, Kernel, Law, Param, Variable
 from .terms import Distribution, Primitive, Sup, free, substitute
 
 Choice = Param | Kernel | Hypothesis | ClassOf
@@ -33,21 +34,30 @@ def classes(thing: object) -> frozenset[ClassOf]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Claim(Record):
-    """lhs <= rhs, for all values of the symbols in `forall` that meet the conditions in `provided`."""
+    """lhs <= rhs, for all values of the symbols in `forall` that meet the conditions in `provided`.
+
+    The claim of an event may rest on more than it shows. `held` has the further symbols that it depends on, or their
+    values, and `origin` tells it from a claim that reads the same under other premises.
+    """
 
     lhs: Term
     rhs: Term
     forall: tuple[Choice, ...] = ()
     provided: tuple[Condition, ...] = ()
+    held: tuple[Term | Law | Hypothesis | ClassOf, ...] = ()
+    origin: str = ""
 
     @cached_property
     def variables(self) -> frozenset[Variable]:
-        return (free(self.lhs) | free(self.rhs)).difference(self.forall)
+        terms = (self.lhs, self.rhs, *(x for x in self.held if isinstance(x, sympy.Expr)))
+        hypotheses = frozenset[Variable](x for x in self.held if isinstance(x, Hypothesis))
+        return hypotheses.union(*map(free, terms)).difference(self.forall)
 
     @cached_property
     def choices(self) -> frozenset[Any]:
         covered = {ClassOf(h) for h in self.forall if isinstance(h, Hypothesis)}  # "for all h" is about one class
-        terms = self.lhs, self.rhs, self.provided
+        covered |= {x for x in self.held if isinstance(x, ClassOf)}
+        terms = self.lhs, self.rhs, self.provided, self.held
         return (choices(terms) | classes(terms) | covered).difference(self.forall)
 
     def at(self, symbol: Param | Kernel, value: Term | Distribution) -> Claim:
@@ -58,8 +68,8 @@ class Claim(Record):
                 f"{show(value)} mentions {captured[0]}, over which a union was taken with {symbol} held fixed; "
                 f"set {symbol} before the union"
             )
-        provided = tuple(replace(c, term=substitute(c.term, symbol, value)) for c in self.provided)
-        return Claim(substitute(self.lhs, symbol, value), substitute(self.rhs, symbol, value), self.forall, provided)
+        lhs, rhs, provided, held = substitute((self.lhs, self.rhs, self.provided, self.held), symbol, value)
+        return replace(self, lhs=lhs, rhs=rhs, provided=provided, held=held)
 
     def for_all(self, symbol: Choice) -> Claim:
         bound = symbol in self.choices or symbol in self.variables
@@ -113,9 +123,27 @@ class Event(Record):
         claims = ordered(claim.at(symbol, value) for claim in self.claims)
         return Event(claims, normal(substitute(self.cost, symbol, value)), self.over)
 
+    def holding(self, symbols: Iterable[Choice]) -> Event:
+        """The same event, which also fixes these symbols."""
+        held = ordered(symbols)
+        return replace(self, claims=ordered(replace(claim, held=claim.held + held) for claim in self.claims))
+
 
 def total_cost(events: Iterable[Event]) -> Term:
     return normal(sympy.Add(*(event.cost for event in events)))
+
+
+def fixed_by(events: Iterable[Event]) -> frozenset[Any]:
+    return frozenset().union(*(event.fixed for event in events))
+
+
+def tallied(events: Iterable[Event]) -> tuple[Event, ...]:
+    """Events that were distinct, and have come to read the same, stand once and cost what they did together."""
+    counts = Counter(events)
+    while repeated := [event for event in ordered(counts) if counts[event] > 1]:
+        event = repeated[0]
+        counts[replace(event, cost=normal(counts.pop(event) * event.cost))] += 1
+    return ordered(counts)
 
 
 def merged(events: Iterable[Event], claims: Iterable[Claim], cost: Term) -> Event:

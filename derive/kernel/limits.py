@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 from .conditions import applicable
-from .fact import Fact, Inequality, Step, rule
-from .ledger import Choice, Claim, merged
-from .normal import normal
-from .rules import require_no_index, require_unconstrained
+from .fact import Fact, Inequality, rule
+from .ledger import Choice, choices
+from .normal import normal, summands
+from .rules import quantify, require_no_index
+from .step import Step
 from .structure import Refused, Term, ordered, show
 from .symbols import Param
 from .terms import mentions
 
 
-@rule
+@rule(extended=("fact",))
 def limit(step: Step, fact: Fact, p: Param, end: Term) -> Inequality:
     """A fact for each p holds at an end of the domain of p, if both sides are continuous there.
 
     For a tail bound this is Fatou's lemma: where the limit fails, all late enough members of a sequence fail.
     """
-    require_unconstrained(fact, p)
+    quantify(step, fact, p)
     if p.domain.integer or end not in (p.domain.low, p.domain.high) or mentions(fact.delta, p):
         raise Refused(f"a limit needs a finite end of the interval {p.domain}, and a δ that does not depend on {p}")
 
@@ -31,10 +32,13 @@ def limit(step: Step, fact: Fact, p: Param, end: Term) -> Inequality:
         step.needs(applicable(term, arguments))  # before sympy can cancel 0 × log 0
         return term.func(*arguments)
 
+    # p·∞ does not tend to 0.
+    step.needs_finite(*(x for side in (fact.lhs, fact.rhs) for x in summands(side) if mentions(x, p)))
     lhs, rhs = normal(at_end(fact.lhs)), normal(at_end(fact.rhs))
     if p in fact.fixed:
         require_no_index(lhs)
         require_no_index(rhs)
-        uniform = ordered(symbol for symbol in fact.uniform if isinstance(symbol, Choice) and symbol != p)
-        step.events = {merged(fact.events, [Claim(lhs, rhs, uniform)], fact.delta)}
+        assumed = {x for premise in fact.premises for x in premise.claim.choices if isinstance(x, Param)}
+        unfixed = choices((fact.conditions, fact.finite, fact.obligations)) - fact.fixed - assumed
+        step.restate(lhs, rhs, ordered(x for x in fact.uniform | unfixed if isinstance(x, Choice)))
     return lhs, rhs

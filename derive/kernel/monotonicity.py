@@ -24,6 +24,9 @@ class Monotonicity:
         self.ends = low, high
         self.conditions: set[Condition] = set()  # left open by the comparison
         self.bound: set[Variable] = set()  # low ≤ high is needed for every value of these
+        self.reverses = False  # whether any part of the context falls as the hole rises
+        self.rising: set[Term] = set()  # the parts beside the hole that are added to it or scale it
+        self.arguments: set[Term] = set()  # the other parts beside the hole
 
     def direction(self, context: Term) -> int:
         """INCREASING or DECREASING."""
@@ -34,12 +37,14 @@ class Monotonicity:
         found = set(self._sum(context) if context.is_Add or context.is_Mul else self._function(context))
         if len(found) > 1 or NEITHER in found:
             raise Refused(f"{show(context)} is not known to be monotone in {show(HOLE)}; rewrite one occurrence only")
+        self.reverses |= DECREASING in found
         return found.pop()
 
     def _sum(self, context: Term) -> list[int]:
         for monomial in summands(context):
             self.conditions |= defined(split(monomial, _has_hole)[1])
         cofactors = collect(context, _has_hole)
+        self.rising.update(cofactors.values())
         return [self._sign(cofactor) * self._product(moving) for moving, cofactor in cofactors.items() if moving != 1]
 
     def _sign(self, cofactor: Term) -> int:
@@ -60,7 +65,7 @@ class Monotonicity:
             self.conditions |= positive(fill(context, end), "keeping the direction of an inequality", strict)
 
     def _function(self, context: Term) -> list[int]:
-        """Each function is monotone on a domain that is an interval, so it is enough to check the two ends."""
+        """The domain of each function is an interval in each argument that moves, so its two ends decide."""
         arguments = subterms(context)
         slopes = self._slopes(context)
         for end in self.ends:
@@ -72,6 +77,7 @@ class Monotonicity:
                 found.append(slope * self.direction(argument))
             else:
                 self.conditions |= defined(argument)
+                self.arguments.add(argument)
         return found
 
     def _slopes(self, context: Term) -> tuple[int, ...]:
@@ -86,6 +92,8 @@ class Monotonicity:
             raise Refused(f"{show(context)} cannot hold a hole")
         base, exponent = context.args
         if _has_hole(exponent):
+            # The ends may be integers, at which any base has a power. Between them only a nonnegative base has one.
+            self._require_nonnegative(base, strict=False)
             return NEITHER, (NEITHER if _has_hole(base) else self._sign(base - 1))
         slope = self._sign(exponent)
         if not (exponent.is_Integer and exponent > 0 and exponent.is_odd):

@@ -9,13 +9,15 @@ import sympy
 
 from .chains import mean
 from .conditions import nonnegative, positive, within
-from .fact import Fact, Inequality, Step, rule
+from .fact import Fact, Inequality, rule
+from .finiteness import Finite
 from .functions import INCREASING
-from .ledger import Claim, classes, merged
+from .ledger import classes, total_cost
 from .monotonicity import Monotonicity
 from .normal import collect, normal, same
 from .primitives import Weight
-from .structure import Refused, Term, occurrences, rebuild, show
+from .step import Step
+from .structure import Refused, Term, occurrences, ordered, rebuild, show
 from .symbols import POSITIVE, ClassOf, Hypothesis, Index, Kernel, Law, Output, Param, Sample, touched
 from .terms import (
     HOLE,
@@ -49,30 +51,36 @@ def _in_context(step: Step, fact: Fact, context: Term) -> Inequality:
                 f"a tail bound over {variable} fails for some values of {variable}, so it cannot be used under a mean "
                 f"or a supremum over {variable}; average first and apply Markov's inequality afterwards"
             )
+    # Filling the hole can cancel a term, so the parts are examined before it is filled.
+    step.needs_finite(*comparison.arguments)
+    step.uses(*comparison.rising)
+    if comparison.reverses:
+        step.needs_finite(fact.lhs, fact.rhs, *comparison.rising)
     at_lhs, at_rhs = fill(context, fact.lhs), fill(context, fact.rhs)
+    step.uses(at_lhs, at_rhs)
     return (at_lhs, at_rhs) if increasing else (at_rhs, at_lhs)
 
 
-@rule
+@rule(extended=("fact",))
 def monotone(step: Step, fact: Fact, context: Term) -> Inequality:
     """From a ≤ b, C[a] ≤ C[b] for an increasing context C, and C[b] ≤ C[a] for a decreasing one."""
     return _in_context(step, fact, context)
 
 
-@rule
+@rule(extended=("fact",))
 def average(step: Step, fact: Fact, laws: tuple[Law, ...]) -> Inequality:
     """From a ≤ b, E a ≤ E b, if no event mentions the variables that are averaged."""
     return _in_context(step, fact, mean(laws, HOLE))
 
 
-@rule
+@rule(extended=("fact", "shift"))
 def rearrange(step: Step, fact: Fact, scale: Term, shift: Term) -> Inequality:
     """From a ≤ b, scale·a + shift ≤ scale·b + shift, for a positive scale."""
     step.needs(positive(scale, "scaling an inequality"))
     return scale * fact.lhs + shift, scale * fact.rhs + shift
 
 
-@rule
+@rule(extended=("fact", "lemma"))
 def using(step: Step, fact: Fact, lemma: Fact, context: Term) -> Inequality:
     """Chain a fact with a lemma that is put in a monotone context. The ledgers merge."""
     low, high = _in_context(step, lemma, context)
@@ -86,7 +94,7 @@ def using(step: Step, fact: Fact, lemma: Fact, context: Term) -> Inequality:
     )
 
 
-@rule
+@rule(extended=("lhs", "rhs"))
 def algebra(step: Step, lhs: Term, rhs: Term) -> Inequality:
     """lhs ≤ rhs, where the sign of the difference can be proved or left open."""
     if not same(lhs, rhs):
@@ -94,7 +102,7 @@ def algebra(step: Step, lhs: Term, rhs: Term) -> Inequality:
     return lhs, rhs
 
 
-@rule
+@rule(extended=("fact",))
 def at(step: Step, fact: Fact, symbol: Param | Kernel, value: Term | Distribution) -> Inequality:
     """Give a parameter a value, or a declared law a particular law."""
     instantiate(step, symbol, value)
@@ -103,12 +111,12 @@ def at(step: Step, fact: Fact, symbol: Param | Kernel, value: Term | Distributio
     return substitute(fact.lhs, symbol, value), substitute(fact.rhs, symbol, value)
 
 
-@rule
+@rule(extended=("fact",))
 def at_output(step: Step, fact: Fact, h: Hypothesis, w: Output) -> Inequality:
     """A fact that always holds for each hypothesis, whatever its class, holds for each value of an output."""
     context = (fact.conditions, fact.premises, fact.finite)
-    sides = fact.lhs, fact.rhs
-    if fact.events or h.among or mentions(context, h) or ClassOf(h) in classes(sides) or mentions(sides, Weight(h)):
+    terms = fact.lhs, fact.rhs, fact.obligations
+    if fact.events or h.among or mentions(context, h) or ClassOf(h) in classes(terms) or mentions(terms, Weight(h)):
         raise Refused(f"the fact must hold always, for any hypothesis {h}; turn a tail bound into a probability first")
 
     def visit(part: Any) -> Any:
@@ -118,6 +126,7 @@ def at_output(step: Step, fact: Fact, h: Hypothesis, w: Output) -> Inequality:
             raise Refused(f"{show(part)} binds {w} around {h}; substitute before averaging")
         return rename(part, h, w) if isinstance(part, Loss | Reading) else rebuild(part, visit)
 
+    step.obligations = {replace(obligation, term=visit(obligation.term)) for obligation in step.obligations}
     return visit(fact.lhs), visit(fact.rhs)
 
 
@@ -134,8 +143,23 @@ def instantiate(step: Step, symbol: Param | Kernel, value: Term | Distribution) 
     for condition in inherited:
         role = f"an earlier step, at {symbol} = {show(value)},"
         step.needs(positive(substitute(condition.term, symbol, value), role, condition.strict))
-    step.events = {event.at(symbol, value) for event in step.events}
+    # An event's record says all that it depends on, so two that a value makes equal are one set of outcomes.
+    step.events = list(ordered(event.at(symbol, value) for event in step.events))
+    step.owed = total_cost(step.events)
+    step.obligations = {_obligation_at(obligation, symbol, value) for obligation in step.obligations}
     step.premises = {replace(p, claim=p.claim.at(symbol, value)) for p in step.premises}
+    if isinstance(symbol, Param):
+        step.needs_finite(value)  # last, since the value may mention the symbol
+
+
+def _obligation_at(obligation: Finite, symbol: Param | Kernel, value: Term | Distribution) -> Finite:
+    """A value that depends on the data may be any value, so the obligation is then for all of them."""
+    if symbol in obligation.forall or not mentions(obligation, symbol):
+        return obligation
+    is_captured = any(mentions(value, p) for p in obligation.forall)
+    if isinstance(symbol, Param) and (is_captured or not is_closed(value)):
+        return replace(obligation, forall=ordered((*obligation.forall, symbol)))
+    return replace(obligation, term=substitute(obligation.term, symbol, value))
 
 
 def require_choosable(symbol: Param | Kernel) -> None:
@@ -150,7 +174,7 @@ def _check_law(step: Step, symbol: Kernel, value: object) -> None:
         raise Refused(f"{symbol} is a law of {symbol.out}, and {value} is not")
     if unseen := [v for v in value.given if v not in symbol.given]:
         raise Refused(f"{symbol} may not depend on {unseen[0]}, and {value} does; use a law that has not seen it")
-    inherited = (tuple(step.events), tuple(step.finite), tuple(step.premises))
+    inherited = (tuple(step.events), tuple(step.finite), tuple(step.obligations), tuple(step.premises))
     if any(mentions(sample, symbol) for sample in occurrences(inherited, Sample)):
         raise Refused(f"hypotheses were drawn from {symbol}; set it before drawing")
 
@@ -186,36 +210,39 @@ def as_tradeoff(term: Term, p: Param) -> tuple[Term, Term, Term] | None:
     return None if parts else (a, b, c)
 
 
-@rule
+@rule(extended=("fact",))
 def infimum(step: Step, fact: Fact, p: Param) -> Inequality:
     """From x ≤ a·p + b/p + c for all p > 0, x ≤ 2√(ab) + c. If an event fixes p, then a and b must be fixed too."""
     parts = as_tradeoff(fact.rhs, p)
     if parts is None or mentions(fact.lhs, p) or p.domain != POSITIVE:
         raise Refused(f"the fact is not x ≤ a·{p} + b/{p} + c for all {p} > 0; isolate x first, or use .at")
     a, b, c = parts
+    step.needs_finite(a, b)
     if p in fact.fixed:
         step.needs(positive(a, f"tuning {p}"))
         instantiate(step, p, normal(sympy.sqrt(b / a)))
     else:
-        require_unconstrained(fact, p)
+        quantify(step, fact, p)
     step.needs(nonnegative(a, f"tuning {p}"), nonnegative(b, f"tuning {p}"))
     return fact.lhs, 2 * sympy.sqrt(a * b) + c
 
 
-def require_unconstrained(fact: Fact, p: Param) -> None:
+def quantify(step: Step, fact: Fact, p: Param) -> None:
+    """Use a fact at every value of a parameter. It must assume nothing of that value, and be finite at each."""
     require_choosable(p)
+    step.quantified.add(p)
     constraints: list[object] = [condition for condition in fact.conditions if mentions(condition, p)]
     if constraints := constraints or [premise.claim for premise in fact.premises if p in premise.claim.choices]:
         raise Refused(f"the fact holds only where {constraints[0]}, not for every {p}; choose a value with .at")
 
 
-@rule
+@rule(extended=("fact",), frees=True)
 def release(step: Step, fact: Fact, p: Param) -> Inequality:
     """A tail bound for each p holds for all p at once, if p occurs only in a side that is fixed before the data.
 
     The events are then nested, so their intersection costs no more than each. All else in the fact becomes fixed.
     """
-    require_unconstrained(fact, p)
+    quantify(step, fact, p)
     if p not in fact.fixed:
         raise Refused(f"{p} is not fixed by any event, so it is free already")
     if mentions(fact.delta, p):
@@ -227,5 +254,6 @@ def release(step: Step, fact: Fact, p: Param) -> Inequality:
         raise Refused(f"{p} was fixed before the data, but {show(threshold)} depends on {seen[0]}. {REPAIRS}")
     for side in (fact.lhs, fact.rhs):
         require_no_index(side)
-    step.events = {merged(fact.events, [Claim(fact.lhs, fact.rhs).for_all(p)], fact.delta)}
+    step.restate(fact.lhs, fact.rhs, (p,) if mentions(threshold, p) else ())
+    step.freed.add(p)
     return fact.lhs, fact.rhs

@@ -7,17 +7,18 @@ from sympy import exp, log, sqrt
 
 from .chains import mean
 from .conditions import positive
-from .fact import Fact, Inequality, Step, rule
+from .fact import Fact, Inequality, rule
 from .ledger import Claim, Event
 from .normal import same
 from .primitives import Statistic, Value
 from .settings import Standard
+from .step import Step
 from .structure import Node, Refused, Term, show
 from .symbols import Gaussian, Hypothesis, Kernel, Law, Noise, Param, Sample, Uniform, generative
 from .terms import Alias, Call, Loss, Mean, depends, free, is_closed, subterms
 
 
-@rule
+@rule()
 def gaussian_integral(step: Step, a: Term, b: Term, noise: Noise) -> Inequality:
     """exp(a²/(2(1 + b)))/√(1 + b) ≤ E exp(aG - bG²/2), for a standard normal G and b > -1. In truth an equality."""
     if depends(a, noise) or depends(b, noise):
@@ -27,7 +28,7 @@ def gaussian_integral(step: Step, a: Term, b: Term, noise: Noise) -> Inequality:
     return exp(a**2 / (2 * (1 + b))) / sqrt(1 + b), Mean((Gaussian(noise),), exp(a * g - b * g**2 / 2))
 
 
-@rule
+@rule(extended=("fact",))
 def ville(step: Step, fact: Fact, f: Term, over: Sample, laws: tuple[Law, ...], delta: Term) -> Inequality:
     """From E exp(f) ≤ b over one entry: with probability 1 - δ, E_laws exp(Σ_i (f - log b)) ≤ 1/δ for all n.
 
@@ -57,5 +58,6 @@ def ville(step: Step, fact: Fact, f: Term, over: Sample, laws: tuple[Law, ...], 
     if not fixed_laws or setting.W in free(mixture) or not is_closed(delta):
         raise Refused("Ville's inequality needs a constant δ, and W drawn from a prior that sees no data")
     step.needs(positive(delta, "Ville's inequality"))
-    step.events.add(Event((Claim(mixture, sympy.S.One / delta, (setting.n,)),), delta, (over,)))
+    step.quantified.add(setting.n)
+    step.events.append(Event((Claim(mixture, sympy.S.One / delta, (setting.n,)),), delta, (over,)))
     return mixture, 1 / delta

@@ -52,7 +52,7 @@ class Record:
 
     @cached_property
     def key(self) -> str:
-        return _digest(type(self), self.parts)
+        return digest(type(self), self.parts)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Record) and self.key == other.key
@@ -84,7 +84,7 @@ class Node(sympy.Symbol):  # type: ignore[misc]
 
     @classmethod
     def of(cls, *parts: object, **assumptions: bool) -> Self:
-        node: Self = sympy.Symbol.__xnew__(cls, _digest(cls, parts), real=True, **assumptions)
+        node: Self = sympy.Symbol.__xnew__(cls, digest(cls, parts), real=True, **assumptions)
         node.parts = parts
         return node
 
@@ -124,7 +124,7 @@ def _expression_key(term: Term) -> str:
     return f"{type(term).__name__}({','.join(sorted(arguments) if term.is_Add or term.is_Mul else arguments)})"
 
 
-def _digest(kind: type, parts: tuple[object, ...]) -> str:
+def digest(kind: type, parts: tuple[object, ...]) -> str:
     return f"{kind.__name__}_{hashlib.blake2b(key(parts).encode(), digest_size=16).hexdigest()}"
 
 

@@ -8,10 +8,12 @@ from typing import Any
 import sympy
 
 from .chains import mean
-from .fact import Inequality, Step, rule
+from .fact import Inequality, rule
 from .graph import joint_law
+from .modelling import PICKED_ONLY, Assumption
 from .primitives import Sensitivity
 from .settings import RandomSubset, setting_of
+from .step import Step
 from .structure import Node, Refused, Term, occurrences, rebuild, show
 from .symbols import COIN, EXAMPLE, Coordinate, Hypothesis, Output, Owner, Param, Sample, Uniform, generative, touched
 from .terms import Call, Distribution, Loss, Mean, Pick, Reading, Sup, binders, free, specialise, subterms
@@ -34,7 +36,7 @@ def rademacher_complexity(f: Term, h: Hypothesis | Output, over: Sample) -> Term
     return Mean((generative(signs),), Sup(h, Mean((Uniform(over.index),), sign(over) * f)))
 
 
-@rule
+@rule()
 def symmetrization(step: Step, f: Term, h: Hypothesis, over: Sample) -> Inequality:
     """E sup_h (q - f̂) ≤ 2 E Rad(f), where f̂ is the sample mean of f and q its expectation."""
     if over in free(f):
@@ -80,7 +82,7 @@ def _on(term: Term, entry: Coordinate, other: Coordinate) -> Term:
     return moved
 
 
-@rule
+@rule()
 def swap(step: Step, f: Term, a: Sample, b: Sample, coins: Sample) -> Inequality:
     """Letting fair coins exchange the entries of two samples of examples does not change the mean of f."""
     alike = a != b and a.source == b.source == EXAMPLE and coins.source == COIN and a.index == b.index == coins.index
@@ -94,7 +96,7 @@ def swap(step: Step, f: Term, a: Sample, b: Sample, coins: Sample) -> Inequality
     return Mean(laws, f), Mean((*laws, generative(coins)), _exchanged(f, {a, b}, {a, b, coins}, tossed))
 
 
-@rule
+@rule()
 def held_out(step: Step, f: Term, reverse: bool = False) -> Inequality:
     """f(W, sample) has the same mean on a fresh sample as on the points that were not picked. Write f with Z0.
 
@@ -108,6 +110,7 @@ def held_out(step: Step, f: Term, reverse: bool = False) -> Inequality:
         raise Refused(f"held_out needs a term in {setting.W} and {first.i} alone, or in their means, not {show(f)}")
     if first.i in free(f):
         f = Mean((Uniform(first.index),), f)
+    step.assumptions.add(Assumption(PICKED_ONLY))
 
     def unpicked(term: Term, entry: Coordinate) -> Term:
         return Pick(setting.S.i, _on(term, entry, second.i), term)
@@ -123,7 +126,7 @@ def stability(law: Distribution) -> Term:
     return Sensitivity(Mean((law,), Loss(law.out, setting.ghost_sample.i)), setting.Z)
 
 
-@rule
+@rule()
 def replace_one(step: Step, law: Distribution) -> Inequality:
     """The expected gap of a law of W is at most its stability: exchange each training example with a fresh one."""
     setting = setting_of(law.out)

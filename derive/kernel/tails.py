@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import reduce
 
 import sympy
 
 from .chains import mean
 from .conditions import nonnegative, positive, within
-from .fact import Fact, Inequality, Step, rule
+from .fact import Fact, Inequality, rule
 from .graph import ancestry, joint_law
 from .ledger import Choice, Claim, Event, merged
+from .modelling import COUNTABLE, Assumption
 from .normal import same
 from .primitives import Weight
 from .rules import instantiate, require_choosable, require_no_index
 from .settings import HoldOut
 from .signs import is_nonnegative, is_positive
+from .step import Step
 from .structure import Node, Refused, Term, occurrences, ordered, show
 from .symbols import COUNT, ClassOf, Hypothesis, Kernel, Output, Param, Sample
 from .terms import Call, free, is_closed, mentions, substitute
@@ -36,7 +39,7 @@ def _require_constant(cost: Term) -> None:
         raise Refused(f"a failure probability must be fixed before the data, and {show(cost)} is not; use a parameter")
 
 
-@rule
+@rule(extended=("g",))
 def markov(step: Step, g: Term, delta: Term, over: Sources = None) -> Inequality:
     """g ≤ E[g]/δ with probability at least 1 - δ, for g ≥ 0.
 
@@ -46,11 +49,11 @@ def markov(step: Step, g: Term, delta: Term, over: Sources = None) -> Inequality
     step.needs(nonnegative(g, "Markov's inequality"), positive(delta, "Markov's inequality"))
     sources = _sources(g, over)
     bound = mean(joint_law(free(g), sources), g) / delta
-    step.events.add(Event((Claim(g, bound),), delta, sources))
+    step.events.append(Event((Claim(g, bound),), delta, sources))
     return g, bound
 
 
-@rule
+@rule(extended=("a", "b"))
 def from_probability(step: Step, fact: Fact, a: Term, b: Term, over: Sources = None) -> Inequality:
     """From P(a > b) ≤ δ under the true law, a ≤ b with probability at least 1 - δ."""
     if fact.events:
@@ -62,22 +65,23 @@ def from_probability(step: Step, fact: Fact, a: Term, b: Term, over: Sources = N
         require_no_index(side)
     if not same(fact.lhs, probability := mean(joint_law(free(failure), sources), failure)):
         raise Refused(f"the fact bounds {show(fact.lhs)}, not the true probability {show(probability)}")
-    step.events.add(Event((Claim(a, b),), fact.rhs, sources))
+    step.events.append(Event((Claim(a, b),), fact.rhs, sources))
     return a, b
 
 
-@rule
+@rule(extended=("fact",))
 def to_probability(step: Step, fact: Fact) -> Inequality:
     """From a ≤ b with probability at least 1 - δ, P(a > b) ≤ δ, which always holds."""
     if not fact.events:
         raise Refused("the fact always holds, so there is no probability to bound")
     failure = Call("step", fact.lhs - fact.rhs)
     require_no_index(failure)
-    step.events = set()
+    step.needs_finite(fact.rhs)
+    step.events, step.owed = [], sympy.S.Zero  # the conclusion bounds their probability
     return mean(joint_law(free(failure), (v for event in fact.events for v in event.over)), failure), fact.delta
 
 
-@rule
+@rule(extended=("fact",))
 def union(
     step: Step, fact: Fact, k: Param, p: Param, grid: Term, delta: Param, weight: Term, finite: bool = False
 ) -> Inequality:
@@ -88,7 +92,8 @@ def union(
     require_choosable(k)
     if not k.domain.integer:
         raise Refused(f"a union runs over a countable index; declare {k} with integer=True")
-    if k in (p, delta) or mentions((fact.lhs, fact.rhs, fact.events, fact.conditions, fact.premises), k):
+    statement = fact.lhs, fact.rhs, fact.events, fact.conditions, fact.obligations, fact.premises
+    if k in (p, delta) or mentions(statement, k):
         raise Refused(f"the index {k} already occurs in the fact; use a new one")
     if p == delta or not same(fact.delta, delta):
         raise Refused(f"the union shares out {delta}, but the fact fails with probability {show(fact.delta)}")
@@ -105,7 +110,7 @@ def union(
     instantiate(step, p, grid)
     _require_proved_for_all(step, k)
     claims = [claim.for_all(k) for event in step.events for claim in event.claims]
-    step.events = {merged(step.events, claims, delta)}
+    step.events, step.owed = [merged(step.events, claims, delta)], delta
     lhs, rhs = (substitute(substitute(side, delta, delta * weight), p, grid) for side in (fact.lhs, fact.rhs))
     return lhs, rhs
 
@@ -129,7 +134,7 @@ def _require_proved_for_all(step: Step, symbol: Choice) -> None:
         )
 
 
-@rule
+@rule(extended=("fact",), frees=True)
 def union_over(step: Step, fact: Fact, member: Param | Kernel | Hypothesis) -> Inequality:
     """A tail bound for each of N hypotheses, laws or values holds for all N at once, at N times the cost.
 
@@ -145,12 +150,13 @@ def union_over(step: Step, fact: Fact, member: Param | Kernel | Hypothesis) -> I
         raise Refused(f"the failure probability depends on {member}; give every member the same one")
     if any(mentions(sample, member) for sample in occurrences(fact.events, Sample)):
         raise Refused(f"hypotheses were drawn from {member}; take the union before drawing")
-    step.events = {
+    step.freed.update(members)
+    step.events = [
         merged([event], (reduce(Claim.for_all, members, claim) for claim in event.claims), member.among * event.cost)
         if event.fixed.intersection(members)
         else event
         for event in fact.events
-    }
+    ]
     return fact.lhs, fact.rhs
 
 
@@ -164,21 +170,24 @@ def _shared_out(step: Step, fact: Fact, delta: Param, share: Term, members: tupl
     if any(delta in premise.claim.choices for premise in fact.premises) or mentions(fact.conditions, delta):
         raise Refused(f"a union needs the fact for every {delta}, and it assumes something of {delta}")
     claims = (claim.at(delta, delta * share) for event in fact.events for claim in event.claims)
-    step.events = {merged(fact.events, (reduce(Claim.for_all, members, claim) for claim in claims), delta)}
+    step.events = [merged(fact.events, (reduce(Claim.for_all, members, claim) for claim in claims), delta)]
+    step.freed.update(members)
+    step.quantified.add(delta)
     return substitute(fact.lhs, delta, delta * share), substitute(fact.rhs, delta, delta * share)
 
 
-@rule
+@rule(extended=("fact",), frees=True)
 def weighted_union(step: Step, fact: Fact, member: Hypothesis | ClassOf, delta: Param) -> Inequality:
     """A tail bound for each of countably many hypotheses or classes holds for all at once, with δ·weight for δ."""
     if member not in fact.fixed:
         raise Refused(f"no event fixes {member}, so the fact already holds for all of them at once")
     if isinstance(member, ClassOf) and member.hypothesis in fact.fixed:
         raise Refused(f"{member.hypothesis} is fixed, so its class cannot vary; take a supremum over it first")
+    step.assumptions.add(Assumption(COUNTABLE, member))
     return _shared_out(step, fact, delta, Weight(member), (member,))
 
 
-@rule
+@rule(extended=("fact",))
 def union_over_splits(step: Step, fact: Fact, delta: Param) -> Inequality:
     """A tail bound for a split that ignores the data holds for all splits at once, with δ/(n C(n, n_prior)) for δ.
 
@@ -191,6 +200,7 @@ def union_over_splits(step: Step, fact: Fact, delta: Param) -> Inequality:
     share = sympy.exp(-Call("log_ways", kept, rest)) / (kept + rest)
     lhs, rhs = _shared_out(step, fact, delta, share, ())
     (event,) = step.events
-    claims = (Claim(c.lhs, c.rhs, ordered((*c.forall, kept, rest))) for c in event.claims)
-    step.events = {Event(ordered(claims), event.cost, ordered((*event.over, *setting.data)))}
+    claims = (replace(claim, forall=ordered((*claim.forall, kept, rest))) for claim in event.claims)
+    step.events = [Event(ordered(claims), event.cost, ordered((*event.over, *setting.data)))]
+    step.quantified.update((kept, rest))
     return lhs, rhs

@@ -39,7 +39,7 @@ def test_a_fact_reads_as_a_theorem():
         "  for all at once: ρ(W|Z)",
         "  assuming the loss lies in [0, 1]",
         "  assuming KL(ρ‖Q) < ∞",
-        "  assuming the examples are i.i.d., and every expectation and supremum is finite",
+        "  assuming the examples are i.i.d.",
     ]
 
 
