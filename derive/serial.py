@@ -14,7 +14,7 @@ from typing import Any
 
 import sympy
 
-from .kernel import primitives, symbols, terms
+from .kernel import limits, primitives, symbols, terms  # noqa: F401 (importing a rule registers it)
 from .kernel.declared import Declared
 from .kernel.fact import RULES, Fact
 from .kernel.settings import HoldOut, RandomSubset, Setting, Standard

@@ -52,10 +52,8 @@ def algebra(lhs: Term, rhs: Term) -> Fact:
 
 def _depth_of_caller() -> int:
     """The stack level of the first frame outside this package, so that a warning shows the user's own line."""
-    frames = enumerate(traceback.walk_stack(sys._getframe(1)), 1)
-    return next(
-        level for level, (frame, _) in frames if not frame.f_globals.get("__name__", "").startswith(__package__)
-    )
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return next(level for level, module in enumerate(modules, 1) if not module.startswith("genbounds."))
 
 
 def weaken(fact: Fact, rhs: Term) -> Fact:
