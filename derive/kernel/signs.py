@@ -90,6 +90,8 @@ def _polynomial_signs(polynomial: Any, unknowns: tuple[Term, ...]) -> Signs:
         return signs(as_expression(polynomial, tuple(symbolic.get(x, x) for x in unknowns)))
     surviving = []  # for each unknown: at each closed end of its domain, the one power of it that does not vanish
     for j, _, domain in present:
+        if not polynomial:  # an unknown with a single value has made it vanish
+            return frozenset({0})
         t, degree = polynomial.ring.gens[j], polynomial.degree(j)
         ends = [(domain.low, domain.low_open), (domain.high, domain.high_open)]
         finite = [(sympy.QQ(end.p, end.q), is_open) for end, is_open in ends if end.is_finite]
