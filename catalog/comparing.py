@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..derive.kernel.structure import expect
+from ..derive.kernel.symbols import REAL
 from ..numeric.backends import NUMPY
-from ..numeric.inputs import number
+from ..numeric.inputs import Input, number, require_aligned
 from .comparison import Comparison, Group
 from .evaluation import Evaluation
 from .registry import get
@@ -36,6 +37,8 @@ def compare(
     expect(union, bool, "union")
     if not isinstance(assume, Iterable):
         raise TypeError(f"assume must be an id or a list of ids, not {assume!r:.60}")
+    # Any array here is a list or a table, and the situation keeps only its numbers.
+    require_aligned({name: Input(name, name, REAL, axes=2) for name in inputs}, inputs)
     situation = Situation(inputs, setting, loss, fixed_hypothesis, [assume] if isinstance(assume, str) else assume)
     rest = {id: situation.lacks(id) for id in profiles()}
     candidates = {id: situation.inputs_for(profiles()[id]) for id, lacks in rest.items() if not lacks}

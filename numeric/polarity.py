@@ -9,9 +9,9 @@ import sympy
 
 from ..derive import Fact, Refused
 from ..derive.kernel.conditions import Condition
-from ..derive.kernel.fact import Step
 from ..derive.kernel.functions import DECREASING, INCREASING, NEITHER
 from ..derive.kernel.monotonicity import Monotonicity
+from ..derive.kernel.step import Step
 from ..derive.kernel.structure import Term, rebuild
 from ..derive.kernel.terms import HOLE, Alias, mentions
 

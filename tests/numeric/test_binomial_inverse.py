@@ -29,7 +29,9 @@ def test_every_count_up_to_20000(n, delta):
     errors = np.arange(min(n, 20_001))
     q = bound(n=n, errors=errors, delta=delta)
     assert np.all(np.diff(q) > 0)
-    np.testing.assert_allclose(cdf_by_summation(errors[:-1], n, q[:-1]), delta, rtol=1e-7)
+    excess = cdf_by_summation(errors, n, q) / delta - 1
+    assert excess.max() < 1e-8  # the rounding of the log-gammas
+    assert excess.min() > -1e-6
 
 
 @pytest.mark.parametrize(

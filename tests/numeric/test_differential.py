@@ -51,14 +51,19 @@ OPERATIONS = [
 
 
 def random_term(rng, bound, depth):
-    """A term whose indices are all in `bound`, or bound inside it. A mean may bind an index again."""
-    if not depth:
-        readable = [x for x in STATISTICS if all(index in bound for index in INDICES if depends(x, index))]
-        return rng.choice(readable * 3 + SCALARS[: 1 if bound else None] + [rng.choice(SCALARS)])
-    if rng.random() < 0.45:
-        index = rng.choice(INDICES)
-        return Mean((Uniform(index),), random_term(rng, {*bound, index}, depth))
-    return rng.choice(OPERATIONS)(*(random_term(rng, bound, rng.randrange(depth)) for _ in range(2)))
+    """A term under means over the indices in `bound`. A mean inside it often binds one of those indices again."""
+    if len(bound) < 3 and rng.random() < 0.35:
+        return random_mean(rng, bound, depth)
+    if depth:
+        return rng.choice(OPERATIONS)(random_term(rng, bound, depth - 1), random_term(rng, bound, rng.randrange(depth)))
+    readable = [x for x in STATISTICS if all(index in bound for index in INDICES if depends(x, index))]
+    varying = [x for x in readable if bound and depends(x, bound[-1])]
+    return rng.choice(varying if varying and rng.random() < 0.7 else readable + SCALARS)
+
+
+def random_mean(rng, bound, depth):
+    index = rng.choice([*INDICES, *bound, *bound])
+    return Mean((Uniform(index),), random_term(rng, [*bound, index], depth))
 
 
 def depends(term, index):
@@ -78,10 +83,10 @@ def assert_agrees(values, expected):
     assert np.all(values <= expected + 1e-6 * scale), (values, expected)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(150))
 def test_every_back_end_agrees_with_a_finite_world(seed):
     rng = random.Random(seed)
-    term = Mean((Uniform(first := rng.choice(INDICES)),), random_term(rng, {first}, 2)) + random_term(rng, set(), 1)
+    term = random_mean(rng, [], 2) + random_term(rng, [], 1)
     lengths = rng.choice([(2, 3, 4), (3, 4, 2), (3, 3, 3), (2, 1, 3)])
     world = World(s, seed, data=[0.5, 0.5], values={x.size: k for x, k in zip(INDICES, lengths, strict=True)})
     bound = numeric.compile(derive.algebra(term, term))

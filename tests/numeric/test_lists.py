@@ -110,3 +110,8 @@ def test_pandas_objects_are_not_paired_across_different_indexes(call):
 
 def _table(column):
     return pd.DataFrame({"first": column / 1000, "second": column / 2000})
+
+
+def test_a_comparison_does_not_pair_lists_across_different_indexes():
+    with pytest.raises(ValueError, match="step_sizes and residuals have different pandas indexes"):
+        catalog.compare(n=100, train_loss=0, step_sizes=LOSS, residuals=KL)
