@@ -10,6 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from ..catalog.columns import Names, column_order
+
 Floats: TypeAlias = NDArray[np.float64]
 Data: TypeAlias = tuple[Any, Any]
 
@@ -18,9 +20,12 @@ def positive(name: str, value: object, *, below: float = math.inf, or_zero: bool
     allowed = f"{'[' if or_zero else '('}0, {below:g})".replace("inf", "∞")
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a number in {allowed}, got {value!r:.80}")
-    number = float(value)
+    try:
+        number = float(value)
+    except OverflowError:
+        number = math.inf
     if not (0 < number < below or (or_zero and number == 0)):
-        raise ValueError(f"{name} must be in {allowed}, got {value!r}")
+        raise ValueError(f"{name} must be in {allowed}, got {value!r:.80}")
     return number
 
 
@@ -28,7 +33,7 @@ def integer(name: str, value: object, *, minimum: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral):
         raise TypeError(f"{name} must be an integer of at least {minimum}, got {value!r:.80}")
     if int(value) < minimum:
-        raise ValueError(f"{name} must be at least {minimum}, got {value!r}")
+        raise ValueError(f"{name} must be at least {minimum}, got {value!r:.80}")
     return int(value)
 
 
@@ -40,8 +45,9 @@ def grid(name: str, values: object) -> tuple[float, ...]:
     return tuple(numbers)
 
 
-def matrix(name: str, values: Any) -> Floats:
-    """A table of finite numbers, in float64."""
+def matrix(name: str, values: Any, columns: Names | None = None) -> Floats:
+    """A table of finite numbers, in float64. If it names its columns, they are put in the order of `columns`."""
+    order = column_order(name, values, columns)
     try:
         array = np.asarray(values.toarray() if hasattr(values, "toarray") else values)
         if array.dtype.kind == "c":
@@ -54,7 +60,7 @@ def matrix(name: str, values: Any) -> Floats:
     if not (finite := np.isfinite(table)).all():
         row, column = np.argwhere(~finite)[0]
         raise ValueError(f"{name}[{row}, {column}] is {table[row, column]}; every entry must be finite")
-    return table
+    return table if order is None else table[:, order]
 
 
 def pair(data: object, name: str = "data") -> tuple[Any, NDArray[Any]]:

@@ -11,6 +11,7 @@ from typing import Any
 from ..catalog import get
 from ..catalog.certificate import Detail, confidence, rounded_up
 from ..catalog.certified import Charge
+from ..catalog.contradiction import contradiction
 from ..catalog.files import write_json
 from ..catalog.shares import equal_share
 from ..derive import Fact
@@ -52,6 +53,8 @@ class Certificate(Shown):
     candidates: tuple[Candidate, ...] = ()
     assumptions: tuple[str, ...] = ()
     predictor: Predictor | None = field(default=None, compare=False)  # not saved
+    n_test: int | None = None  # the examples that the test errors are means over
+    gibbs_test_error: float | None = None  # None for a Gram matrix, whose test rows lack k(x, x)
 
     @cached_property
     def value(self) -> float:
@@ -72,12 +75,18 @@ class Certificate(Shown):
         )
 
     @property
+    def contradiction(self) -> str | None:
+        """A message with the likely causes, if the test data contradicts either value."""
+        of_gibbs = contradiction(self.value, self.gibbs_test_error, self.n_test)
+        return of_gibbs or contradiction(self.deterministic_value, self.test_error, self.n_test)
+
+    @property
     def fact(self) -> Fact:
         return bounds().gibbs.fact
 
     @property
     def ledger(self) -> tuple[Charge, ...]:
-        shared = f", shared equally among {self.n_priors:,} priors" * (self.n_priors > 1)
+        shared = f", shared equally among {self.n_priors:,} priors" if self.n_priors > 1 else ""
         return (Charge(f"the PAC-Bayes bound{shared}", self.delta),)
 
     @property
@@ -91,7 +100,7 @@ class Certificate(Shown):
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON object that `save` writes."""
-        names = ("value", "deterministic_value", *MEASURED, "baseline", "test_error")
+        names = ("value", "deterministic_value", *MEASURED, "baseline", "test_error", "gibbs_test_error", "n_test")
         return {
             "format": FORMAT,
             "version": VERSION,
@@ -117,9 +126,10 @@ class Certificate(Shown):
         learnt = "the scaling was fitted" if self.prior_errors is None else "the prior was learnt"
         chosen = (f"{name} = {x:.4g}" if isinstance(x, float) else f"{name} = {x}" for name, x in self.details.items())
         rows = {
+            "WARNING": [message] if (message := self.contradiction) else [],
             "deterministic": [f"risk ≤ {rounded_up(self.deterministic_value)} for the SVM itself, on the same event"],
             "bound": [inequality(self.fact)],
-            "examples": [f"{self.n:,}" + f"; {learnt} on {self.n_prior:,} others" * bool(self.n_prior)],
+            "examples": [f"{self.n:,}; {learnt} on {self.n_prior:,} others" if self.n_prior else f"{self.n:,}"],
             "training loss": [f"{self.train_loss:.4g}, the Gibbs classifier's, computed exactly"],
             "KL": [f"{self.kl:.4g} nats"],
             "machine": [", ".join(chosen)],
@@ -130,11 +140,14 @@ class Certificate(Shown):
             rows["held-out baseline"] = [f"{rounded_up(self.baseline)} ({source})"]
         if self.test_error is not None:
             rows["test error"] = [f"{self.test_error:.4g} for the SVM (an estimate, and no part of the certificate)"]
+            if self.gibbs_test_error is not None:
+                rows["test error"].append(f"{self.gibbs_test_error:.4g} for the Gibbs classifier")
         rows |= {"assuming": list(self.assumptions), "cited, not proved": list(self.cited)}
         return [("" if j else label, line) for label, text in rows.items() for j, line in enumerate(text)]
 
     def __repr__(self) -> str:
-        return f"<Certificate: {self._claim()}>"
+        doubt = "; contradicted by its test data" if self.contradiction else ""
+        return f"<Certificate: {self._claim()}{doubt}>"
 
     def _claim(self) -> str:
         return f"Gibbs risk ≤ {rounded_up(self.value)} with probability at least {confidence(self.delta)}"

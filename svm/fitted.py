@@ -4,21 +4,34 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ..catalog import get
+from ..catalog.columns import column_names
 from ..derive import Refused
+from .agreement import neighbours, require_same_classifier
 from .arguments import Data, Floats, grid, integer, matrix, pair, positive, signs
 from .certificate import Certificate, assuming
-from .kernels import MAX_MEMORY, ROUNDING, Gaussian, checked_gram, require_room
+from .kernels import (
+    MAX_MEMORY,
+    ROUNDING,
+    Gaussian,
+    Pairwise,
+    Precomputed,
+    Scaling,
+    checked_gram,
+    require_room,
+    unit_diagonal,
+)
 from .machine import Machine, Predictor
 from .posterior import Judge, size_of
 from .selection import OFFSETS, Grid
+from .testing import with_test
 
 _HALVINGS, _STEPS = 30, 8  # the margins that are tried: so many halvings of margin_max, in so many steps each
-_BLOCK = 256
 
 
 @dataclass(frozen=True)
@@ -57,8 +70,7 @@ def require_fixed_kernel(model: Any) -> None:
 
 
 def _read(model: Any, data: Data, max_memory: float) -> _Fitted:
-    from sklearn.metrics.pairwise import pairwise_kernels
-
+    """Rebuild the SVC from its attributes, and see that it is the classifier which the SVC runs."""
     require_fixed_kernel(model)
     if not hasattr(model, "support_"):
         raise ValueError("the model is not fitted; call its fit first, or use svm.select")
@@ -66,43 +78,49 @@ def _read(model: Any, data: Data, max_memory: float) -> _Fitted:
         raise ValueError(f"the model has {len(model.classes_)} classes, and the bounds are for two")
     inputs, labels = pair(data)
     y, coef = signs(labels, model.classes_), matrix("dual_coef_", model.dual_coef_)[0]
+    names = tuple(model.feature_names_in_) if hasattr(model, "feature_names_in_") else column_names(inputs)
     kernel: Any
     diagonal: Any
     if model.kernel == "precomputed" or callable(model.kernel):
         require_room(len(y), max_memory)
         if len(y) != model.shape_fit_[0]:
             raise ValueError(f"the model was fitted on {model.shape_fit_[0]} examples; pass those, not {len(y)} others")
-        support = np.array(model.support_)
-        if callable(function := model.kernel):
-            x = matrix("X", inputs)
-            gram, points = checked_gram(function(x, x)), x[support]
-            kernel, diagonal = (lambda new: function(new, points)), (lambda new: _diagonal(function, new))
+        x, support = matrix("X", inputs, names), np.array(model.support_)
+        if callable(model.kernel):
+            gram, kernel = checked_gram(model.kernel(x, x)), Pairwise(model.kernel, x[support])
+            diagonal = kernel.diagonal
         else:
-            x = gram = checked_gram(inputs)
-            kernel, diagonal = (lambda rows: rows[:, support]), None
+            gram, kernel, diagonal = checked_gram(x), Precomputed(support), None
         lengths, points = gram.diagonal(), x[support]
         lengths = np.concatenate([lengths[support], lengths])
     else:
-        x, points = matrix("X", inputs), matrix("support_vectors_", model.support_vectors_)
-        gamma = 1 / points.shape[1] if model.gamma in ("auto", "scale") else float(model.gamma)
-        options = {"metric": model.kernel, "gamma": gamma, "degree": model.degree, "coef0": model.coef0}
-
-        def between(a: Floats, b: Floats) -> Floats:
-            return np.asarray(pairwise_kernels(a, b, filter_params=True, **options))
-
-        if model.kernel == "rbf":
-            kernel, diagonal = Gaussian(lambda new: new, points, gamma), (lambda new: np.ones(len(new)))
-        else:
-            kernel, diagonal = (lambda new: between(new, points)), (lambda new: _diagonal(between, new))
+        x, points = matrix("X", inputs, names), matrix("support_vectors_", model.support_vectors_).copy()
+        if x.shape[1] != points.shape[1]:
+            raise ValueError(f"X has {x.shape[1]} columns, and the machine was trained with {points.shape[1]}")
+        kernel = _built_in_kernel(model, points)
+        diagonal = unit_diagonal if isinstance(kernel, Gaussian) else kernel.diagonal
         lengths = np.concatenate([diagonal(points), diagonal(x)])
-    plain = Predictor(model.classes_, kernel, diagonal, points.shape[1], coef, 0.0, 1.0)
+    intercept = float(model.intercept_[0])
+    plain = Predictor(model.classes_, kernel, diagonal, points.shape[1], coef, 0.0, 1.0, names)
     expansion = np.concatenate([plain.decision_function(points), plain.decision_function(x)])
-    machine = Machine(np.pad(coef, (0, len(y))), float(model.intercept_[0]), expansion)
+    machine = Machine(np.pad(coef, (0, len(y))), intercept, expansion)
+
+    allowance = ROUNDING * size_of(machine, lengths, 1.0) * np.sqrt(lengths + 1)
+    require_same_classifier(model, np.concatenate([points, x]), machine.scores, allowance)
+    if isinstance(kernel, Gaussian) and kernel.gamma > 0:
+        near = neighbours(points, 1 / math.sqrt(kernel.gamma))
+        require_same_classifier(model, near, plain.decision_function(near) + intercept, allowance.max())
     return _Fitted(machine, np.concatenate([np.sign(coef), y]), lengths, len(coef), plain)
 
 
-def _diagonal(kernel: Any, x: Floats) -> Floats:
-    return np.concatenate([np.diagonal(kernel(x[i : i + _BLOCK], x[i : i + _BLOCK])) for i in range(0, len(x), _BLOCK)])
+def _built_in_kernel(model: Any, points: Floats) -> Gaussian | Pairwise:
+    from sklearn.metrics.pairwise import pairwise_kernels
+
+    gamma = 1 / points.shape[1] if model.gamma in ("auto", "scale") else float(model.gamma)
+    if model.kernel == "rbf":
+        return Gaussian(Scaling(), points, gamma)
+    options = {"metric": model.kernel, "gamma": gamma, "degree": model.degree, "coef0": model.coef0}
+    return Pairwise(partial(pairwise_kernels, filter_params=True, **options), points)
 
 
 def certify(
@@ -112,12 +130,13 @@ def certify(
     delta: float = 0.05,
     kernels_tried: int = 1,
     offsets: Grid = OFFSETS,
+    test: Data | None = None,
     max_memory: float = MAX_MEMORY,
 ) -> Certificate:
     """The PAC-Bayes certificate of a fitted SVC on (X, y), where X is the Gram matrix if its kernel is precomputed.
 
     The kernel, with any scaling of X, must be one of `kernels_tried` that were fixed before the examples were seen.
-    C may have been chosen in any way.
+    C may have been chosen in any way. A `test` pair gives the test errors, and a warning if they contradict the values.
     """
     delta, offsets = positive("delta", delta, below=1), grid("offsets", offsets)
     n_priors = integer("kernels_tried", kernels_tried, minimum=1) * len(offsets)
@@ -125,7 +144,7 @@ def certify(
     judge = Judge(fitted.y, fitted.diagonal, fitted.supports, delta, n_priors)
     best = judge.best(fitted.machine, offsets, Machine.zero(len(fitted.y)), [0.0])
     kernels = "the kernel" if kernels_tried == 1 else f"the {kernels_tried:,} kernels"
-    return Certificate(
+    certificate = Certificate(
         delta=delta,
         n=judge.n,
         n_prior=0,
@@ -136,6 +155,7 @@ def certify(
         assumptions=assuming(f"{kernels}, any scaling of the features and the offsets", judge.n),
         predictor=fitted.predictor._around(best.mean.coef[: fitted.supports], best.mean.intercept, best.offset),
     )
+    return with_test(certificate, test)
 
 
 def margin_bounds(

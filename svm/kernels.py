@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..derive import Refused
 from .arguments import Floats, matrix, positive
@@ -16,6 +17,7 @@ MAX_MEMORY = 4.0  # GiB
 ROUNDING = 1e-10  # an allowance for the error in k(x, x′), and in sums of such terms, relative to ‖φ(x)‖ ‖φ(x′)‖
 _MATRICES = 3  # the distances, one kernel, and the part of it that a solver works on
 _WIDTH_SAMPLE = 500
+_BLOCK = 256
 
 
 def require_room(rows: int, max_memory: float) -> None:
@@ -47,22 +49,33 @@ def checked_gram(values: Any) -> Floats:
     return gram
 
 
-def fit_scaling(scaling: str, held_out: Floats) -> Callable[[Floats], Floats]:
+@dataclass(frozen=True)
+class Scaling:
+    """A map of each feature: a logarithm if there is a `knee`, and then a shift and a stretch."""
+
+    knee: Floats | None = None
+    centre: Floats | float = 0.0
+    factor: Floats | float = 1.0
+
+    def __call__(self, x: Floats) -> Floats:
+        # A logarithm that takes zeros and signs, and does not depend on the unit of measurement.
+        bent = x if self.knee is None else np.arcsinh(x / self.knee)
+        return (bent - self.centre) * self.factor
+
+
+def fit_scaling(scaling: str, held_out: Floats) -> Scaling:
     """A map of the features that depends on the held-out examples alone."""
     if scaling not in SCALINGS:
         raise ValueError(f"scaling must be one of {', '.join(SCALINGS)}, not {scaling!r}")
-    knee = np.array([np.quantile(abs(x[x != 0]), 0.05) if x.any() else 1.0 for x in held_out.T])
-
-    def bent(x: Floats) -> Floats:
-        # A logarithm that takes zeros and signs, and does not depend on the unit of measurement.
-        return np.arcsinh(x / knee) if scaling == "log" else x
-
+    knee = None
+    if scaling == "log":
+        knee = np.array([np.quantile(abs(x[x != 0]), 0.05) if x.any() else 1.0 for x in held_out.T])
     with np.errstate(all="ignore"):  # an overflow is reported where the distances are taken
-        centre, spread = bent(held_out).mean(0), bent(held_out).std(0)
+        bent = Scaling(knee)(held_out)
         # A feature that is constant here has no scale to learn, so it is left out.
         varies = np.ptp(held_out, axis=0) > 0
-        factor = 1.0 if scaling == "none" else np.where(varies, 1 / spread, 0.0)
-    return lambda x: (bent(x) - centre) * factor
+        factor = 1.0 if scaling == "none" else np.where(varies, 1 / bent.std(0), 0.0)
+        return Scaling(knee, bent.mean(0), factor)
 
 
 def _squared_distances(a: Floats, b: Floats) -> Floats:
@@ -76,12 +89,42 @@ def _squared_distances(a: Floats, b: Floats) -> Floats:
 class Gaussian:
     """k(x, x′) = exp(-gamma ‖s(x) - s(x′)‖²) after a scaling s, between new inputs and the `points`."""
 
-    scale: Callable[[Floats], Floats]
+    scale: Scaling
     points: Floats  # already scaled
     gamma: float
 
     def __call__(self, inputs: Floats) -> Floats:
         return np.exp(-self.gamma * _squared_distances(self.scale(inputs), self.points))
+
+
+def unit_diagonal(inputs: Floats) -> Floats:
+    """k(x, x) of a Gaussian kernel."""
+    return np.ones(len(inputs))
+
+
+@dataclass(frozen=True)
+class Pairwise:
+    """A kernel that is a `function` of two tables, between new inputs and the `points`."""
+
+    function: Callable[[Floats, Floats], Floats]
+    points: Floats
+
+    def __call__(self, inputs: Floats) -> Floats:
+        return self.function(inputs, self.points)
+
+    def diagonal(self, inputs: Floats) -> Floats:
+        blocks = (inputs[start : start + _BLOCK] for start in range(0, len(inputs), _BLOCK))
+        return np.concatenate([np.diagonal(self.function(block, block)) for block in blocks])
+
+
+@dataclass(frozen=True)
+class Precomputed:
+    """A new input is its row of kernel values with the examples, and the support vectors are at these `places`."""
+
+    places: NDArray[np.intp]
+
+    def __call__(self, rows: Floats) -> Floats:
+        return rows[:, self.places]
 
 
 class GaussianFamily:
@@ -126,6 +169,4 @@ class GivenFamily:
         return np.asarray(self._gram[np.ix_(self._order, self._order[:count])])
 
     def kernel(self, width: float, support: Any) -> Callable[[Floats], Floats]:
-        """A new input is its row of kernel values with the examples."""
-        places = self._order[support]
-        return lambda rows: rows[:, places]
+        return Precomputed(self._order[support])

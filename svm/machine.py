@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..catalog.columns import Names
 from .arguments import Floats, matrix
 
 _BLOCK = 2**22  # kernel values at a time
@@ -116,6 +117,7 @@ class Predictor:
     _coef: Floats
     _intercept: float
     _offset: float
+    _names: Names | None = None  # of the columns, if the examples came with any
 
     def decision_function(self, inputs: Any) -> Floats:
         """⟨w, φ(x)⟩, which is positive for the second class."""
@@ -152,7 +154,7 @@ class Predictor:
         return replace(self, _coef=coef, _intercept=intercept, _offset=offset)
 
     def _read(self, inputs: Any) -> Floats:
-        x = matrix("X", inputs)
+        x = matrix("X", inputs, self._names)
         if x.shape[1] != self._columns:
             raise ValueError(f"X has {x.shape[1]} columns, and the machine was trained with {self._columns}")
         return x

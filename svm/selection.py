@@ -10,11 +10,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from ..catalog.certificate import Detail
+from ..catalog.columns import column_names
 from .arguments import Data, Floats, grid, integer, matrix, pair, positive, signs, two_classes
 from .certificate import Candidate, Certificate, assuming
-from .kernels import MAX_MEMORY, GaussianFamily, GivenFamily, checked_gram, require_room
+from .kernels import MAX_MEMORY, GaussianFamily, GivenFamily, checked_gram, require_room, unit_diagonal
 from .machine import Machine, Predictor, train, train_towards
 from .posterior import Judge, Posterior
+from .testing import error_on, with_test
 
 COSTS = (0.1, 1.0, 10.0)
 WIDTHS = (0.25, 0.5, 1.0, 2.0)
@@ -53,15 +55,13 @@ class _Search:
         self.y = signs(labels, self.classes)[order]
         x = checked_gram(inputs) if gram else matrix("X", inputs)
         self.family = GivenFamily(x, order) if gram else GaussianFamily(x[order], self.held, scaling)
-        self.features = x.shape[1]
+        self.features, self.names = x.shape[1], column_names(inputs)
 
     def predictor(self, width: float, machine: Machine, offset: float) -> Predictor:
         support = np.flatnonzero(machine.coef)
-        diagonal = None if math.isnan(width) else lambda x: np.ones(len(x))
-        kernel = self.family.kernel(width, support)
-        return Predictor(
-            self.classes, kernel, diagonal, self.features, machine.coef[support], machine.intercept, offset
-        )
+        diagonal = None if math.isnan(width) else unit_diagonal
+        kernel, coef = self.family.kernel(width, support), machine.coef[support]
+        return Predictor(self.classes, kernel, diagonal, self.features, coef, machine.intercept, offset, self.names)
 
     def describe(self, width: float, cost: float) -> dict[str, Detail]:
         if isinstance(self.family, GivenFamily):
@@ -102,7 +102,7 @@ def select(
     search = _Search(data, C, widths, scaling, gram, share, seed, max_memory)
     y, held, etas = search.y, search.held, ETAS if share else (0.0,)
     if test is not None:  # a mistake in it shows before the work
-        _error(search.predictor(search.widths[0], Machine.zero(len(y)), 1.0), test)
+        error_on(search.predictor(search.widths[0], Machine.zero(len(y)), 1.0), test)
     n_priors = len(search.widths) * len(offsets) * (len(search.costs) * len(etas) if share else 1)
     judge = Judge(y, search.family.diagonal, held, delta, n_priors)
     in_two_steps = bool(share) and towards_prior
@@ -126,7 +126,7 @@ def select(
 
     predictor = search.predictor(width, best.mean, best.offset)
     fixed = "the kernel and the options" if gram else "the features and the options (scaling, grids, split and seed)"
-    return Certificate(
+    certificate = Certificate(
         delta=delta,
         n=judge.n,
         n_prior=held,
@@ -134,12 +134,12 @@ def select(
         train_loss=best.train_loss,
         kl=best.kl,
         prior_errors=int(((prior.scores > 0) != (y > 0))[held:].sum()) if share else None,
-        test_error=None if test is None else _error(predictor, test),
         details=details | {"offset": best.offset, "mu": best.mu} | ({"eta": best.eta} if share else {}),
         candidates=tuple(_candidate(judge, p, None if gram else w, c) for p, w, c, _ in tried),
         assumptions=assuming(fixed, judge.n),
         predictor=predictor,
     )
+    return with_test(certificate, test)
 
 
 def _improve(gram: Floats, judge: Judge, best: Posterior, prior: Machine) -> tuple[Posterior, float]:
@@ -158,11 +158,6 @@ def _improve(gram: Floats, judge: Judge, best: Posterior, prior: Machine) -> tup
 def _candidate(judge: Judge, posterior: Posterior, width: float | None, cost: float) -> Candidate:
     value = Certificate(judge.delta, judge.n, judge.held, judge.n_priors, posterior.train_loss, posterior.kl).value
     return Candidate(width, cost, value, posterior.train_loss, posterior.kl)
-
-
-def _error(predictor: Predictor, test: Data) -> float:
-    inputs, labels = pair(test, "test")
-    return float(((predictor.decision_function(inputs) > 0) != (signs(labels, predictor.classes) > 0)).mean())
 
 
 @dataclass(frozen=True)
@@ -211,7 +206,7 @@ def cross_validate(
     if test is None:
         return found
     final = train(search.family.columns(width, len(y)), y, cost)
-    return replace(found, test_error=_error(search.predictor(width, final, 1.0), test), fits=found.fits + 1)
+    return replace(found, test_error=error_on(search.predictor(width, final, 1.0), test), fits=found.fits + 1)
 
 
 def _mistakes(gram: Floats, y: Floats, left_out: Any, costs: Sequence[float]) -> list[int]:

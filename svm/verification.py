@@ -4,16 +4,23 @@ from __future__ import annotations
 
 import math
 import os
+from dataclasses import fields
 from typing import Any
 
 from .. import catalog
+from ..catalog.certificate import Detail
 from ..catalog.files import read_json
 from ..catalog.verification import TOLERANCE, Verdict
 from ..derive import Refused
 from .arguments import integer, positive
 from .certificate import FORMAT, MEASURED, VERSION, Candidate, Certificate
 
-_NOTES = {"test_error": float | None, "details": dict, "candidates": list, "assumptions": list, "ledger": list}
+MOST_EXAMPLES = 2**53
+MOST_BASELINE_EXAMPLES = 10**6  # its cost grows with n, and the Gram matrix of so many examples would take 8 TB
+MOST_PRIORS = 10**100
+MOST_NOTES = 100_000  # entries of each list
+
+_NOTES = {"details": dict, "candidates": list, "assumptions": list, "ledger": list}
 _COMPUTED = ("value", "deterministic_value", "baseline")
 
 
@@ -53,22 +60,32 @@ def _read(path: str | os.PathLike[str]) -> Any:
 
 
 def _recompute(data: dict[str, Any]) -> Certificate:
-    for name in (*_COMPUTED, *MEASURED, *_NOTES):
+    """The derivation is not the file's, so the work is three evaluations, on numbers that are checked first."""
+    for name in (*_COMPUTED, *MEASURED, "test_error", *_NOTES):
         if name not in data:
             raise Refused(f"the field {name} is missing")
-        if not isinstance(data[name], _NOTES.get(name, object)):
+    for name, container in _NOTES.items():
+        if not isinstance(data[name], container):
             raise Refused(f"the field {name} cannot be {data[name]!r:.80}")
+        if len(data[name]) > MOST_NOTES:
+            raise Refused(f"the field {name} has {len(data[name]):,} entries, and the limit is {MOST_NOTES:,}")
+    has_baseline = data["prior_errors"] is not None
+    n = _count("n", data["n"], 1, MOST_BASELINE_EXAMPLES if has_baseline else MOST_EXAMPLES)
+    # A file may lack these, apart from test_error.
+    test_error, gibbs_test_error, n_test = map(data.get, ("test_error", "gibbs_test_error", "n_test"))
     certificate = Certificate(
         delta=positive("delta", data["delta"], below=1),
-        n=integer("n", data["n"], minimum=1),
-        n_prior=integer("n_prior", data["n_prior"], minimum=0),
-        n_priors=integer("n_priors", data["n_priors"], minimum=1),
-        train_loss=positive("train_loss", data["train_loss"], or_zero=True),
+        n=n,
+        n_prior=_count("n_prior", data["n_prior"], 0, MOST_EXAMPLES),
+        n_priors=_count("n_priors", data["n_priors"], 1, MOST_PRIORS),
+        train_loss=_loss("train_loss", data["train_loss"]),
         kl=positive("kl", data["kl"], or_zero=True),
-        prior_errors=None if data["prior_errors"] is None else integer("prior_errors", data["prior_errors"], minimum=0),
-        test_error=data["test_error"],
-        details=data["details"],
-        candidates=tuple(Candidate(**row) for row in data["candidates"]),
+        prior_errors=_count("prior_errors", data["prior_errors"], 0, n) if has_baseline else None,
+        test_error=None if test_error is None else _loss("test_error", test_error),
+        gibbs_test_error=None if gibbs_test_error is None else _loss("gibbs_test_error", gibbs_test_error),
+        n_test=None if n_test is None else _count("n_test", n_test, 1, MOST_EXAMPLES),
+        details=_details(data["details"]),
+        candidates=tuple(map(_candidate, data["candidates"])),
         assumptions=tuple(map(str, data["assumptions"])),
     )
     for name in _COMPUTED:
@@ -76,6 +93,33 @@ def _recompute(data: dict[str, Any]) -> Certificate:
     if (charges := [line.get("delta") for line in data["ledger"] if isinstance(line, dict)]) != [certificate.delta]:
         raise Refused(f"the stored ledger is {charges!r:.80}, but the bound costs {certificate.delta}")
     return certificate
+
+
+def _count(name: str, value: object, least: int, most: int) -> int:
+    if (count := integer(name, value, minimum=least)) > most:
+        raise Refused(f"{name} is {value!r:.80}, and the limit is {most:,.7g}")
+    return count
+
+
+def _loss(name: str, value: object) -> float:
+    if (loss := positive(name, value, or_zero=True)) > 1:
+        raise Refused(f"{name} must be in [0, 1], got {loss!r}")
+    return loss
+
+
+def _details(details: dict[str, Any]) -> dict[str, Detail]:
+    for name, detail in details.items():
+        if not isinstance(detail, Detail) or (isinstance(detail, float) and not math.isfinite(detail)):
+            raise Refused(f"the detail {name!r:.80} must be text or a finite number, not {detail!r:.80}")
+    return details
+
+
+def _candidate(row: Any) -> Candidate:
+    names = [field.name for field in fields(Candidate)]
+    if not isinstance(row, dict) or row.keys() != set(names):
+        raise Refused(f"a candidate must have the fields {', '.join(names)}, and one is {row!r:.80}")
+    width = None if row["width"] is None else positive("a candidate's width", row["width"])
+    return Candidate(width, *(positive(f"a candidate's {name}", row[name], or_zero=True) for name in names[1:]))
 
 
 def _require_equal(name: str, stored: Any, computed: float | None) -> None:
