@@ -15,6 +15,7 @@ from ...derive import Refused
 from ..arguments import integer
 from ..devices import in_float64
 from ..randomness import Stream
+from .sgld_state import require_whole
 
 _VERSION = 1
 _ROUNDING = 1 - 2**-20  # a clipped gradient stays within the bound once it is rounded to float32
@@ -137,9 +138,14 @@ class SGLD(torch.optim.Optimizer):
         return super().state_dict() | {"sgld": own | {"terms": terms, "left": dict(self._left)}}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        own = state_dict.get("sgld", {})
-        if own.get("version") != _VERSION:
+        """The state is checked first, so a damaged one leaves the optimiser as it was."""
+        own = state_dict.get("sgld") if isinstance(state_dict, Mapping) else None
+        if not isinstance(own, Mapping) or type(own.get("version")) is not int or own["version"] != _VERSION:
             raise ValueError(f"state_dict must be that of an SGLD optimiser, in format version {_VERSION}")
+        try:
+            require_whole(state_dict, self._watched(), self._noise.device)
+        except ValueError as error:
+            raise ValueError(f"state_dict is damaged, or belongs to other weights: {error}") from error
         if own["grad_bound"] != self._grad_bound:
             raise Refused(f"The saved steps had grad_bound={own['grad_bound']}. Resume with the same.")
         super().load_state_dict({key: value for key, value in state_dict.items() if key != "sgld"})

@@ -55,6 +55,7 @@ class Store:
     def _read(self, path: Path) -> dict[str, Tensor]:
         try:
             tensors, notes = read_tensors(path, _WHAT)
+            _require_training(path, tensors)
         except ValueError as error:
             raise ValueError(f"{error}. Delete that file to repeat its training.") from error
         if different := [
@@ -67,3 +68,17 @@ class Store:
                 "or the same learner, data and seed. If the learner is the same, pass the stored value as name=."
             )
         return tensors
+
+
+def _require_training(path: Path, tensors: Mapping[str, Tensor]) -> None:
+    """A checksum shows that a file is as it was written, and not that it was written rightly."""
+    if missing := [name for name in ("pairs", "coins", "predictions") if name not in tensors]:
+        raise ValueError(f"{path} is damaged: it lacks its {' and '.join(missing)}")
+    n = tensors["coins"].numel()
+    forms = {"coins": (torch.uint8, (n,)), "pairs": (torch.int64, (n, 2)), "predictions": (torch.int64, (n, 2))}
+    for name, (dtype, shape) in forms.items():
+        if (tensors[name].dtype, tensors[name].shape) != (dtype, shape):
+            got = f"{tensors[name].dtype} of shape {tuple(tensors[name].shape)}"
+            raise ValueError(f"{path} is damaged: its {name} must be {dtype} of shape {shape}, got {got}")
+    if (tensors["pairs"] < 0).any() or (tensors["coins"] > 1).any():
+        raise ValueError(f"{path} is damaged: it has a negative index among its pairs, or a coin that is not 0 or 1")

@@ -1,15 +1,19 @@
 """What a study found, and its file."""
 
+import math
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from dataclasses import asdict, dataclass, field, fields
+from functools import partial
+from typing import Any, TypeVar
 
 from torch import Tensor
 
 from ...catalog.files import read_json, write_json
+from ..stored import count, field_of, number, positive
 
 FORMAT, VERSION = "genbounds random-subset study", 1
+_Record = TypeVar("_Record", "Row", "Outcome")
 
 
 @dataclass(frozen=True)
@@ -101,27 +105,45 @@ class Study:
         data = read_json(path)
         if not isinstance(data, dict) or data.get("format") != FORMAT:
             raise ValueError(f"{path} is not a saved random-subset study")
-        if data.get("version") != VERSION:
-            raise ValueError(f"{path} has format version {data.get('version')!r}, and this genbounds reads {VERSION}")
+        if data.get("version") != VERSION or isinstance(data["version"], bool):
+            raise ValueError(
+                f"{path} has format version {data.get('version')!r:.20}, and this genbounds reads {VERSION}"
+            )
         try:
-            if not (rows := tuple(_row(row) for row in data["rows"])):
-                raise ValueError("it has no rows")
-            return cls(rows, float(data["delta"]), dict(data["settings"]))
-        except KeyError as error:
-            raise ValueError(f"{path} is damaged: it lacks the field {error}") from error
-        except (TypeError, ValueError) as error:
+            rows, settings = field_of(data, "rows"), field_of(data, "settings")
+            if not isinstance(rows, list) or not rows:
+                raise ValueError(f"it has no rows: the field is {rows!r:.60}")
+            if not isinstance(settings, dict):
+                raise ValueError(f"settings must have named fields, got {settings!r:.60}")
+            if (delta := positive("delta", field_of(data, "delta"))) >= 1:
+                raise ValueError(f"delta is {delta:g}; it must be below 1")
+            return cls(tuple(_read(Row, row, f"rows[{place}]") for place, row in enumerate(rows)), delta, settings)
+        except ValueError as error:
             raise ValueError(f"{path} is damaged: {error}") from error
 
 
-def _row(saved: Any) -> Row:
-    fields = dict(saved)
-    outcomes: dict[str, Any] = {name: Outcome(**_numbers(fields.pop(name))) for name in ("pac_bayes", "single_draw")}
-    vc = fields.pop("vc")
-    return Row(**_numbers(fields), **outcomes, vc=None if vc is None else float(vc))
+def _read(record: type[_Record], saved: Any, where: str) -> _Record:
+    values = {}
+    for name in (part.name for part in fields(record)):
+        values[name] = _READERS[name](f"{where}.{name}", field_of(saved, name, where))
+    if unknown := saved.keys() - values.keys():
+        raise ValueError(f"{where} has the unknown field {min(unknown)!r:.60}")
+    return record(**values)
 
 
-def _numbers(saved: Any) -> dict[str, Any]:
-    fields = dict(saved)
-    if wrong := [name for name, value in fields.items() if type(value) not in (int, float)]:
-        raise ValueError(f"{wrong[0]} is not a number")
-    return fields
+def _pac_bayes(where: str, saved: Any) -> Outcome:
+    outcome = _read(Outcome, saved, where)
+    number(f"{where}.divergence", outcome.divergence)  # a KL, unlike a density, is not negative
+    return outcome
+
+
+_READERS: Mapping[str, Callable[[str, Any], Any]] = {
+    **dict.fromkeys(("n", "steps", "batch_size"), count),
+    **dict.fromkeys(("posterior_std", "prior_std", "lam", "gamma"), positive),
+    **dict.fromkeys(("random_labels", "train_loss", "train_upper", "test_loss", "population"), partial(number, most=1)),
+    **dict.fromkeys(("slow", "fast"), number),
+    "divergence": partial(number, least=-math.inf),
+    "vc": lambda where, saved: None if saved is None else number(where, saved),
+    "pac_bayes": _pac_bayes,
+    "single_draw": lambda where, saved: _read(Outcome, saved, where),
+}

@@ -93,6 +93,37 @@ def test_a_resumed_run_is_charged_for_every_step():
         SGLD(weights(2), 0.1, 1, grad_bound=1).load_state_dict(whole.state_dict())
 
 
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda state: state.update(sgld=None), "that of an SGLD optimiser"),
+        (lambda state: state.pop("param_groups"), "lacks the field 'param_groups'"),
+        (lambda state: state["param_groups"][0].update(lr="0.1"), r"lr of param_groups\[0\] is not a number"),
+        (lambda state: state["param_groups"][0].pop("inv_temp"), "lacks the field 'inv_temp'"),
+        (lambda state: state["sgld"].pop("grad_bound"), "lacks the field 'grad_bound'"),
+        (lambda state: state["sgld"]["terms"].pop("residuals"), "terms lacks the field 'residuals'"),
+        (lambda state: state["sgld"]["terms"]["residuals"].pop(), "one entry for each step"),
+        (lambda state: state["sgld"]["terms"].update(residuals=[1.0, -1.0]), r"residuals\[1\] is -1"),
+        (lambda state: state["sgld"]["terms"].update(noise_stds=[math.nan, 1.0]), r"noise_stds\[0\] is nan"),
+        (lambda state: state["sgld"]["terms"].update(step_sizes="12"), "step_sizes must be a list"),
+        (lambda state: state["sgld"].update(noise=state["sgld"]["noise"][:9]), "not the state of a generator"),
+        (lambda state: state["sgld"].update(noise=[1, 2]), "noise must be a generator's state"),
+        (lambda state: state["sgld"].update(left={}), "lacks the field 'parameter 0'"),
+        (lambda state: state["sgld"]["left"].update({"parameter 0": torch.zeros(3)}), r"of shape \(2,\)"),
+        (lambda state: state["sgld"]["left"]["parameter 0"].fill_(math.nan), "has a NaN"),
+    ],
+)
+def test_a_damaged_state_is_named_and_changes_nothing(damage, message):
+    saved, optimiser = SGLD(weights(2), 0.1, 1, grad_bound=2), SGLD(weights(2), 0.3, 1, grad_bound=2)
+    for each in saved, saved, optimiser:
+        push(each, [1.0, 0.0])
+    state, before = copy.deepcopy(saved.state_dict()), optimiser.mi_gap(5)
+    damage(state)
+    with pytest.raises(ValueError, match=message):
+        optimiser.load_state_dict(state)
+    assert (optimiser.mi_gap(5), optimiser.param_groups[0]["lr"]) == (before, 0.3)
+
+
 def test_a_state_of_version_1_is_read():
     state = json.loads((Path(__file__).parents[1] / "data" / "sgld_state_v1.json").read_text())
     left = torch.tensor(state["sgld"]["left"]["parameter 0"], dtype=torch.float64)

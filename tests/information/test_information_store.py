@@ -15,6 +15,7 @@ from information_learners import Counted, blobs, line, nearest
 from genbounds.derive import Refused
 from genbounds.nn.information import estimate
 from genbounds.nn.information.identity import identify
+from genbounds.nn.tensor_files import read_tensors, write_tensors
 
 
 def run(learner, data=None, **options):
@@ -89,6 +90,24 @@ def test_damaged_and_renamed_files_are_named(tmp_path):
         run(nearest, store=tmp_path)
     with pytest.raises(ValueError, match="must be a folder"):
         run(nearest, store=file)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda tensors: tensors.pop("coins"), "lacks its coins"),
+        (lambda tensors: tensors.update(predictions=tensors["predictions"][:1]), r"predictions .* shape \(8, 2\)"),
+        (lambda tensors: tensors.update(predictions=tensors["predictions"] * np.nan), "got torch.float32"),
+        (lambda tensors: tensors["pairs"].fill_(-1), "a negative index"),
+    ],
+)
+def test_a_file_with_the_wrong_tensors_is_named(damage, message, tmp_path):
+    run(nearest, store=tmp_path, trainings=2)
+    tensors, notes = read_tensors(file := tmp_path / "n8-s0-t1.safetensors", "training")
+    damage(tensors)
+    write_tensors(file, "training", tensors, notes)
+    with pytest.raises(ValueError, match=f"n8-s0-t1.*{message}.*Delete that file"):
+        run(nearest, store=tmp_path, trainings=2)
 
 
 def test_a_store_of_version_1_is_read(tmp_path):

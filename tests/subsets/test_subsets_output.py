@@ -80,6 +80,20 @@ def test_a_study_of_version_1_loads_and_prints_its_bounds_rounded_up():
         (lambda data: data.update(rows=[]), "no rows"),
         (lambda data: data["rows"][0].pop("pac_bayes"), "lacks the field 'pac_bayes'"),
         (lambda data: data["rows"][0]["single_draw"].update(slow="0.1"), "slow is not a number"),
+        (lambda data: data["rows"][1].update(n=-750), r"rows\[1\].n is -750; it must be a whole number"),
+        (lambda data: data["rows"][0].update(steps=2.5), "steps is 2.5"),
+        (lambda data: data["rows"][0].update(test_loss=1.5), r"test_loss is 1.5; it must be finite and in \[0, 1\]"),
+        (lambda data: data["rows"][0].update(vc="many"), "vc is not a number"),
+        (lambda data: data["rows"][0].update(prior_std=0), "prior_std is 0"),
+        (lambda data: data["rows"][0].update(extra=1), "unknown field 'extra'"),
+        (lambda data: data["rows"][0]["pac_bayes"].update(population=float("nan")), "pac_bayes.population is nan"),
+        (lambda data: data["rows"][0]["pac_bayes"].update(divergence=-1), "pac_bayes.divergence is -1"),
+        (lambda data: data["rows"][0]["single_draw"].update(fast=10**400), "fast is 1000"),
+        (lambda data: data["rows"][0]["single_draw"].pop("lam"), "single_draw lacks the field 'lam'"),
+        (lambda data: data.update(rows=[3]), r"rows\[0\] must have named fields"),
+        (lambda data: data.update(delta=1), "delta is 1"),
+        (lambda data: data.update(delta="0.05"), "delta is not a number"),
+        (lambda data: data.update(settings=[]), "settings must have named fields"),
     ],
 )
 def test_a_damaged_file_is_named(change, message, tmp_path):
@@ -87,6 +101,12 @@ def test_a_damaged_file_is_named(change, message, tmp_path):
     change(data)
     (tmp_path / "study.json").write_text(json.dumps(data))
     with pytest.raises(ValueError, match=message):
+        Study.load(tmp_path / "study.json")
+
+
+def test_a_truncated_file_is_named(tmp_path):
+    (tmp_path / "study.json").write_bytes(SAMPLE.read_bytes()[:900])
+    with pytest.raises(ValueError, match=r"study\.json is not valid JSON"):
         Study.load(tmp_path / "study.json")
 
 
