@@ -9,6 +9,7 @@ import torch
 from torch.nn import Module
 
 from ..catalog import Certificate
+from ..catalog.contradiction import warn_if_contradicted
 from ..catalog.plan import AnyBound, Plan, make_plan, plans_in
 from ..derive import Refused
 from .arguments import fraction, integer
@@ -78,7 +79,7 @@ def certify(
         split: the indices of the prior's examples and of the bound's, in place of `prior_fraction`.
         prior: your own prior, which has seen only the first part of `split`. Nothing is then trained.
         priors: how many priors `prior` was chosen from with the help of the bound's examples.
-        test_data: only to report `test_error`, after everything else is final.
+        test_data: only to report `test_error` once all else is final, and to warn if that contradicts the value.
         epochs: passes of training: of the prior, or of the posterior where the prior has no examples.
         slack: the wanted Monte Carlo error; by default a tenth of what the bound adds to the loss, in [0.001, 0.005].
         checkpoint: a file that keeps the state of training. The same call resumes from it.
@@ -104,9 +105,11 @@ def certify(
     if prior is not None and priors > 1 and any(stages[0].kind == "held-out" for stages in plans_in(plan)):
         raise Refused("a held-out certificate needs a network that was chosen without the bound's examples: priors=1")
     place = choose_device(device)
-    return run(
+    certificate = run(
         model, data, test_data, prior_fraction, plan, recipe, seed, place, progress, {}, checkpoint=checkpoint, own=own
     )
+    warn_if_contradicted(certificate)
+    return certificate
 
 
 @torch.inference_mode(False)
@@ -144,7 +147,8 @@ def remeasure(
         tuple(stage.n for stage in stages),
         fraction("the certificate's slack", chosen.details.get("slack", Subject.slack)),
     )
-    examples, _, _ = checked(subject.laws[-1] if network is None else network, data, None, loss, stream / "checks")
+    trial = subject.laws[-1] if network is None else network
+    examples, _, _ = checked(trial, data, None, loss, stream / "checks", has_split=True)
     details = {**chosen.details, "device": place.type}
     job = Job(split_of(weights, examples), None, loss, stream, progress, chosen.prior_loss is not None, None, details)
     if (len(job.parts.bound), len(subject.laws)) != (stages[0].n, (chosen.kind != "held-out") * (len(stages) + 1)):

@@ -2,19 +2,33 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader, Dataset, IterableDataset, Subset, TensorDataset, default_collate
+from torch.utils.data import DataLoader, Dataset, IterableDataset, TensorDataset, default_collate
 from torch.utils.data.sampler import RandomSampler, SequentialSampler
 
+from ..catalog.columns import Names, column_names
 from ..derive import Refused
 from .devices import send
 from .inputs import Array as Array
-from .inputs import Inputs, Layout, as_bytes, as_inputs, as_tensor, each, parts_of, require_finite, rows
+from .inputs import (
+    Columns,
+    Inputs,
+    Layout,
+    as_bytes,
+    as_inputs,
+    as_table,
+    columns_of,
+    each,
+    parts_of,
+    require_finite,
+    rows,
+)
 from .randomness import CPU, Stream
+from .repeats import require_distinct
 from .streaming import Streamed, checksums, stream
 
 Data: TypeAlias = tuple[Array | Mapping[str, Array], Array] | Dataset[Any] | DataLoader[Any]
@@ -28,6 +42,8 @@ class Examples:
     x: Inputs | Streamed
     y: Tensor
     indices: Tensor
+    columns: Columns | None = None  # the names of the inputs' columns, if they came as a table
+    label_columns: Names | None = None
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -37,7 +53,7 @@ class Examples:
         return self.x.layout if isinstance(self.x, Streamed) else Layout.of(self.x)
 
     def take(self, positions: Tensor | slice) -> "Examples":
-        return Examples(self.x, self.y, self.indices[positions])
+        return replace(self, indices=self.indices[positions])
 
     def draw(self, count: int, generator: torch.Generator) -> "Examples":
         """`count` of these examples, picked with replacement."""
@@ -96,6 +112,8 @@ class Split:
                 f"The split uses examples {repeated} more than once, so the bound's data would not be independent of "
                 "the prior and of each other. Put each example in one part, once."
             )
+        if isinstance(source := self.bound.x, Streamed):
+            require_distinct(source.items.name, source.items.dataset, self.bound.indices, self.prior.indices)
 
 
 def split(examples: Examples, prior_fraction: float, stream: Stream) -> Split:
@@ -110,14 +128,23 @@ def split(examples: Examples, prior_fraction: float, stream: Stream) -> Split:
     return Split(prior=examples.take(order[:n_prior]), bound=examples.take(order[n_prior:]))
 
 
-def read(name: str, data: Data, dtype: torch.dtype) -> Examples:
-    """Check the argument `name`, and cast floating-point inputs to the model's `dtype`."""
+def read(
+    name: str, data: Data, dtype: torch.dtype, *, like: Examples | None = None, may_repeat: bool = False
+) -> Examples:
+    """Check the argument `name`, and cast floating-point inputs to the model's `dtype`.
+
+    Named columns take the order that they have in `like`. With `may_repeat`, repeats are left for a Split to judge.
+    """
+    columns, label_columns = (None, None) if like is None else (like.columns, like.label_columns)
     source, workers = (_dataset_of(name, data), data.num_workers) if isinstance(data, DataLoader) else (data, 0)
     if type(source) is TensorDataset and len(source.tensors) == 2:
         source = source.tensors
     x: Inputs | Streamed
     if isinstance(source, tuple | list) and len(source) == 2:
-        x, y = as_inputs(source[0], dtype, f"the inputs of {name}"), as_tensor(f"the labels of {name}", source[1])
+        x = as_inputs(source[0], dtype, f"the inputs of {name}", columns)
+        y = as_table(f"the labels of {name}", source[1], label_columns)
+        if like is None:
+            columns, label_columns = columns_of(source[0]), column_names(source[1])
         for part in parts_of(x):
             if part.ndim == 0 or y.ndim == 0 or len(part) != len(y):
                 shapes = f"{tuple(part.shape)} and {tuple(y.shape)}"
@@ -126,7 +153,8 @@ def read(name: str, data: Data, dtype: torch.dtype) -> Examples:
         require_finite(name, "input", x)
     elif isinstance(source, Dataset) and hasattr(source, "__len__") and not isinstance(source, IterableDataset):
         _require_examples(name, len(source))
-        _require_distinct(name, source)
+        if not may_repeat:
+            require_distinct(name, source, torch.arange(len(source)))
         x, y = stream(name, source, dtype, workers)
     else:
         raise TypeError(
@@ -134,7 +162,7 @@ def read(name: str, data: Data, dtype: torch.dtype) -> Examples:
             f"(input, label) pairs that has a length and takes an index, got {type(source).__name__}"
         )
     require_finite(name, "label", y)
-    return Examples(x, y, torch.arange(len(y)))
+    return Examples(x, y, torch.arange(len(y)), columns, label_columns)
 
 
 def with_class_labels(name: str, examples: Examples, classes: int) -> Examples:
@@ -152,7 +180,7 @@ def with_class_labels(name: str, examples: Examples, classes: int) -> Examples:
             f"the labels of {name} must be whole numbers from 0 to {classes - 1}, as the model has {classes} outputs, "
             f"but example {int(bad[0])} has label {y[bad[0]].item()}"
         )
-    return Examples(examples.x, labels, examples.indices)
+    return replace(examples, y=labels)
 
 
 def _dataset_of(name: str, loader: DataLoader[Any]) -> Any:
@@ -172,18 +200,6 @@ def _dataset_of(name: str, loader: DataLoader[Any]) -> Any:
 def _require_examples(name: str, count: int) -> None:
     if count == 0:
         raise ValueError(f"{name} is empty; it needs at least one example")
-
-
-def _require_distinct(name: str, dataset: Any) -> None:
-    indices = torch.arange(len(dataset))
-    while isinstance(dataset, Subset):
-        indices, dataset = torch.as_tensor(dataset.indices)[indices], dataset.dataset
-        indices = torch.where(indices < 0, indices + len(dataset), indices)
-        if repeated := _repeated(indices):
-            raise Refused(
-                f"{name} is a Subset that lists examples {repeated} more than once, so its items are not independent. "
-                "List each example once."
-            )
 
 
 def _repeated(indices: Tensor) -> list[int]:

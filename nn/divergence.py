@@ -7,9 +7,11 @@ import torch
 from torch import Tensor
 
 from ..derive import Refused
-from .devices import in_float64
+from .devices import float64_device, in_float64
 from .gaussian import Gaussian, require_gaussian
 from .state import differences
+
+_DENSITY_ROUNDING = 1e-12  # for each weight: the two log densities cancel, so their error in float64 is absolute
 
 
 def kl(q: Gaussian, p: Gaussian) -> Tensor:
@@ -34,6 +36,45 @@ def log_ratio(q: Gaussian, p: Gaussian, weights: Mapping[str, Tensor]) -> Tensor
     ours, theirs = ({name: (mean, law.log_std[name]) for name, mean in law.mean.items()} for law in (q, p))
     terms = {name: (log_density(w, *ours[name]) - log_density(w, *theirs[name])).sum() for name, w in weights.items()}
     return _finite_sum("density", terms)
+
+
+def upper_log_ratio(q: Gaussian, p: Gaussian, weights: Mapping[str, Tensor]) -> float:
+    """At least log Q(cell)/P(cell), where the cell holds the real vectors that round to `weights`.
+
+    A rounded draw comes from the law of these cells, so that is its information density. The density at the rounded
+    weights is no stand-in: where a std is near the step between floats, it is too low by a share of a nat a weight.
+    """
+    with torch.no_grad():
+        centre = float(log_ratio(q, p, weights))
+        ours, theirs = ({name: (mean, law.log_std[name]) for name, mean in law.mean.items()} for law in (q, p))
+        rises = {name: _rise(weight, ours[name], theirs[name]) for name, weight in weights.items()}
+        rise = float(_finite_sum("density", rises))
+    count = sum(weight.numel() for weight in weights.values())
+    return centre + rise + 1e-9 * (abs(centre) + abs(rise)) + _DENSITY_ROUNDING * count
+
+
+def _rise(weight: Tensor, q: tuple[Tensor, Tensor], p: tuple[Tensor, Tensor]) -> Tensor:
+    """At least how far the log ratio of the cells' masses lies above the log ratio of the densities at `weight`."""
+    q_z, q_shift, q_radius = _cell(weight, *q)
+    p_z, p_shift, p_radius = _cell(weight, *p)
+    to_middle = p_shift * (p_z - p_shift / 2) - q_shift * (q_z - q_shift / 2)
+    # The ratio of the masses is at most the largest ratio of the densities, whose logarithm is a quadratic.
+    curvature = (p_radius - q_radius) * (p_radius + q_radius)
+    by_maximum = (p_z * p_radius - q_z * q_radius).abs() + curvature.clamp_min(0) / 2
+    # Against the density at the middle, Q's mean is at most sinh(zr)/zr ≤ exp(z²r²/6), and P's at least exp(-r²/6).
+    by_means = ((q_z * q_radius) ** 2 + p_radius**2) / 6
+    return (to_middle + torch.minimum(by_maximum, by_means)).sum()
+
+
+def _cell(weight: Tensor, mean: Tensor, log_std: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """In stds: the middle of the interval that rounds to `weight`, from the mean and from `weight`; and its radius."""
+    weight = weight.to(float64_device(weight.device))
+    mean, log_std = (in_float64(part).to(weight.device) for part in (mean, log_std))
+    scale, infinity = torch.exp(-log_std), torch.full_like(weight, torch.inf)
+    up = (weight.nextafter(infinity) - weight).double() * scale
+    down = (weight - weight.nextafter(-infinity)).double() * scale
+    shift = (up - down) / 4  # 0, except at a power of two
+    return (weight.double() - mean) * scale + shift, shift, (up + down) / 4
 
 
 def log_density(value: Tensor, mean: Tensor, log_std: Tensor) -> Tensor:

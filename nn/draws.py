@@ -43,6 +43,11 @@ class PerExample:
         self.own = {id(weight) for weight in network.parameters()}
         self.variances = {name: _with_axes(stds[name].square(), means[name].ndim) for name in route.local}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The parameters of a copy have ids of their own."""
+        vars(self).update(state)
+        self.own = {id(weight) for weight in self.network.parameters()}
+
 
 class Draws(TorchFunctionMode):
     """While active, the network gives each of `batch` examples weights of its own.

@@ -8,7 +8,7 @@ import copy
 import operator
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor, fx
@@ -100,8 +100,15 @@ def cut(model: Module, examples: Examples, means: Mapping[str, Tensor] | None = 
     return Cut(model, front, head, device, max(8, min(1024, _BATCH_VALUES // activation)), size)
 
 
+@dataclass(frozen=True)
+class _Result:
+    """Stands for a node among the arguments of a later one, in a pickle."""
+
+    name: str
+
+
 class _Program:
-    """A traced graph. It never changes, so copies of a module share it and are compared by its identity."""
+    """A traced graph. It never changes, so copies of a module share it."""
 
     def __init__(self, graph: fx.Graph) -> None:
         self.graph = graph
@@ -109,8 +116,24 @@ class _Program:
     def __deepcopy__(self, memo: Any) -> Self:
         return self
 
-    def __reduce_ex__(self, protocol: Any) -> NoReturn:
-        raise TypeError("a part of a network cannot be pickled; save the whole model")
+    def __getstate__(self) -> list[tuple[Any, ...]]:
+        """A flat list of steps, as pickle would recurse through the graph's linked nodes."""
+        steps = []
+        for node in self.graph.nodes:
+            args, kwargs = fx.map_arg((node.args, node.kwargs), lambda source: _Result(source.name))
+            steps.append((node.name, node.op, node.target, args, dict(kwargs)))
+        return steps
+
+    def __setstate__(self, steps: list[tuple[Any, ...]]) -> None:
+        self.graph = fx.Graph()
+        made: dict[str, fx.Node] = {}
+
+        def linked(argument: Any) -> Any:
+            return made[argument.name] if isinstance(argument, _Result) else argument
+
+        for name, op, target, *arguments in steps:
+            args, kwargs = fx.node.map_aggregate(tuple(arguments), linked)
+            made[name] = self.graph.create_node(op, target, args, kwargs, name)
 
 
 class _Part(Module):
@@ -177,6 +200,9 @@ def _divide(model: Module, graph: fx.Graph, stochastic: set[int]) -> tuple[Modul
     late = [node for node in nodes[first:] if node not in picks]
     if not any(_is_costly(held(node)) for node in early):
         raise ValueError("nothing would be saved")
+    trained = {id(buffer) for node in late if node.op == "call_module" for buffer in held(node).buffers()}
+    if any(_reads(held(node), trained) for node in early):
+        raise ValueError("training the head would change the front, whose features are computed only once")
     crossing = [node for node in early if any(user in late for user in node.users)]
     features = [node for node in crossing if node.op != "get_attr"]
 
@@ -227,6 +253,10 @@ def _reproduces(model: Module, head: Module, x: Inputs, features: Inputs, weight
 
 def _holds(part: object, stochastic: set[int]) -> bool:
     return not stochastic.isdisjoint(map(id, part.parameters() if isinstance(part, Module) else [part]))
+
+
+def _reads(part: object, buffers: set[int]) -> bool:
+    return not buffers.isdisjoint(map(id, part.buffers() if isinstance(part, Module) else [part]))
 
 
 def _is_costly(part: object) -> bool:

@@ -13,6 +13,7 @@ from torch.func import functional_call
 from torch.nn import Module, Parameter, ParameterList, RNNBase, TransformerEncoder
 
 from ..derive import Refused
+from .devices import in_float64
 from .inputs import Inputs
 
 M = TypeVar("M", bound=Module)
@@ -70,6 +71,16 @@ class Gaussian(Module):
         self.training = mode
         self.model.eval()
         return self
+
+
+@torch.no_grad()
+def rounded_draw(q: Gaussian, generator: torch.Generator) -> dict[str, Tensor]:
+    """One draw, made in float64 and rounded once. The rounding is then a map that depends on neither q nor the data."""
+    log_std, drawn = q.log_std, {}
+    for name, mean in q.mean.items():
+        exact = in_float64(mean) + in_float64(log_std[name]).exp() * in_float64(noise(mean, generator))
+        drawn[name] = exact.to(mean.dtype).to(mean.device)
+    return drawn
 
 
 def outputs_at(q: Gaussian, weights: Mapping[str, Tensor], x: Inputs) -> Any:
@@ -165,14 +176,18 @@ def stochastic_parameters(model: Module) -> dict[str, Parameter]:
     weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
     if not weights:
         raise ValueError("model must have a parameter that requires gradients, and has none")
+    require_precision(weights)
+    if broken := [name for name, weight in weights.items() if not weight.isfinite().all()]:
+        raise ValueError(f"model must have finite weights, but {', '.join(broken)} has a NaN or an infinity")
+    return weights
+
+
+def require_precision(weights: Mapping[str, Tensor]) -> None:
     if coarse := [name for name, weight in weights.items() if weight.dtype not in (torch.float32, torch.float64)]:
         raise Refused(
             f"{', '.join(coarse)} must be float32 or float64: in another type the sampled weights are far from "
             "Gaussian. Call model.float()."
         )
-    if broken := [name for name, weight in weights.items() if not weight.isfinite().all()]:
-        raise ValueError(f"model must have finite weights, but {', '.join(broken)} has a NaN or an infinity")
-    return weights
 
 
 def _opaque_wrapper(module: Module) -> str | None:

@@ -9,8 +9,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from ..catalog.columns import Names, column_names, column_order
+
 Array: TypeAlias = Tensor | NDArray[Any]
 Inputs: TypeAlias = Tensor | dict[str, Tensor]
+Columns: TypeAlias = Mapping[str | None, Names | None]  # by the key of each part; a lone table has the key None
 
 _CHECKED_AT_ONCE = 2**20
 
@@ -60,15 +63,30 @@ def join(batches: Sequence[Any]) -> Inputs:
     return {key: torch.cat([batch[key] for batch in batches]) for key in batches[0]}
 
 
-def as_inputs(x: object, dtype: torch.dtype, name: str = "the inputs") -> Inputs:
-    """Floating-point parts take the model's `dtype`. Integers stay, since a model may use them as indices."""
-    if not isinstance(x, Mapping):
-        tensor = as_tensor(name, x)
+def as_inputs(x: object, dtype: torch.dtype, name: str = "the inputs", columns: Columns | None = None) -> Inputs:
+    """Floating-point parts take the model's `dtype`. Integers stay, since a model may use them as indices.
+
+    A table that names its columns has them put in the order of `columns`.
+    """
+
+    def read(key: str | None, part: object) -> Tensor:
+        tensor = as_table(name if key is None else f"{key!r} in {name}", part, columns.get(key) if columns else None)
         return tensor.to(dtype) if tensor.is_floating_point() else tensor
+
+    if not isinstance(x, Mapping):
+        return read(None, x)
     if not x or not all(isinstance(key, str) for key in x):
         raise TypeError(f"{name} must map one or more strings to tensors, got the keys {list(x)!r:.80}")
-    tensors = {key: as_tensor(f"{key!r} in {name}", part) for key, part in x.items()}
-    return each(lambda part: part.to(dtype) if part.is_floating_point() else part, tensors)
+    return {key: read(key, part) for key, part in x.items()}
+
+
+def columns_of(x: object) -> Columns:
+    return {key: column_names(part) for key, part in x.items()} if isinstance(x, Mapping) else {None: column_names(x)}
+
+
+def as_table(name: str, values: object, columns: Names | None) -> Tensor:
+    order, tensor = column_order(name, values, columns), as_tensor(name, values)
+    return tensor if order is None else tensor[:, order]
 
 
 def as_tensor(name: str, values: object) -> Tensor:

@@ -63,14 +63,14 @@ def probe(network: Module, examples: Examples, stream: Stream) -> Sampler:
 
 
 def checked(
-    trial: Module, data: Data, test_data: Data | None, loss: Loss | None, stream: Stream
+    trial: Module, data: Data, test_data: Data | None, loss: Loss | None, stream: Stream, *, has_split: bool
 ) -> tuple[Examples, Examples | None, Sampler]:
     """Refuse now, on a copy that is thrown away, whatever would be refused after training."""
     require_loss(loss)
     law = trial if isinstance(trial, Gaussian) else _any_law(trial)
     dtype = placement(law)[1]
-    examples = read("data", data, dtype)
-    test = None if test_data is None else read("test_data", test_data, dtype)
+    examples = read("data", data, dtype, may_repeat=has_split)
+    test = None if test_data is None else read("test_data", test_data, dtype, like=examples)
     if test is not None and test.layout != examples.layout:
         raise ValueError(f"test_data must have inputs like those of data, {examples.layout}, got {test.layout}")
     sampler = Sampler(law, examples, stream / "probe")

@@ -16,6 +16,8 @@ from .route import Use, leaves, refilled
 
 Function = Callable[..., Tensor]
 
+_LEAST_STD = 256  # for the local reparameterisation, in steps between the floats near the weight
+
 
 @dataclass(frozen=True)
 class Layer:
@@ -39,13 +41,28 @@ def local_moments(
     For one vector x, the units of W x are independent Gaussians with variances Σⱼ σᵢⱼ² xⱼ². Two vectors through one W
     are correlated, so this is wrong for a weight that is reused or shared across positions.
     """
-    if variance.shape[1] == 1:
-        spread = torch.linalg.vector_norm(x, dim=1, keepdim=True).square_() * variance.T.expand(1, len(mean))
-    else:
-        spread = F.linear(x.square(), variance.expand_as(mean))
     if bias_variance is not None:
-        spread.add_(bias_variance)
-    return F.linear(x, mean, bias), spread.sqrt_()
+        return F.linear(x, mean, bias), _spread(x, variance, mean).add_(bias_variance).sqrt_()
+    # With no bias to drown it, the square of a tiny input would underflow, and leave the mean without its noise.
+    size = x.abs().amax(dim=1, keepdim=True).clamp_min_(torch.finfo(x.dtype).tiny)
+    return F.linear(x, mean, bias), _spread(x / size, variance, mean).sqrt_().mul_(size)
+
+
+def has_local_moments(mean: Tensor, std: Tensor) -> bool:
+    """Whether `local_moments` is faithful to these weights in their own precision.
+
+    The variances must stay well within the range of the type, and the noise well above the rounding error of W x.
+    """
+    precision = torch.finfo(mean.dtype)
+    least = precision.tiny ** (1 / 3)
+    return bool(((std >= least) & (std <= 1 / least) & (std >= _LEAST_STD * precision.eps * mean.abs())).all())
+
+
+def _spread(x: Tensor, variance: Tensor, mean: Tensor) -> Tensor:
+    if variance.shape[1] == 1:
+        spread: Tensor = torch.linalg.vector_norm(x, dim=1, keepdim=True).square_() * variance.T.expand(1, len(mean))
+        return spread
+    return F.linear(x.square(), variance.expand_as(mean))
 
 
 def looked_up(indices: Tensor, axis: int, batch: int, mean: Tensor, std: Tensor, generator: torch.Generator) -> Tensor:

@@ -10,7 +10,7 @@ from torch.nn import Module
 from ..catalog.certificate import Detail
 from ..catalog.plan import Plan
 from .data import Examples
-from .gaussian import Gaussian, placement, private_copy
+from .gaussian import Gaussian, placement, private_copy, rounded_draw
 from .job import Job, Subject
 from .losses import Loss
 from .posterior import Candidate, PosteriorTraining, appraise, train_posterior
@@ -115,8 +115,7 @@ def single_draw(subject: Subject, stream: Stream) -> Subject:
     """The one draw. Nothing may choose among several, so it is made here and nowhere else."""
     q = subject.laws[-1]
     network = private_copy(q.model)
-    with torch.no_grad():
-        drawn = q.sample(stream.generator(placement(q)[0]))
+    drawn = rounded_draw(q, stream.generator(placement(q)[0]))
     fill({name: network.get_parameter(name) for name in drawn}, drawn)
     share(network)
     return replace(subject, network=network)

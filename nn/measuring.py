@@ -13,7 +13,7 @@ from ..catalog import Certificate
 from ..catalog.plan import Plan
 from .data import Examples
 from .devices import float64_device
-from .divergence import kl, log_ratio
+from .divergence import kl, upper_log_ratio
 from .gaussian import Gaussian, private_copy
 from .job import Job, Subject, probe
 from .losses import require_unit_range, score
@@ -25,7 +25,6 @@ from .sampler import Sampler, evaluating
 from .weights import checksum, weights_of
 
 _TEST_TERMS = 10_000  # at least; a small test set is passed over several times
-_DENSITY_ROUNDING = 1e-13  # for each weight: far more than float64 loses on the difference of two log densities
 
 
 def measure(job: Job, plans: Sequence[Plan], subject: Subject) -> Certificate:
@@ -46,7 +45,7 @@ def measure(job: Job, plans: Sequence[Plan], subject: Subject) -> Certificate:
         return certificate
     passes, stage = -(-_TEST_TERMS // len(job.test)), job.stage("Measuring the test error")
     error = sampled_loss(sampler, job.test, job.scored, passes, job.stream / "test", stage)
-    return replace(certificate, test_error=min(1.0, error))
+    return replace(certificate, test_error=min(1.0, error), n_test=len(job.test))
 
 
 def with_predictor(certificate: Certificate, job: Job, subject: Subject, data: str) -> Certificate:
@@ -80,9 +79,7 @@ def _one_network(job: Job, plan: Plan, network: Module, laws: Sequence[Gaussian]
     if laws:
         p, q = laws
         drawn = {name: network.get_parameter(name).detach() for name in q.mean}
-        density = float(log_ratio(q, p, drawn).detach())
-        rounding = 1e-9 * abs(density) + _DENSITY_ROUNDING * sum(weight.numel() for weight in drawn.values())
-        measured["info_density"] = density + rounding
+        measured["info_density"] = upper_log_ratio(q, p, drawn)
     return plan.certify(
         n=len(job.parts.bound),
         n_prior=len(job.parts.prior),
@@ -90,6 +87,7 @@ def _one_network(job: Job, plan: Plan, network: Module, laws: Sequence[Gaussian]
         **measured,  # type: ignore[arg-type]
         prior_loss=(_upper_loss(job, laws[0].model) if laws else loss) if job.has_baseline else None,
         test_error=None if job.test is None else _exact_loss(job, network, job.test),
+        n_test=None if job.test is None else len(job.test),
         details=job.details,
     )
 

@@ -35,7 +35,7 @@ class Predictor:
 
     def __call__(self, x: Array | Mapping[str, Array]) -> Tensor:
         sampler = self._sampler
-        inputs = as_inputs(x, sampler.dtype)
+        inputs = as_inputs(x, sampler.dtype, columns=sampler.columns)
         first, *others = parts_of(inputs)
         is_batch = first.ndim > 0 and all(part.shape[:1] == first.shape[:1] for part in others)
         if not is_batch or Layout.of(inputs).shapes != sampler.layout.shapes:

@@ -4,6 +4,7 @@ The reference is always the plain module on one example alone, since that is the
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -15,6 +16,7 @@ from .devices import in_float64
 from .draws import Draws, OffRoute, PerExample
 from .gaussian import call_with, noise
 from .inputs import Inputs, Layout, count_rows, each, parts_of, rows
+from .layers import has_local_moments
 from .route import NoRoute, Recording, Route, find_route, require_registered
 
 _BATCH_DEPENDENCE = (
@@ -71,7 +73,14 @@ def checked_route(
             weights = {id(mean): draws.drawn[id(mean)][row] for mean in means.values() if id(mean) in draws.drawn}
             if not agree(outputs[row], _alone(network, weights, x, row), outputs):
                 raise NoRoute("the rows of some layer are not the examples in their order")
-    return route
+    return _with_faithful_moments(route, means, stds)
+
+
+def _with_faithful_moments(route: Route, means: Mapping[str, Tensor], stds: Mapping[str, Tensor]) -> Route:
+    """The route, with a draw of the weights themselves for each layer whose moments rounding would spoil."""
+    coarse = {name for name in route.local if not has_local_moments(means[name], stds[name])}
+    layers = [{slot.name for slot in use.arguments} for use in route.uses]
+    return replace(route, local=route.local.difference(*(names for names in layers if names & coarse)))
 
 
 def loud(means: Mapping[str, Tensor], stds: Mapping[str, Tensor]) -> dict[str, Tensor]:

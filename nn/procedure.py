@@ -75,7 +75,9 @@ def run(
     choose_stochastic(trial, own.stochastic)
     if own.prior is None and any(plans[0].kind != "held-out" for plans in candidates):
         stochastic_parameters(trial)
-    examples, test, sampler = checked(trial, data, test_data, own.loss, stream / "checks")
+    examples, test, sampler = checked(
+        trial, data, test_data, own.loss, stream / "checks", has_split=own.split is not None
+    )
     if own.split is None:
         parts = split(examples, prior_fraction, stream / "split")
     else:

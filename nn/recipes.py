@@ -8,6 +8,7 @@ import torch
 from torch.nn import Module
 
 from ..catalog import Certificate
+from ..catalog.contradiction import warn_if_contradicted
 from ..catalog.plan import AnyBound, Plan, make_plan
 from . import architectures, datasets
 from .arguments import fraction, integer
@@ -132,4 +133,6 @@ def certify_dataset(
     with (stream / "initialisation").as_global():
         model = network(name, data_free=share == 0)
     device, details = choose_device(None), {"dataset": name}
-    return run(model, train, test, share, plan, task.recipe, seed, device, progress, details, checkpoint=checkpoint)
+    found = run(model, train, test, share, plan, task.recipe, seed, device, progress, details, checkpoint=checkpoint)
+    warn_if_contradicted(found)
+    return found

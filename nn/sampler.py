@@ -8,8 +8,8 @@ from .data import Examples
 from .devices import evaluating as evaluating
 from .draws import Draws, OffRoute, PerExample
 from .frozen import cut
-from .gaussian import Gaussian, call_with, placement, private_copy
-from .inputs import Inputs, count_rows, rows
+from .gaussian import Gaussian, call_with, placement, private_copy, require_precision
+from .inputs import Columns, Inputs, count_rows, rows
 from .probe import check_independence, check_registered, checked_route, copied, loud, one_draw, output_shape
 from .randomness import Stream
 from .route import NoRoute, Route
@@ -29,10 +29,13 @@ class Sampler:
     the frozen front. Where `blocks` is set, a draw for each example takes a forward pass each, and `obstacle` says why.
     """
 
+    columns: Columns | None = None  # an older pickle has none
+
     def __init__(self, q: Gaussian, examples: Examples, stream: Stream) -> None:
+        require_precision(q.mean)  # a Gaussian can be cast after it is made
         self.q = private_copy(q).requires_grad_(False).eval()
         self.device, self.dtype = placement(self.q)
-        self.layout = examples.layout
+        self.layout, self.columns = examples.layout, examples.columns
         self._means = self.q.mean
         self._stds = {name: log_std.exp() for name, log_std in self.q.log_std.items()}
         with evaluating(self.device), stream.as_global(self.device):

@@ -10,8 +10,8 @@ from torch.nn import Module
 
 from ..data import Examples
 from ..devices import evaluating
-from ..divergence import kl, log_ratio
-from ..gaussian import Gaussian, private_copy
+from ..divergence import kl, upper_log_ratio
+from ..gaussian import Gaussian, private_copy, rounded_draw
 from ..losses import Loss
 from ..predictor import Predictor
 from ..randomness import Stream
@@ -22,7 +22,6 @@ from .results import Outcome
 from .scales import choose_stds, isotropic
 
 _BATCH_SIZE = 256
-_DENSITY_ROUNDING = 1e-12  # for each weight: the two log densities cancel, so their error is absolute
 
 
 @dataclass(frozen=True)
@@ -65,10 +64,9 @@ def measure(
     sampler.require_unchanged(q)
     pac_bayes = outcome(PAC_BAYES, found.mean, found.upper(ledger.monte_carlo), test_loss, round_up(float(kl(q, p))))
 
-    weights = q.sample((stream / "single draw").generator(device))  # the only one
+    weights = rounded_draw(q, (stream / "single draw").generator(device))  # the only one
     drawn = _with_weights(q, weights)
-    density = float(log_ratio(q, p, weights))
-    density += round_up(abs(density)) - abs(density) + _DENSITY_ROUNDING * sum(w.numel() for w in weights.values())
+    density = upper_log_ratio(q, p, weights)
     train_loss, test_loss = losses(drawn)
     single_draw = outcome(SINGLE_DRAW, train_loss, min(1.0, round_up(train_loss)), test_loss, density)
 

@@ -1,6 +1,6 @@
 """n pairs of examples, and the halves that coins pick from them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -42,4 +42,4 @@ def with_random_labels(examples: Examples, share: float, classes: int, stream: S
     y, generator = examples.y, stream.generator()
     is_replaced = torch.rand(len(y), generator=generator, dtype=torch.float64) < share
     uniform = torch.randint(classes, (len(y),), generator=generator)
-    return Examples(examples.x, torch.where(is_replaced.to(y.device), uniform.to(y.device), y), examples.indices)
+    return replace(examples, y=torch.where(is_replaced.to(y.device), uniform.to(y.device), y))

@@ -1,12 +1,14 @@
 """A frozen front is run once, and cutting it off changes nothing."""
 
+import pickle
+
 import pytest
 import torch
 from nn_models import Net, blobs
 from torch.nn import BatchNorm1d, Embedding, Linear, Module, ReLU, Sequential
 
 from genbounds.derive import Refused
-from genbounds.nn import Gaussian, estimate_risk, frozen, kl
+from genbounds.nn import Gaussian, certify, estimate_risk, frozen, kl
 from genbounds.nn.data import read
 from genbounds.nn.gaussian import choose_stochastic, private_copy
 
@@ -113,6 +115,20 @@ def test_the_front_runs_once_however_many_draws_there_are(monkeypatch):
 def test_what_cannot_be_cut_runs_whole(run):
     model = Net(run, backbone=Backbone(), head=Linear(4, 2))
     assert cut_at(model, torch.randn(40, 2))[0] is None
+
+
+def test_a_front_that_shares_statistics_with_the_head_is_not_cut_off():
+    """Training the head would move them, and the features that were kept would no longer be the model's."""
+    parts = {"norm": BatchNorm1d(2, affine=False), "backbone": Linear(2, 2), "head": Linear(2, 2)}
+    model = Net(lambda m, x: m.norm(m.head(m.backbone(m.norm(x)))), **parts)
+    assert cut_at(model, torch.randn(40, 2))[0] is None
+
+
+def test_the_predictor_of_a_cut_network_survives_pickling():
+    x, y = blobs(60)
+    predictor = certify(Classifier(), (x, y), stochastic=["head"], epochs=1, slack=0.1, progress=False).predictor
+    assert predictor._sampler._cut is not None
+    assert torch.equal(pickle.loads(pickle.dumps(predictor))(x), predictor(x))
 
 
 def test_a_front_that_mixes_examples_is_refused():

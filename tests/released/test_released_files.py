@@ -71,6 +71,13 @@ def test_a_pickled_certificate_opens():
     assert str(certificate) == str(saved)
 
 
+def test_the_predictor_of_a_pickled_certificate_predicts():
+    certificate, (x, y) = unpickled("certificate"), released_runs.data()
+    wrong = certificate.predictor(x.repeat(20, 1)).argmax(dim=1) != y.repeat(20)
+    on_the_bound = wrong.reshape(20, -1)[:, certificate.weights.split[1]]
+    assert on_the_bound.double().mean().item() == pytest.approx(certificate.train_loss, abs=0.05)
+
+
 def test_a_pickled_gaussian_and_comparison_open():
     assert unpickled("gaussian")(released_runs.data()[0]).shape == (200, 2)
     assert "pac_bayes_kl" in str(unpickled("comparison"))

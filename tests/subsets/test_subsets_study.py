@@ -106,7 +106,8 @@ def test_the_prior_never_sees_the_coins(monkeypatch):
 
 def test_the_divergences_are_those_of_the_one_draw_and_the_stated_stds(monkeypatch):
     seen, draws = spy(monkeypatch), []
-    monkeypatch.setattr(measuring, "log_ratio", lambda q, p, w: draws.append(w) or nn.divergence.log_ratio(q, p, w))
+    density = nn.divergence.upper_log_ratio
+    monkeypatch.setattr(measuring, "upper_log_ratio", lambda q, p, w: draws.append(w) or density(q, p, w))
     (row,) = subsets.study(network(), blobs(400), **QUICK).rows
     ((trained, centre, (picked, _)),), (weights,) = seen, draws
     q = torch.distributions.Normal(trained.detach().double(), row.posterior_std)
