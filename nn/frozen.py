@@ -118,9 +118,13 @@ class _Program:
 
     def __getstate__(self) -> list[tuple[Any, ...]]:
         """A flat list of steps, as pickle would recurse through the graph's linked nodes."""
+
+        def named(source: fx.Node) -> Any:
+            return _Result(source.name)
+
         steps = []
         for node in self.graph.nodes:
-            args, kwargs = fx.map_arg((node.args, node.kwargs), lambda source: _Result(source.name))
+            args, kwargs = fx.map_arg((node.args, node.kwargs), named)
             steps.append((node.name, node.op, node.target, args, dict(kwargs)))
         return steps
 
