@@ -1,0 +1,62 @@
+"""The names from inside the kernel that its guards use: the sweep, the fuzzer and the tests of side conditions."""
+
+from importlib import import_module
+from pkgutil import walk_packages
+
+from genbounds.derive import kernel
+from genbounds.derive.checking import check_step
+from genbounds.derive.kernel.conditions import Condition
+from genbounds.derive.kernel.declared import Declared
+from genbounds.derive.kernel.fact import RULES, rule
+from genbounds.derive.kernel.finiteness import Finite
+from genbounds.derive.kernel.functions import FUNCTIONS
+from genbounds.derive.kernel.modelling import COUNTABLE, LISTED, Assumption
+from genbounds.derive.kernel.primitives import Statistic, Value
+from genbounds.derive.kernel.symbols import (
+    Batch,
+    Conditional,
+    Domain,
+    Gaussian,
+    Index,
+    Kernel,
+    Law,
+    Param,
+    Sample,
+    Uniform,
+)
+from genbounds.derive.kernel.terms import HOLE, Alias, Call, Mean, Pick, Sup
+
+__all__ = [
+    "COUNTABLE",
+    "FUNCTIONS",
+    "HOLE",
+    "LISTED",
+    "RULES",
+    "Alias",
+    "Assumption",
+    "Batch",
+    "Call",
+    "Condition",
+    "Conditional",
+    "Declared",
+    "Domain",
+    "Finite",
+    "Gaussian",
+    "Index",
+    "Kernel",
+    "Law",
+    "Mean",
+    "Param",
+    "Pick",
+    "Sample",
+    "Statistic",
+    "Sup",
+    "Uniform",
+    "Value",
+    "check_step",
+    "rule",
+]
+
+# A rule enters RULES when its module is imported, and no rule may escape the sweep.
+for module in walk_packages(kernel.__path__, f"{kernel.__name__}."):
+    import_module(module.name)
