@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 unexport PYTHONDONTWRITEBYTECODE
 FOLDERS := derive numeric catalog svm nn cli
 
-.PHONY: demo test lint typecheck notebook-test notebooks wheel-test benchmarks docs clean
+.PHONY: demo test lint typecheck notebook-test notebooks wheel-test benchmarks mutation docs clean
 
 demo: $(VENV)/installed
 	$(BIN)/python notebooks/demo.py
@@ -34,6 +34,9 @@ wheel-test: $(VENV)/installed-dev
 
 benchmarks: $(VENV)/installed
 	for name in kl_inverse catalogue estimate_risk sampling_paths memory; do $(BIN)/python benchmarks/$$name.py || exit; done
+
+mutation: $(VENV)/installed-dev
+	$(BIN)/python benchmarks/mutate.py
 
 docs: $(VENV)/installed
 	$(BIN)/python -m genbounds.catalog.indexing
