@@ -11,17 +11,19 @@ from fractions import Fraction
 from itertools import product
 from typing import ClassVar
 
-from ..derive import Counterexample, Fact, HoldOut, Refused, Standard, check, text
+from ..derive import Fact, HoldOut, Refused, Standard, text
 from ..derive.kernel.intervals import enclose, iv
 from ..derive.kernel.ledger import Event
 from ..derive.kernel.settings import Setting
 from ..derive.kernel.structure import Term, occurrences
 from ..derive.kernel.symbols import Kernel, Law, Param, Sample
 from ..derive.kernel.terms import Divergence, mentions
-from ..derive.report import flavour, lemma_name
+from ..derive.report import flavour
 from ..derive.tactics import atoms
 from ..numeric import Bound
 from ..numeric.enclosures import float_above
+from .measurements import join, values_of
+from .second_check import require_no_counterexample
 
 MEASURED = ("n", "n_prior", "n_draws", "kl", "info_density", "train_loss")
 PILOTED = ("n_draws", "bet", "centre")  # chosen from a pilot of the Monte Carlo estimate, which has seen the data
@@ -48,11 +50,13 @@ class Certified:
         self,
         fact: Fact,
         zero_one: bool,
-        measures: Iterable[Term],
+        measures: Mapping[Term, str],
         statistics: Mapping[Term, str] | None = None,
         draws: Sample | None = None,
     ) -> None:
-        """`statistics` names the further terms that this kind can measure, and `draws` is its Monte Carlo sample."""
+        """`measures` gives the field of the record for each term. `statistics` names the further terms that this kind
+        can measure, and `draws` is its Monte Carlo sample.
+        """
         self.fact, self.setting, self.draws, self.zero_one = fact, self.setting_of(fact), draws, zero_one
         if self.setting.losses not in ("unit", "unit-subgaussian", *(["zero-one"] if zero_one else [])):
             raise Refused(f"the bound is proved for {self.setting}, and the loss is only known to lie in [0, 1]")
@@ -64,12 +68,21 @@ class Certified:
         self._reserved = {*MEASURED, *PILOTED, "errors", *(statistics or {}).values()}
         piloted = self._check_parameters()
         self.bound = Bound(fact, target=fact.lhs, names=names)
-        self.statistics = tuple(sorted({*names.values(), *piloted} - {*MEASURED}))
+        self.measures = {**measures, **names, **{p: p.label for p in piloted}}
+        self.statistics = tuple(sorted({*self.measures.values()} - {*MEASURED}))
         if self.bound.fact is not fact or not self.bound.is_upper:
             raise Refused(f"{self.needed}, with the risk alone on its left side")
-        for name in sorted({"kl", "info_density", "train_loss", *names.values()}.intersection(self.bound.inputs)):
+        self.joined = join(self.bound, self.setting, self.measures)
+        rounded = {*measures.values(), *names.values()}
+        for name in sorted(name for name, measurement in self.joined.items() if measurement in rounded):
             if not self.bound.increases_in(name):
                 raise Refused(f"the bound is not known to increase with {name}, so {name} cannot be rounded upward")
+        require_no_counterexample(fact)
+
+    @property
+    def before_sampling(self) -> Mapping[Term, str]:
+        """The measures of the fact without its Monte Carlo step, where the estimate stands for the training loss."""
+        return self.measures
 
     @classmethod
     def setting_of(cls, fact: Fact) -> Standard | HoldOut:
@@ -86,18 +99,26 @@ class Certified:
 
     def inputs(self, measured: Mapping[str, float], parameters: Mapping[str, float]) -> dict[str, float]:
         """The arguments of `bound`. In `measured`, n counts only the examples that the bound is evaluated on."""
-        if clash := sorted(set(parameters).intersection(self._reserved)):
+        self._refuse_measured(parameters)
+        return values_of(self.joined, measured) | dict(parameters)
+
+    def validate(self, parameters: Mapping[str, float]) -> None:
+        """Raise if a parameter is missing, unknown or out of range."""
+        self._refuse_measured(parameters)
+        self.bound.validate(*self.joined, **parameters)
+
+    def _refuse_measured(self, parameters: Mapping[str, float]) -> None:
+        if clash := sorted(set(parameters).intersection({*self._reserved, *self.joined})):
             raise Refused(f"{clash[0]} is measured, and cannot be given as a parameter")
         if self.setting.is_subgaussian and not parameters.get("sigma", SUBGAUSSIAN_CONSTANT) >= SUBGAUSSIAN_CONSTANT:
             raise Refused(f"sigma is {parameters['sigma']}, but a loss in [0, 1] is only known to have sigma = 1/2")
-        return select_inputs(self.bound, measured) | dict(parameters)
 
     def ledger(self, parameters: Mapping[str, float]) -> tuple[Charge, ...]:
         charges = (Charge(self._purpose(e), _cost(e.cost, parameters)) for e in self.fact.events)
         return tuple(sorted(charges, key=lambda charge: (charge.purpose, charge.delta)))
 
-    def _check_parameters(self) -> list[str]:
-        """The names of those that the pilot chooses."""
+    def _check_parameters(self) -> list[Param]:
+        """No parameter may pass for a measurement in the record. Returns those that the pilot chooses."""
         parameters = occurrences((self.fact.rhs, self.fact.events, self.fact.conditions), Param)
         sizes = {sample.index.size for sample in occurrences(self.setting.data, Sample)}
         piloted = [p for p in parameters if p.label in PILOTED] if self.draws else []
@@ -110,7 +131,7 @@ class Certified:
             if mentions(event, p) and (event.over != (self.draws,) or mentions(event.cost, p)):
                 chosen = "the number of draws" if p.label == "n_draws" else p.label
                 raise Refused(f"only the event about the draws, given the data, may depend on {chosen}")
-        return [p.label for p in piloted]
+        return piloted
 
     def _purpose(self, event: Event) -> str:
         if event.over == (self.draws,):
@@ -120,17 +141,12 @@ class Certified:
 
 
 def _require_general_premises(fact: Fact) -> None:
-    """A user's lemma may stand, since it is shown. It is first tried in small worlds, where a false one often fails."""
+    """A user's lemma may stand, since it is shown."""
     if supposed := [premise for premise in fact.premises if not premise.lemma]:
         raise Refused(
             f"a certificate cannot check the premise {text(supposed[0].claim)}. If it holds in every problem, "
             "declare it with derive.lemma, and the certificate will show it"
         )
-    try:
-        for step in filter(lemma_name, fact.steps):
-            check(step)
-    except Counterexample as counterexample:
-        raise Refused(f"a certificate cannot rest on a false lemma: {counterexample}") from None
 
 
 def divergence_from(posterior: Law, fact: Fact, setting: Setting) -> Divergence | None:
@@ -145,18 +161,6 @@ def divergence_from(posterior: Law, fact: Fact, setting: Setting) -> Divergence 
     if not set(setting.side_data) <= set(prior.given):
         raise Refused(f"the prior {prior} may not see {setting.side_data[0]}; declare it with setting.prior()")
     return divergence
-
-
-def select_inputs(bound: Bound, measured: Mapping[str, float]) -> dict[str, float]:
-    """The measurements that a bound asks for. A hold-out bound calls the whole sample n."""
-    values = dict(measured)
-    if values and "errors" in bound.inputs:
-        values["errors"] = round(total := values["train_loss"] * values["n"])
-        if abs(values["errors"] - total) > 1e-6 + 1e-8 * total:
-            raise Refused(f"a loss of {values['train_loss']} on {values['n']} examples is no whole number of errors")
-    if values and isinstance(bound.fact.setting, HoldOut):
-        values["n"] = values["n"] + values["n_prior"]
-    return {name: value for name, value in values.items() if name in bound.inputs}
 
 
 def _cost(cost: Term, parameters: Mapping[str, float]) -> float:

@@ -19,8 +19,8 @@ class SingleDrawBound(Certified):
         setting, divergence = self.setting_of(fact), self.divergence_in(fact)
         if fact.lhs != setting.risk:
             raise Refused(f"{self.needed}, and this one bounds {text(fact.lhs)}")
-        density = [] if divergence is None else [log_ratio(divergence.p, divergence.q)]
-        super().__init__(fact, zero_one, [setting.train_loss, *density])
+        density = {} if divergence is None else {log_ratio(divergence.p, divergence.q): "info_density"}
+        super().__init__(fact, zero_one, {setting.train_loss: "train_loss", **density})
 
     @classmethod
     def divergence_in(cls, fact: Fact) -> Divergence | None:
@@ -42,7 +42,7 @@ class HeldOutBound(Certified):
             raise Refused(f"{self.needed}, and this one bounds {text(fact.lhs)}, or covers a whole class")
         if fact.finite:
             raise Refused(f"a held-out certificate has no divergence, and cannot assume {text(fact.finite[0])} finite")
-        super().__init__(fact, zero_one, [setting.train_loss_of(h)])
+        super().__init__(fact, zero_one, {setting.train_loss_of(h): "train_loss"})
 
     @classmethod
     def divergence_in(cls, fact: Fact) -> None:

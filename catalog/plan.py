@@ -14,9 +14,10 @@ from ..derive import Fact, Refused, monte_carlo
 from ..derive.report import inequality
 from ..numeric import Bound
 from .certificate import Certificate, Detail
-from .certified import MEASURED, SUBGAUSSIAN_CONSTANT, Certified, select_inputs
+from .certified import SUBGAUSSIAN_CONSTANT, Certified
 from .estimates import with_betting
 from .issuing import KINDS, issue
+from .measurements import join, values_of
 from .preparation import AnyBound as AnyBound
 from .preparation import (
     compiled_bound,
@@ -71,9 +72,7 @@ class Plan:
         if self._certified.setting.is_subgaussian and "sigma" in self._certified.bound.inputs:
             parameters.setdefault("sigma", SUBGAUSSIAN_CONSTANT)
         self.parameters = parameters | share_out(self.delta, self._certified.fact.delta, parameters)
-        # Fail now, not after training, if a parameter is missing, unknown or out of range.
-        later = (*MEASURED, "errors", *self._certified.statistics)
-        self._certified.bound.validate(*later, **self._certified.inputs({}, self.parameters))
+        self._certified.validate(self.parameters)  # now, and not after training
 
     @classmethod
     def of(cls, certificate: Certificate) -> Plan:
@@ -103,12 +102,14 @@ class Plan:
         """The bound without its Monte Carlo error, and with a single draw's at its mean: what training minimises."""
         counts = {"n": self._size or n, "n_prior": 0, "n_draws": _MANY}
         measured = counts | {"kl": kl, "info_density": kl, "train_loss": train_loss}
-        parameters = {name: value for name, value in self.parameters.items() if name in self._objective.inputs}
-        return self._objective(**select_inputs(self._objective, measured), **parameters)
+        objective, joined = self._objective
+        parameters = {name: value for name, value in self.parameters.items() if name in objective.inputs}
+        return objective(**values_of(joined, measured), **parameters)
 
     @cached_property
-    def _objective(self) -> Bound:
-        return Bound(self._fact)
+    def _objective(self) -> tuple[Bound, dict[str, str]]:
+        objective = Bound(self._fact)
+        return objective, join(objective, self._certified.setting, self._certified.before_sampling)
 
     def certified(self, blocks: bool) -> Certified:
         """The compiled fact. Draws that are each scored on a block of examples take the betting bound."""

@@ -22,8 +22,12 @@ class PosteriorBound(Certified):
 
     def __init__(self, fact: Fact, zero_one: bool) -> None:
         draws, divergence = self.setting_of(fact).draws(self.posterior_of(fact)), self.divergence_in(fact)
-        measures = [self.sampled_loss(fact), *([] if divergence is None else [divergence])]
+        measures = {self.sampled_loss(fact): "train_loss", **({} if divergence is None else {divergence: "kl"})}
         super().__init__(fact, zero_one, measures, self.statistics_of(fact), draws)
+
+    @property
+    def before_sampling(self) -> Mapping[Term, str]:
+        return {**self.measures, E(self.setting.train_loss, self.posterior_of(self.fact)): "train_loss"}
 
     @classmethod
     def posterior_of(cls, fact: Fact) -> Kernel:

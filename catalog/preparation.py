@@ -75,7 +75,7 @@ def prepared(fact: Fact, kind: str, is_listed: bool) -> Fact:
     if setting.losses == "interval":
         raise Refused(f'a certificate is about a loss in [0, 1]; derive the bound in {type(setting).__name__}("unit")')
     if setting.losses in _BOUNDED:
-        fact = replay(record(fact), losses=_BOUNDED[setting.losses])
+        fact = replay(record(fact), losses=_BOUNDED[setting.losses], work=None)
     if not is_listed:
         return fact
     setting, divergence = KINDS[kind].setting_of(fact), KINDS[kind].divergence_in(fact)

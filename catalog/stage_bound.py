@@ -58,7 +58,7 @@ def stage_fact() -> Fact:
     """The stage of pac_bayes_recursive, for any loss in [0, 1], with each frequency estimated from fresh draws."""
     # Its last step cites the stage before. A certificate does not cite it, but holds it and pays for it.
     uncited = next(step for step in reversed(pac_bayes_recursive().steps) if not step.premises)
-    s, fact = HoldOut("unit"), replay(record(uncited), losses="unit")
+    s, fact = HoldOut("unit"), replay(record(uncited), losses="unit", work=None)
     for frequency in sorted({node for node in atoms(fact.rhs) if isinstance(node, Alias)}, key=str):
         fact = fact.using(algebra(frequency, frequency.term))
     for score in _scores(s, s.posterior()).values():

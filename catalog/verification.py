@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import json
 import math
 import os
 from dataclasses import dataclass, replace
 from typing import Any
 
 from ..derive import Refused, replay
+from ..derive.work import MOST_WORK, TooMuchWork, limited
 from .certificate import FORMAT, VERSION, Certificate
-from .certified import MEASURED
+from .certified import MEASURED, Certified
 from .files import read_json
 from .issuing import KINDS, best_of, issue
 
@@ -43,11 +45,12 @@ class Verdict:
         return self.valid
 
 
-def verify(path: str | os.PathLike[str], *, allow_assumed: bool = False) -> Verdict:
+def verify(path: str | os.PathLike[str], *, allow_assumed: bool = False, work: int | None = MOST_WORK) -> Verdict:
     """Whether a certificate's value follows from its measurements. Raises ValueError if the file is no certificate.
 
     The measurements themselves are taken on trust, since the file holds neither the model nor the data. An assumed
-    lemma can state anything, so a certificate that rests on one is valid only with `allow_assumed`.
+    lemma can state anything, so a certificate that rests on one is valid only with `allow_assumed`. One that takes
+    more than `work` to check is not valid either; the unit is about one call of a Python function, and None is no limit.
     """
     data = read_json(path)
     if not isinstance(data, dict) or data.get("format") != FORMAT:
@@ -55,7 +58,15 @@ def verify(path: str | os.PathLike[str], *, allow_assumed: bool = False) -> Verd
     if data.get("version") != VERSION or isinstance(data["version"], bool):
         raise ValueError(f"{path} has format version {data.get('version')!r:.20}, and this genbounds reads {VERSION}")
     try:
-        certificate = _recompute(data)
+        with limited(work):
+            return _verdict(data, allow_assumed)
+    except TooMuchWork as error:
+        return Verdict(None, str(error))
+
+
+def _verdict(data: dict[str, Any], allow_assumed: bool) -> Verdict:
+    try:
+        certificate = _recompute(data, {})
     except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
         return Verdict(None, str(error))
     if (listed := data.get("assumed", [])) != list(certificate.assumed):
@@ -68,15 +79,16 @@ def verify(path: str | os.PathLike[str], *, allow_assumed: bool = False) -> Verd
     return Verdict(certificate)
 
 
-def load(path: str | os.PathLike[str]) -> Certificate:
+def load(path: str | os.PathLike[str], *, work: int | None = MOST_WORK) -> Certificate:
     """A saved certificate, once it has been verified. It has no predictor, and shows any lemma that it assumes."""
-    verdict = verify(path, allow_assumed=True)
+    verdict = verify(path, allow_assumed=True, work=work)
     if verdict.certificate is None:
         raise Refused(f"{path} is not a valid certificate: {verdict.reason}")
     return verdict.certificate
 
 
-def _recompute(data: Any) -> Certificate:
+def _recompute(data: Any, proved: dict[str, Certified]) -> Certificate:
+    """`proved` holds the derivations that have been replayed, since the stages of a recursion share one."""
     if not isinstance(data, dict):
         raise Refused(f"a part must be an object, not {data!r:.80}")
     for name in _FIELDS:
@@ -84,7 +96,7 @@ def _recompute(data: Any) -> Certificate:
             raise Refused(f"the field {name} is missing")
         if not isinstance(data[name], _CONTAINERS.get(name, object)):
             raise Refused(f"the field {name} cannot be {data[name]!r:.80}")
-    certificate = _reissue(data, [_recompute(part) for part in data["parts"]])
+    certificate = _reissue(data, [_recompute(part, proved) for part in data["parts"]], proved)
     _require_equal("value", data["value"], certificate.value)
     _require_equal("baseline", data["baseline"], certificate.baseline)
     # Only the amounts are compared, so that the wording of a line can change between releases.
@@ -97,7 +109,7 @@ def _recompute(data: Any) -> Certificate:
     return replace(certificate, value=max(certificate.value, float(data["value"])))
 
 
-def _reissue(data: dict[str, Any], parts: list[Certificate]) -> Certificate:
+def _reissue(data: dict[str, Any], parts: list[Certificate], proved: dict[str, Certified]) -> Certificate:
     kind = data["kind"]
     if kind == "best":
         certificate = best_of(parts, data["delta"])
@@ -109,8 +121,10 @@ def _reissue(data: dict[str, Any], parts: list[Certificate]) -> Certificate:
         raise Refused(f"there is no kind {kind!r:.80} with {len(parts)} parts; the kinds are {', '.join(KINDS)}, best")
     if clash := set(MEASURED).intersection(data["statistics"]):
         raise Refused(f"{min(clash)} is a field of its own, and cannot be among the statistics")
+    if (proof := json.dumps([kind, data["zero_one"], data["derivation"]])) not in proved:
+        proved[proof] = KINDS[kind](replay(data["derivation"], work=None), data["zero_one"])
     certificate = issue(
-        KINDS[kind](replay(data["derivation"]), data["zero_one"]),
+        proved[proof],
         measured={name: data[name] for name in MEASURED} | data["statistics"],
         previous=parts[0] if parts else None,
         n_test=data.get("n_test"),  # a file may lack it

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
@@ -12,7 +13,7 @@ from .kernel.graph import joint_law
 from .kernel.primitives import Growth, Information, Sensitivity, VCDimension
 from .kernel.structure import Term, ordered
 from .kernel.symbols import Index, Variable
-from .tables import Table, combine
+from .tables import Table, combine, require_enumerable
 
 if TYPE_CHECKING:
     from .worlds import World
@@ -26,7 +27,9 @@ def extent(term: Term, world: World) -> Table:
 
 
 def _spread(table: Table, axes: tuple[Variable, ...], world: World) -> NDArray[Any]:
-    return np.broadcast_to(table.along(axes), [world.size(axis) for axis in axes])
+    shape = [world.size(axis) for axis in axes]
+    require_enumerable(math.prod(shape))
+    return np.broadcast_to(table.along(axes), shape)
 
 
 def _growth(world: World, seen: tuple[Term, ...], h: Variable) -> float:

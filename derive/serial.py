@@ -19,6 +19,7 @@ from .kernel.declared import Declared
 from .kernel.fact import RULES, Fact
 from .kernel.settings import HoldOut, RandomSubset, Setting, Standard
 from .kernel.structure import Node, Refused, children, key
+from .work import MOST_WORK, limited
 
 VERSION = 1
 MOST_STEPS, MOST_TERMS, LARGEST_TERM, LARGEST_POWER = 2_000, 50_000, 100_000, 1_000
@@ -75,8 +76,16 @@ def _describe(thing: Any, encode: Callable[[Any], Any]) -> list[Any]:
     return [type(thing).__name__, *map(encode, children(thing))]
 
 
-def replay(data: Any, *, losses: str | None = None) -> Fact:
-    """Prove a recorded derivation again, and return its last step. `losses` proves it for another kind of loss."""
+def replay(data: Any, *, losses: str | None = None, work: int | None = MOST_WORK) -> Fact:
+    """Prove a recorded derivation again, and return its last step. `losses` proves it for another kind of loss.
+
+    `work` limits the effort, in about one unit for each call of a Python function. None sets no limit.
+    """
+    with limited(work):
+        return _replay(data, losses)
+
+
+def _replay(data: Any, losses: str | None) -> Fact:
     if not (isinstance(data, dict) and isinstance(data.get("terms"), list) and isinstance(data.get("steps"), list)):
         raise Refused("a derivation must be an object with the lists `terms` and `steps`")
     if data.get("version") != VERSION:
@@ -97,13 +106,16 @@ def replay(data: Any, *, losses: str | None = None) -> Fact:
             raise Refused(f"{item!r} refers to nothing that comes before it")
         return source[position]
 
+    def size(item: Any) -> int:
+        return sum(map(size, item)) if isinstance(item, list) else sizes[item] if type(item) is int else 0
+
     place = "the derivation"
     try:
         for j, entry in enumerate(data["terms"]):
             place = f"term {j}"
             kind, *parts = entry
             arguments = decode(parts)
-            sizes.append(1 + sum(sizes[part] for part in parts if type(part) is int))
+            sizes.append(1 + size(parts))
             if sizes[-1] > LARGEST_TERM:
                 raise Refused(f"it has more than {LARGEST_TERM} parts")
             built = _construct(kind, arguments)

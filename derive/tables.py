@@ -5,15 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .kernel.structure import ordered
+from .kernel.structure import CACHE_SIZE, ordered
 from .kernel.symbols import Variable
+from .work import spend
 
 MOST_ENTRIES = 20_000_000
+ENTRIES_PER_CALL = 8  # so many cost one unit of work, which limits the memory of all tables together
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Table:
         if axes == self.axes:
             return self.values
         order = [self.axes.index(axis) for axis in axes if axis in self.axes]
-        return np.expand_dims(self.values.transpose(order), [j for j, axis in enumerate(axes) if axis not in self.axes])
+        return self.values.transpose(order)[(*(slice(None) if axis in self.axes else None for axis in axes), ...)]
 
     def reduce(self, function: Callable[..., Any], variables: set[Variable] | tuple[Variable, ...]) -> Table:
         gone = tuple(j for j, axis in enumerate(self.axes) if axis in variables)
@@ -49,11 +52,17 @@ class Table:
 def combine(function: Callable[..., Any], *tables: Table) -> Table:
     if not any(table.axes for table in tables):  # most terms are single numbers
         return Table((), np.asarray(function(*(table.values for table in tables))))
-    axes = ordered(axis for table in tables for axis in table.axes)
+    axes = _union(tuple(table.axes for table in tables))
     arrays = [table.along(axes) for table in tables]
-    shape = np.broadcast_shapes(*(array.shape for array in arrays))
+    shape = np.broadcast_shapes(*{array.shape for array in arrays})
     require_enumerable(math.prod(shape))
-    return Table(axes, np.broadcast_to(function(*arrays), shape))
+    values = np.asarray(function(*arrays))
+    return Table(axes, values if values.shape == shape else np.broadcast_to(values, shape))
+
+
+@lru_cache(CACHE_SIZE)
+def _union(axes: tuple[tuple[Variable, ...], ...]) -> tuple[Variable, ...]:
+    return ordered(axis for own in axes for axis in own)
 
 
 class Inexpressible(ValueError):
@@ -65,6 +74,7 @@ def require_enumerable(entries: int) -> None:
         raise Inexpressible(
             f"this world needs a table of {entries:,} entries, and the limit is {MOST_ENTRIES:,}; lower n"
         )
+    spend(entries // ENTRIES_PER_CALL)
 
 
 def weighted(weights: Table, values: Table) -> Table:

@@ -16,8 +16,8 @@ import sympy
 
 from .extents import extent
 from .kernel.primitives import Prediction, Statistic, Value, Weight
-from .kernel.structure import Term
-from .kernel.symbols import Coordinate, Param, Variable
+from .kernel.structure import Term, contents
+from .kernel.symbols import Coordinate, Kernel, Param, Variable
 from .kernel.terms import Alias, Call, Comparison, Density, Divergence, Loss, Mean, Pick, Primitive, Sup, as_term
 from .tables import Inexpressible, Table, combine, require_enumerable, weighted
 
@@ -38,6 +38,7 @@ def _furthest(holds: Callable[[Any], Any], start: Any, end: Any) -> Any:
     for _ in range(60):
         middle = (start + end) / 2
         good = holds(middle)
+        require_enumerable(np.size(good))
         start, end = np.where(good, middle, start), np.where(good, end, middle)
     return start
 
@@ -100,8 +101,9 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
 class Valuation:
     """A coordinate has an axis of its own until its sample or its index is bound, which ties it to the sample."""
 
-    def __init__(self, world: World) -> None:
-        self.world = world
+    def __init__(self, world: World, varies: tuple[Valuation, Param | Kernel] | None = None) -> None:
+        """`varies` is the valuation of a world that differs in one symbol alone, and that symbol."""
+        self.world, self.varies = world, varies
         self.known: dict[Term, Table] = {}
 
     def resolved(self, term: Term) -> Table:
@@ -121,6 +123,8 @@ class Valuation:
 
     def _compute(self, term: Term) -> Table:
         world = self.world
+        if self.varies and self.varies[1] not in contents(term):
+            return self.varies[0].value(term)
         if term.is_number and not term.args:  # sympy can take without end over a tower of powers
             return Table.constant(float(term))
         if isinstance(term, Param):

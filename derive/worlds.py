@@ -66,6 +66,9 @@ class World:
         self._given: dict[Any, Any] = dict(values or {})
         self._variant: dict[Any, int] = {}
         self._laws: dict[Law, Table] = {}
+        self._numbers: dict[Param, float] = {}
+        self._links: dict[Coordinate, Table] = {}
+        self._variants: dict[tuple[Param | Kernel, int], World] = {}
         self._valuation = Valuation(self)
         self._rounding = Rounding(self._valuation)
         rng = self._rng("shape")
@@ -90,12 +93,16 @@ class World:
 
     def varied(self, symbol: Param | Kernel, variant: int) -> World:
         """The same world with another value for one symbol. Variant 0 is its own value."""
-        other = copy.copy(self)
-        other._variant = self._variant | {symbol: variant}
-        other._laws = dict(self._laws) if isinstance(symbol, Param) else {}
-        other._valuation = Valuation(other)
-        other._rounding = Rounding(other._valuation)
-        return other
+        if variant == self._variant.get(symbol, 0):
+            return self
+        if (symbol, variant) not in self._variants:
+            other = self._variants[symbol, variant] = copy.copy(self)
+            other._variant, other._variants = self._variant | {symbol: variant}, {}
+            other._numbers = {p: x for p, x in self._numbers.items() if p != symbol}
+            other._laws, other._links = dict(self._laws) if isinstance(symbol, Param) else {}, {}
+            other._valuation = Valuation(other, (self._valuation, symbol))
+            other._rounding = Rounding(other._valuation)
+        return self._variants[symbol, variant]
 
     def _rng(self, purpose: object) -> np.random.Generator:
         entropy = f"{self.seed} {self._variant.get(purpose, 0)} {key(purpose)}"
@@ -123,6 +130,11 @@ class World:
         return spread * unit + rng.normal(size=self.hypotheses)
 
     def number(self, p: Param) -> float:
+        if p not in self._numbers:
+            self._numbers[p] = self._draw(p)
+        return self._numbers[p]
+
+    def _draw(self, p: Param) -> float:
         variant = self._variant.get(p, 0)
         if p in self._given and not variant:
             return float(self._given[p])
@@ -178,7 +190,9 @@ class World:
 
     def link(self, coordinate: Coordinate) -> Table:
         """1 where a coordinate equals its sample's entry."""
-        return combine(np.equal, self.entries(coordinate.sample), self.identity(coordinate))
+        if coordinate not in self._links:
+            self._links[coordinate] = combine(np.equal, self.entries(coordinate.sample), self.identity(coordinate))
+        return self._links[coordinate]
 
     def law(self, law: Law) -> Table:
         """The probability of each value of `out`, for each value of what the law is given."""
