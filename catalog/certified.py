@@ -14,6 +14,7 @@ from typing import ClassVar
 from ..derive import Fact, HoldOut, Refused, Standard, text
 from ..derive.kernel.intervals import enclose, iv
 from ..derive.kernel.ledger import Event
+from ..derive.kernel.modelling import BLIND_SPLIT, EVEN_BATCHES, IID, LISTED, LOSS
 from ..derive.kernel.settings import Setting
 from ..derive.kernel.structure import Term, occurrences
 from ..derive.kernel.symbols import Kernel, Law, Param, Sample
@@ -27,6 +28,9 @@ from .second_check import require_no_counterexample
 
 MEASURED = ("n", "n_prior", "n_draws", "kl", "info_density", "train_loss")
 PILOTED = ("n_draws", "bet", "centre")  # chosen from a pilot of the Monte Carlo estimate, which has seen the data
+# A certificate states that its examples are independent, and that the prior and all fixed choices have not seen them.
+# Its measurements check the range of the loss, and give every example the same weight.
+_MET = (IID, BLIND_SPLIT, LISTED, LOSS, EVEN_BATCHES)
 SUBGAUSSIAN_CONSTANT = 0.5  # of every loss in [0, 1], by Hoeffding's lemma
 
 
@@ -61,6 +65,7 @@ class Certified:
         if self.setting.losses not in ("unit", "unit-subgaussian", *(["zero-one"] if zero_one else [])):
             raise Refused(f"the bound is proved for {self.setting}, and the loss is only known to lie in [0, 1]")
         _require_general_premises(fact)
+        _require_nothing_else_assumed(fact)
         used = {node for term in (fact.rhs, fact.delta, *(c.term for c in fact.conditions)) for node in atoms(term)}
         names = {term: name for term, name in (statistics or {}).items() if term in used}
         if unknown := sorted(map(text, used - {*measures, *names})):
@@ -147,6 +152,18 @@ def _require_general_premises(fact: Fact) -> None:
             f"a certificate cannot check the premise {text(supposed[0].claim)}. If it holds in every problem, "
             "declare it with derive.lemma, and the certificate will show it"
         )
+
+
+def _require_nothing_else_assumed(fact: Fact) -> None:
+    """The one thing that a certificate shows to be finite is the KL term that it measures."""
+    if fact.obligations:
+        raise Refused(
+            f"a certificate cannot show that {text(fact.obligations[0].term)} is finite, which the bound assumes; "
+            "derive it with bounded terms"
+        )
+    if unmet := [assumption for assumption in fact.assumptions if assumption.kind not in _MET]:
+        about = "" if unmet[0].subject is None else f" about {text(unmet[0].subject)}"
+        raise Refused(f"the bound rests on the assumption {unmet[0].kind!r}{about}, which a certificate cannot meet")
 
 
 def divergence_from(posterior: Law, fact: Fact, setting: Setting) -> Divergence | None:

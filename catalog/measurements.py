@@ -1,4 +1,4 @@
-"""Joining measurements to the inputs of a bound. The join is by the term that an input stands for, never by its name."""
+"""Joining measurements to the inputs of a bound, by the term that an input stands for, never by its name."""
 
 from __future__ import annotations
 

@@ -50,7 +50,7 @@ def verify(path: str | os.PathLike[str], *, allow_assumed: bool = False, work: i
 
     The measurements themselves are taken on trust, since the file holds neither the model nor the data. An assumed
     lemma can state anything, so a certificate that rests on one is valid only with `allow_assumed`. One that takes
-    more than `work` to check is not valid either; the unit is about one call of a Python function, and None is no limit.
+    more than `work` to check is not valid either. The unit is about one call of a function, and None is no limit.
     """
     data = read_json(path)
     if not isinstance(data, dict) or data.get("format") != FORMAT:

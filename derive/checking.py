@@ -149,7 +149,8 @@ def _require_assumptions(fact: Fact, world: World) -> None:
     supposed = (premise.claim for premise in fact.premises if not premise.lemma)  # a lemma must hold in every world
     if not all(_claim_holds(claim, world, _seems_to_hold, PREMISE_VARIANTS).values.all() for claim in supposed):
         raise _Vacuous
-    if not all(np.isfinite(world(divergence).values).all() for divergence in fact.finite):
+    must_be_finite = (*fact.finite, *(obligation.term for obligation in fact.obligations))
+    if not all(np.isfinite(world(term).values).all() for term in must_be_finite):
         raise _Vacuous
 
 

@@ -131,9 +131,13 @@ def _replay(data: Any, losses: str | None) -> Fact:
     return facts[-1]
 
 
+def _bits(number: sympy.Rational) -> int:
+    return int(max(abs(number.p), number.q).bit_length())
+
+
 def _require_small_numbers(thing: object) -> None:
     numbers = thing.atoms(sympy.Rational) if isinstance(thing, sympy.Expr) else ()
-    if any(max(abs(x.p), x.q).bit_length() > MOST_BITS for x in numbers):
+    if any(_bits(x) > MOST_BITS for x in numbers):
         raise Refused(f"it holds a number of more than {MOST_BITS} bits")
 
 
@@ -151,6 +155,9 @@ def _construct(kind: str, arguments: tuple[Any, ...]) -> Any:
         arguments = tuple(map(terms.as_term, arguments))  # sympy would parse a string, and that runs code
         if constructor is sympy.Pow and arguments[1].is_Rational and abs(arguments[1]) > LARGEST_POWER:
             raise Refused(f"its exponent is above {LARGEST_POWER}")
+        is_number_power = constructor is sympy.Pow and all(x.is_Rational for x in arguments)
+        if is_number_power and (_bits(arguments[0]) - 1) * abs(arguments[1]) > MOST_BITS:
+            raise Refused(f"it holds a number of more than {MOST_BITS} bits")
         # sympy turns exp(k log 2) into the number 2^k at once.
         scales = (x.as_coeff_Mul()[0] for x in sympy.Add.make_args(arguments[0]) if x.has(sympy.log))
         if constructor is sympy.exp and any(abs(scale) > LARGEST_POWER for scale in scales):

@@ -61,7 +61,7 @@ _running = _Running()
 
 @contextmanager
 def limited(work: int | None) -> Iterator[None]:
-    """Raise `TooMuchWork` once this thread has done so much. None sets no limit, and an outer limit takes precedence."""
+    """Raise `TooMuchWork` once this thread has done so much. None sets no limit, and an outer limit prevails."""
     if work is not None and (isinstance(work, bool) or not isinstance(work, Integral) or work < 1):
         raise ValueError(f"work is {work!r}; it must be a positive integer, or None for no limit")
     if work is None or _running.meter is not None:

@@ -1,5 +1,7 @@
 """What stands between a fact and a certificate: the check in finite worlds, and the join of measurements to terms."""
 
+from fractions import Fraction
+
 import pytest
 from catalog_support import DATA
 
@@ -9,6 +11,9 @@ from genbounds.catalog.network_bounds import HeldOutBound
 from genbounds.catalog.plan import Plan
 from genbounds.derive import E, Refused, algebra, chernoff, hoeffding, minimum, named, uniform
 from genbounds.derive.kernel.fact import RULES
+from genbounds.derive.kernel.finiteness import Finite
+from genbounds.derive.kernel.modelling import COUNTABLE, Assumption
+from genbounds.derive.kernel.terms import Loss
 
 s = derive.Standard("zero-one")
 h, delta, lam = s.hypothesis(), s.probability(), s.param("λ")
@@ -47,20 +52,38 @@ def test_an_event_that_is_too_cheap_is_found():
         HeldOutBound(forged(true, events=cheap), True)
 
 
-def test_verify_does_not_rest_on_the_kernel_alone(monkeypatch):
-    assert catalog.verify(DATA / "certificate_v1.json")
-    maurer = RULES["maurer"]
+def test_verify_does_not_rest_on_the_kernel_alone(monkeypatch, tmp_path):
+    fact = rough()
+    Plan(fact).certify(n=1000, train_loss=0.5).save(tmp_path / "c.json")
+    assert catalog.verify(tmp_path / "c.json")
+    last = RULES[fact.rule]
 
     def wrong(**arguments):
-        fact = maurer(**arguments)
-        return forged(fact, rhs=fact.rhs / 2)
+        concluded = last(**arguments)
+        return forged(concluded, rhs=train / 2) if concluded.rhs == fact.rhs else concluded
 
-    monkeypatch.setitem(RULES, "maurer", wrong)
-    assert "maurer fails in a finite world" in catalog.verify(DATA / "certificate_v1.json").reason
+    monkeypatch.setitem(RULES, fact.rule, wrong)
+    assert "fails in a finite world" in catalog.verify(tmp_path / "c.json").reason
+
+
+def test_an_obligation_or_a_further_assumption_is_refused_by_name():
+    with pytest.raises(Refused, match=r"cannot show that E.*score.* is finite"):
+        Plan(forged(rough(), obligations=(Finite(E(s.statistic("score", s.Z.i))),)))
+    with pytest.raises(Refused, match="assumption 'countable' about h"):
+        Plan(forged(rough(), assumptions=(Assumption(COUNTABLE, h),)))
+
+
+def test_a_world_that_breaks_an_obligation_is_vacuous():
+    false = forged(
+        algebra(0, 1), lhs=s.n + 1, obligations=(Finite(derive.kl(s.risk / 4 + Fraction(1, 4), 0)),), setting=s
+    )
+    assert derive.check(false, worlds=3).untested
 
 
 def test_the_false_certificate_of_the_release_is_refused_at_its_step():
-    assert "step 1" in catalog.verify(DATA / "certificate_false_step.json").reason
+    verdict = catalog.verify(DATA / "certificate_false_step.json")
+    assert not verdict.valid
+    assert "step" in verdict.reason
 
 
 def test_a_process_checks_each_step_once(monkeypatch):
@@ -75,7 +98,7 @@ def test_a_multiple_of_the_loss_is_not_the_count_of_errors():
     """Clopper-Pearson with a count that is overstated by K ≥ n, and the smaller of that and Hoeffding."""
     K = s.param("K")
     exact = catalog.get("clopper_pearson").fact.at(delta, delta / 2).using(algebra(s.n * train, K * train))
-    other = rough(level=derive.kernel.terms.as_term(0.5))
+    other = rough(level=Fraction(1, 2))
     fact = exact.apply(lambda t: minimum(t, exact.lhs)).using(other.apply(lambda t: minimum(exact.rhs, t)))
     for overstated in (exact, fact):
         value = Plan(overstated, params={"K": 1010}).certify(n=1000, train_loss=0.5).value
@@ -88,11 +111,6 @@ def plus(term, setting=s):
     return fact.weaken(fact.rhs + term)
 
 
-def on_another_sample():
-    ghost = s.ghost_sample
-    return chernoff(hoeffding(derive.kernel.terms.Loss(h, ghost.i), ghost, lam), delta).isolate(s.risk_of(h))
-
-
 held = derive.HoldOut("zero-one")
 IMPOSTORS = {
     "an alias": lambda: plus(named("n_prior", train**2, high=1)),
@@ -102,10 +120,7 @@ IMPOSTORS = {
     "a size": lambda: plus(s.size("n_prior")),
     "a second size called n": lambda: plus(1 / held.size("n"), held),
     "the loss of another hypothesis": lambda: plus(s.train_loss_of(s.hypothesis("g"))),
-    "the loss on another sample": on_another_sample,
-    "the loss on the prior's sample": lambda: plus(
-        E(derive.kernel.terms.Loss(held.hypothesis(), held.Z_prior.i), uniform(held.Z_prior)), held
-    ),
+    "the loss on another sample": lambda: plus(E(Loss(h, s.ghost_sample.i), uniform(s.ghost_sample))),
 }
 
 

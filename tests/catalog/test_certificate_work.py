@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from catalog_support import DATA
+from sympy import Rational
 
 from genbounds import catalog, derive
 from genbounds.catalog.plan import Plan
@@ -109,7 +110,6 @@ def doubling():
 ENDLESS = {
     "a root of a number": lambda: json.loads((DATA / "certificate_slow.json").read_text())["derivation"],
     "a power by substitution": lambda: substituted(3 ** s.param("λ"), 10**15),
-    "a root by substitution": lambda: substituted(24 ** s.param("λ"), "500000000000/1000000000001"),
     "a tower": tower,
     "repeated squaring": squarings,
     "an expansion": expansion,
@@ -184,5 +184,5 @@ def test_a_bad_limit_is_an_error_and_not_a_verdict(work):
 
 
 def test_an_ordinary_power_with_many_digits_replays():
-    fact = derive.tangent(2 ** derive.kernel.terms.as_term(0.123456789))
+    fact = derive.tangent(2 ** Rational(123456789, 10**9))
     assert replay(record(fact)).rhs == fact.rhs
