@@ -19,7 +19,20 @@ from .kernel.primitives import Statistic, Weight
 from .kernel.settings import LOSSES, HoldOut, Setting
 from .kernel.signs import is_nonnegative
 from .kernel.structure import Term, contents, occurrences, ordered
-from .kernel.symbols import PROBABILITY, REAL, ClassOf, Domain, Hypothesis, Index, Kernel, Output, Param, Random
+from .kernel.symbols import (
+    PROBABILITY,
+    REAL,
+    ClassOf,
+    Domain,
+    Hypothesis,
+    Index,
+    Kernel,
+    Law,
+    Output,
+    Param,
+    Random,
+    Sample,
+)
 from .kernel.terms import Alias, mentions
 from .notation import LATEX, TEXT, Notation
 from .trust import is_about_the_problem, left_open
@@ -27,7 +40,7 @@ from .trust import is_about_the_problem, left_open
 Phrase = list[Any]  # words, and terms or records to be typeset
 _ANY_SPLIT = "every split of the sample"
 _ASSUMPTIONS = {
-    EVEN_BATCHES: "each draw is scored on examples chosen without it, and every example has the same weight",
+    EVEN_BATCHES: "each draw is scored on positions that are chosen blindly, and every example has the same weight",
     PICKED_ONLY: "the learner sees only the picked examples",
     BLIND_SPLIT: "the sample is split without looking at it",
     IID: "the examples are i.i.d.",
@@ -190,6 +203,9 @@ def _graph(fact: Fact, setting: Setting, notation: Notation) -> list[Phrase]:
             found.append(seeing(v, "is computed from", v.inputs))
         elif v != setting.Z:
             found.append([v, " holds ", v.index.size, " further examples"])
+    for sample in occurrences(_stated(fact), Sample):
+        if isinstance(sample.source, Law):
+            found.append([sample, " holds ", sample.index.size, " independent draws from ", sample.source])
     laws = (law for law in occurrences(_stated(fact), Kernel) if law not in fixed(fact) | uniform(fact))
     bound = {x for premise in fact.premises for x in premise.claim.forall} - choices((fact.lhs, fact.rhs))
     blind = (law for law in laws if law not in bound and not set(setting.data) <= set(law.given))

@@ -32,7 +32,7 @@ def increases(formula: Term, node: Term, inputs: Container[Term], fact: Fact) ->
             found = comparison.direction(with_hole(term))
         except Refused:
             return NEITHER
-        needed = Step(conditions=set(known))
+        needed = Step(inherited_conditions=set(known))
         needed.needs(frozenset(comparison.conditions))
         return found if needed.conditions <= known else NEITHER
 

@@ -52,7 +52,7 @@ def _orient_divisors(step: Step, stated: Conditions, forall: list[Param]) -> Non
         opposite = normal(-guess.term)
         ranging = [p for p in forall if mentions(guess, p)]
         if Condition(opposite, False) in stated:
-            step.conditions = step.conditions - {guess} | {Condition(opposite, True)}
+            step.own_conditions = step.own_conditions - {guess} | {Condition(opposite, True)}
         elif ranging and Condition(guess.term, False) not in stated and not _holds_at_start(guess, ranging):
             raise Refused(
                 f"the assumption divides by {show(guess.term)}, and does not say on which side of 0 that is. "

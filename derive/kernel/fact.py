@@ -181,7 +181,7 @@ def _inherited_from(parents: list[Fact]) -> Step:
     events = ordered(event for parent in parents for event in parent.events)
     step = Step(events=list(events), owed=total_cost(events))
     for parent in parents:
-        step.conditions.update(parent.conditions)
+        step.inherited_conditions.update(parent.conditions)
         step.finite.update(parent.finite)
         step.obligations.update(parent.obligations)
         step.premises.update(parent.premises)

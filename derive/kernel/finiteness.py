@@ -9,7 +9,7 @@ A KL term is always taken to be finite, and a fact lists those apart.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
@@ -19,7 +19,7 @@ import sympy
 from .boundedness import BOTH, bounded, has_finitely_many_values, ranging_in
 from .conditions import NONE, Conditions, follows
 from .functions import FUNCTIONS, INCREASING
-from .normal import collect, normal, summands
+from .normal import collect, normal, summands, unfolded
 from .primitives import Growth, Information, Sensitivity, VCDimension
 from .signs import is_nonnegative, is_positive
 from .structure import CACHE_SIZE, Record, Term, ordered
@@ -71,9 +71,9 @@ def infinities(term: Term, conditions: Conditions, is_normal: bool = False) -> I
         return infinities(part, conditions, is_normal)
 
     if isinstance(term, Mean | Sup) and not is_normal:
-        # The normal form splits a mean and reorders its laws, so each piece is examined before two can cancel.
-        pieces = infinities(normal(term), conditions, True)
-        return _joined([pieces, Infinities(within(term.body).required)])
+        pieces = {piece for form in (term, unfolded(term)) for piece in _pieces(form)}
+        required = [within(unfolded(term.body)), within(term.body), *(infinities(x, conditions, True) for x in pieces)]
+        return _joined([infinities(normal(term), conditions, True), *(Infinities(x.required) for x in required)])
     if isinstance(term, Mean | Sup):
         return _under_binder(term, within(term.body))
     if term.is_Add or term.is_Mul:
@@ -90,6 +90,14 @@ def infinities(term: Term, conditions: Conditions, is_normal: bool = False) -> I
     if isinstance(term, sympy.Abs):
         return parts.as_real()
     return parts
+
+
+def _pieces(node: Term) -> Iterator[Term]:
+    """What the kernel's algebra makes of a mean, law by law and monomial by monomial, before any two can cancel."""
+    pieces = [normal(node.body)]
+    for law in reversed(node.laws) if isinstance(node, Mean) else ():
+        pieces = [normal(Mean((law,), monomial)) for piece in pieces for monomial in summands(piece)]
+        yield from pieces
 
 
 def _polynomial(term: Term, conditions: Conditions, is_normal: bool) -> Infinities:

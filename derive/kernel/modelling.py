@@ -16,7 +16,7 @@ IID = "iid"  # the examples are independent, and have one law
 LOSS = "loss"  # the loss is of the kind that the setting declares
 BLIND_SPLIT = "blind split"  # the sample is split without looking at it
 PICKED_ONLY = "picked only"  # of each pair of examples, the learner sees only the picked one
-EVEN_BATCHES = "even batches"  # a draw's batch is chosen without it, and all examples have the same weight in all
+EVEN_BATCHES = "even batches"  # batches ignore the draws and the data, and give all examples the same weight
 COUNTABLE = "countable"  # the hypothesis or class is one of countably many, with fixed weights of sum at most 1
 LISTED = "listed"  # the parameter, law or hypothesis is one of a finite list, which is fixed before the data
 

@@ -25,6 +25,7 @@ from .terms import (
     Divergence,
     Loss,
     Reading,
+    as_term,
     binders,
     fill,
     free,
@@ -118,6 +119,8 @@ def at_output(step: Step, fact: Fact, h: Hypothesis, w: Output) -> Inequality:
     terms = fact.lhs, fact.rhs, fact.obligations
     if fact.events or h.among or mentions(context, h) or ClassOf(h) in classes(terms) or mentions(terms, Weight(h)):
         raise Refused(f"the fact must hold always, for any hypothesis {h}; turn a tail bound into a probability first")
+    if joint := [x.term for x in fact.obligations if {h, w} <= free(x.term)]:
+        raise Refused(f"{show(joint[0])} must be finite for all {h} and {w} apart, which {w} for {h} cannot say")
 
     def visit(part: Any) -> Any:
         if not isinstance(part, sympy.Expr) or h not in free(part):
@@ -133,7 +136,7 @@ def at_output(step: Step, fact: Fact, h: Hypothesis, w: Output) -> Inequality:
 def instantiate(step: Step, symbol: Param | Kernel, value: Term | Distribution) -> None:
     """Check that a symbol may take a value, and carry the value into the events and assumptions."""
     require_choosable(symbol)
-    inherited, step.conditions = step.conditions, set()
+    inherited, step.inherited_conditions = ordered(step.inherited_conditions), set()
     if isinstance(symbol, Kernel):
         _check_law(step, symbol, value)
         step.finite = {substitute(divergence, symbol, value) for divergence in step.finite}
@@ -142,14 +145,13 @@ def instantiate(step: Step, symbol: Param | Kernel, value: Term | Distribution) 
         _check_number(step, symbol, value)
     for condition in inherited:
         role = f"an earlier step, at {symbol} = {show(value)},"
-        step.needs(positive(substitute(condition.term, symbol, value), role, condition.strict))
+        term = as_term(substitute(condition.term, symbol, value))
+        step.inherited_conditions |= positive(term, role, condition.strict)
     # An event's record says all that it depends on, so two that a value makes equal are one set of outcomes.
     step.events = list(ordered(event.at(symbol, value) for event in step.events))
     step.owed = total_cost(step.events)
     step.obligations = {_obligation_at(obligation, symbol, value) for obligation in step.obligations}
     step.premises = {replace(p, claim=p.claim.at(symbol, value)) for p in step.premises}
-    if isinstance(symbol, Param):
-        step.needs_finite(value)  # last, since the value may mention the symbol
 
 
 def _obligation_at(obligation: Finite, symbol: Param | Kernel, value: Term | Distribution) -> Finite:

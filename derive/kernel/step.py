@@ -20,31 +20,43 @@ from .terms import Divergence, free
 
 @dataclass
 class Step:
+    """What the parents assume is kept apart from what the step itself needs, since a value replaces a symbol in the
+    former alone: the p of "p := √p" is a new p."""
+
     events: list[Event] = field(default_factory=list)  # a list, so that two events cannot become one unnoticed
     owed: Term = sympy.S.Zero  # the least that the events may cost
     freed: set[Choice] = field(default_factory=set)  # the symbols over which the rule has paid for a union
-    conditions: set[Condition] = field(default_factory=set)
+    inherited_conditions: set[Condition] = field(default_factory=set)
+    own_conditions: set[Condition] = field(default_factory=set)
     guessed: set[Condition] = field(default_factory=set)  # the conditions that ask only for a divisor other than 0
     finite: set[Divergence] = field(default_factory=set)
-    obligations: set[Finite] = field(default_factory=set)
+    obligations: set[Finite] = field(default_factory=set)  # those of the parents
+    real: set[Term] = field(default_factory=set)  # the terms that the step needs to be finite
     extended: set[Term] = field(default_factory=set)  # the terms that need a value, which may be +∞
     quantified: set[Param] = field(default_factory=set)  # the rule uses its parents at every value of these
     premises: set[Premise] = field(default_factory=set)
     assumptions: set[Assumption] = field(default_factory=set)
+
+    @property
+    def conditions(self) -> set[Condition]:
+        return self.inherited_conditions | self.own_conditions
 
     def needs(self, *conditions: Conditions) -> None:
         """The normal form may write 1/(1 - x) as -1/(x - 1), so a divisor keeps the sign that it was first given."""
         for condition in (condition for group in conditions for condition in ordered(group)):
             plain = Condition(condition.term, condition.strict)
             if not isinstance(condition, Divisor):
-                self.conditions.add(plain)
+                self.own_conditions.add(plain)
                 self.guessed.discard(plain)
-            elif self.conditions.isdisjoint((plain, Condition(normal(-plain.term), True))):
-                self.conditions.add(plain)
-                self.guessed.add(plain)
+            elif (opposite := Condition(normal(-plain.term), True)) in self.conditions:
+                self.own_conditions.add(opposite)
+            else:
+                if plain not in self.conditions:
+                    self.guessed.add(plain)
+                self.own_conditions.add(plain)
 
     def needs_finite(self, *terms: Term) -> None:
-        self.obligations.update(map(Finite, terms))
+        self.real.update(terms)
 
     def uses(self, *terms: Term) -> None:
         """The step holds for these terms even if they are +∞."""
@@ -54,7 +66,7 @@ class Step:
         """The nodes that the step needs to be finite, and that are not proved so."""
         conditions = frozenset(self.conditions)
         terms = {node for term in self.extended for node in infinities(term, conditions).required}
-        terms |= {condition.term for condition in conditions}
+        terms |= self.real | {condition.term for condition in conditions}
         asked = self.obligations | set(map(Finite, terms))
         general = (Finite(x.term, ordered((*x.forall, *self.quantified))) for x in asked)
         return ordered(node for obligation in general for node in unproved(obligation, conditions))

@@ -71,3 +71,9 @@ def test_a_condition_on_parameters_shows_in_the_proof_without_a_warning():
         fact = algebra(lam, 1)
     assert "1. assumed, not proved" in fact.text()
     assert "1. algebra" in algebra(lam, lam + 1).text()
+
+
+def test_the_law_of_a_sample_of_draws_is_printed():
+    draws = s.draws(s.marginal)
+    fact = d.markov(E(s.train_loss_of(draws.i), d.uniform(draws)), delta)
+    assert "V holds n_draws independent draws from P(W)" in repr(fact)

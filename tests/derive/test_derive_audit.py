@@ -1,6 +1,7 @@
 """What no rule can do to the ledger, and conditions that are needed on a whole interval."""
 
 from dataclasses import replace
+from fractions import Fraction
 
 import pytest
 from derive_support import refused
@@ -116,3 +117,20 @@ def test_a_proof_by_cases_is_refused_and_does_not_crash():
 def test_a_ceiling_with_one_value_is_that_value():
     u = s.param("u", high=1, closed=True)
     assert not algebra(u, u * d.ceiling(s.probability("p"))).conditions
+
+
+def test_a_value_that_mentions_its_own_parameter_keeps_what_defines_it():
+    p = s.param("p", low=None)
+    with refused("false"):
+        algebra(0, p**2).at(p, d.sqrt(p)).at(p, -1)
+    with refused("false"):
+        algebra(0, d.exp(p)).at(p, log(p**2)).at(p, 0)
+
+
+def test_a_grid_that_mentions_delta_is_defined_at_the_total_delta():
+    unit = Standard("unit")
+    p, k, level = unit.param("p", low=None), unit.param("k", integer=True), unit.probability()
+    tail, half = d.markov(unit.train_loss_of(unit.hypothesis()), level), Fraction(1, 2)
+    fact = tail.weaken(tail.rhs + p**2).union(k, p, d.sqrt(half - level), level, half, finite=True)
+    with refused("false"):
+        fact.at(level, Fraction(9, 10))

@@ -152,3 +152,19 @@ def test_a_bound_for_a_bounded_loss_assumes_only_its_kl_finite(id):
 def test_a_kl_term_is_listed_apart():
     fact = cancelled(KL(rho, Q))
     assert (fact.finite, fact.obligations) == ((KL(rho, Q),), ())
+
+
+def test_an_obligation_on_a_hypothesis_and_the_output_is_not_narrowed_to_their_diagonal():
+    moment = E(exp(d.indicator(s.risk_of(h), s.risk) * g**2 / 2), normal)
+    with refused("finite for all h and W apart"):
+        cancelled(moment).at(h, s.W)
+
+
+def test_the_pieces_of_a_mean_are_examined_before_they_cancel():
+    """With ℓ = (w² - z²)/(w² + z²)² on the unit square, the two orders of integration give π/4 and -π/4."""
+    prior, example = wild.prior(), P(wild.Z.i)
+    difference = E(wild.loss, example) - E(wild.loss, prior)
+    split = algebra(d.minimum(difference, 1), difference).average(prior, example)
+    unfolded = algebra(E(d.let("D", difference), prior, example), 0)
+    for fact in (split, unfolded):
+        assert E(wild.loss, prior, example) in obliged(fact)
