@@ -93,6 +93,18 @@ def _power(base: Enclosure, exponent: Enclosure) -> Enclosure:
     return found.widened(RELATIVE, exact=base.where(lambda x: (x == 0) | (x == 1)))
 
 
+def _exp(x: Enclosure) -> Enclosure:
+    return _hull(np.exp, x).widened(RELATIVE, exact=x.where(np.logical_not))
+
+
+def _log(x: Enclosure) -> Enclosure:
+    return _hull(np.log, _clipped(x, 0)).widened(RELATIVE, 0)
+
+
+def _abs(x: Enclosure) -> Enclosure:
+    return _hull(np.abs, (*x, _nearest(x, Table.constant(0))))
+
+
 def _call(function: str, *arguments: Enclosure) -> Enclosure:
     """Every function but kl is monotone in each argument, one way or the other."""
     exact: dict[str, Any] = {"step": lambda x: 1.0 * (x > 0), "ceiling": np.ceil, "max": np.maximum, "min": np.minimum}
@@ -114,9 +126,9 @@ _ELEMENTARY: dict[Any, Callable[..., Enclosure]] = {
     sympy.Add: lambda *terms: reduce(_sum, terms),
     sympy.Mul: lambda *factors: reduce(_product, factors),
     sympy.Pow: _power,
-    sympy.exp: lambda x: _hull(np.exp, x).widened(RELATIVE, exact=x.where(np.logical_not)),
-    sympy.log: lambda x: _hull(np.log, _clipped(x, 0)).widened(RELATIVE, 0),
-    sympy.Abs: lambda x: _hull(np.abs, (*x, _nearest(x, Table.constant(0)))),
+    sympy.exp: _exp,
+    sympy.log: _log,
+    sympy.Abs: _abs,
 }
 
 

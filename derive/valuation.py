@@ -51,9 +51,9 @@ def _counts(n: Any) -> Any:
 
 
 def _binomial_cdf(k: Any, n: Any, q: Any) -> Any:
-    n, total = _counts(n), 0.0
+    n = _counts(n)
     require_enumerable(np.broadcast(k, n, q).size * int(n.max()))
-    ways = np.ones_like(n)
+    total, ways = np.zeros_like(n), np.ones_like(n)
     for j in range(int(n.max()) + 1):
         total = total + np.where(j <= np.minimum(k + 1e-9, n), ways * q**j * (1 - q) ** (n - j), 0.0)
         ways = ways * (n - j) / (j + 1)
