@@ -17,7 +17,7 @@ LARGEST_TERM = 40  # operations; beyond it a step is slow, and its values overfl
 
 
 class Derivation:
-    """Each method in `MOVES` proposes a next step from the fact at hand."""
+    """Each move proposes a next step from the fact at hand."""
 
     def __init__(self, seed):
         self.rng = random.Random(seed)
@@ -68,7 +68,7 @@ class Derivation:
         return self.fact.rearrange(self.pick(1, 1, self.term()), self.pick(0, -summand, self.term()))
 
     def raise_right(self):
-        slack = self.pick(eps, lam * u + 1 / lam, self.term())
+        slack = self.pick(eps, lam * u + 1 / lam, small.x**2, self.term())
         return small.raised(self.fact, self.pick(self.spare(), self.spare() + slack, self.fact.rhs + slack))
 
     def lower_left(self):
@@ -98,6 +98,10 @@ class Derivation:
         value = self.pick(0, 1, X, 1 - Y, d.ceiling(1 + X), self.parameter(), self.spare(), self.term())
         return self.fact.at(self.parameter(), value)
 
+    def at_itself(self):
+        p = self.parameter()
+        return self.fact.at(p, self.pick(*small.functions_of(self.pick(p, p - small.HALF))))
+
     def limit(self):
         p = self.pick(eps, self.parameter())
         return self.fact.limit(p, self.pick(p.domain.low, p.domain.low, p.domain.high))
@@ -112,7 +116,7 @@ class Derivation:
         return RULES["infimum"](self.fact, self.pick(lam, eps))
 
     def union(self):
-        grid = self.pick(1 / k, Call("min", k - 1, 1), k, a / k, delta / k)
+        grid = self.pick(1 / k, Call("min", k - 1, 1), k, a / k, delta / k, sympy.sqrt(small.HALF - delta))
         share, finite = self.pick((1 / (k * (k + 1)), False), (2**-k, False), (small.HALF, True), (1, True))
         return self.fact.union(k, self.parameter(), grid, delta, share, finite)
 
@@ -129,15 +133,22 @@ class Derivation:
         return d.from_probability(d.to_probability(self.fact), self.fact.lhs, self.fact.rhs)
 
     ALGEBRA = (monotone, rearrange, raise_right, lower_left, lower_left, suppose, add, average, invert)
-    LEDGER = (markov, at, at, limit, limit, release, infimum, union, union_over, weighted_union)
+    LEDGER = (markov, at, at, at_itself, limit, limit, release, infimum, union, union_over)
     MOVES = (*ALGEBRA, *LEDGER, to_probability, from_probability)
+
+    def next_move(self):
+        if self.fact is None:
+            return Derivation.start
+        if small.h in self.fact.fixed and self.rng.random() < 0.3:  # few facts allow this move
+            return Derivation.weighted_union
+        return self.pick(*self.MOVES)
 
 
 def fuzz(seed):
     """Run one derivation. Returns how many steps of each rule were tested, and raises at a fault."""
     derivation, tested = Derivation(seed), Counter()
     for _ in range(MOVES_IN_A_DERIVATION):
-        move = Derivation.start if derivation.fact is None else derivation.pick(*Derivation.MOVES)
+        move = derivation.next_move()
         try:
             fact = move(derivation)
         except Refused:

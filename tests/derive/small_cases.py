@@ -221,6 +221,11 @@ def union():
     weights += tuple((Rational(share), True) for share in ("-1", "0", "1/2", "2/3", "1", "2"))
     for grid, (share, finite) in product(grids, weights):
         yield tails()[0], k, u, grid, delta, share, finite
+    # In a grid, δ is the total, and not the share that replaces it in the fact.
+    trivial = markov(X, delta).apply(lambda side: Call("min", side, 0))  # 0 ≤ 0, on an event
+    for grid, spare in product((delta, sqrt(HALF - delta), log(2 * delta - 1), sqrt(delta - HALF)), (x**2, exp(x))):
+        for share, finite in ((2**-k, False), (HALF, True)):
+            yield raised(trivial, spare), k, x, grid, delta, share, finite
     for fact, p, index in product(tails(), (u, eps, delta), (k, j)):
         yield fact, index, p, Call("min", abs(index - 1), 1), delta, 2**-index, False
 
@@ -231,6 +236,10 @@ def at():
     yield from product([d.tangent(p) for p in (lam, x, m, k, listed, s.n)], (lam, x, m, k, listed, s.n), [0, HALF, -1])
     yield from product(tails()[:4], (u, delta), values)
     yield from product(tails(), (u, eps, a, listed), (1, X))
+    # A value may mention its own parameter, and a side may cancel what defines the value.
+    for p in (x, u):
+        facts = [algebra(0, p**2), algebra(0, exp(p)), algebra(HALF, p), algebra(0, 1).rearrange(1, -(p**2))]
+        yield from product(facts, [p], (*functions_of(p), sqrt(p - HALF), log(p + HALF)))
     laws = (*LAWS, s.marginal, P(s.Z), Rational(1))
     yield from product([d.donsker_varadhan(s.gap, rho, Q), markov(E(s.train_loss, Q), delta)], (rho, Q), laws)
 

@@ -145,6 +145,10 @@ CONDITIONS = {
         lambda: supposed(1 / (lam - 1), log(lam - 1), forall=(lam,)),
         [Condition(lam - 1, True)],
     ),
+    "the side of a pole in a value for its own parameter": (
+        lambda: algebra(0, 0).rearrange(-x).at(x, -1 - 1 / x**2),
+        [Condition(-x, True)],
+    ),
     "two examples, for a sample variance": (lambda: d.variance_moment(s.loss, s.Z, 1), [Condition(s.n - 1, True)]),
     "a log on the left": (lambda: concluding(log(x), 0), [Condition(x, True)]),
     "a log on the right": (lambda: concluding(0, log(x)), [Condition(x, True)]),
