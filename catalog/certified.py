@@ -19,8 +19,8 @@ from ..derive.kernel.settings import Setting
 from ..derive.kernel.structure import Term, occurrences
 from ..derive.kernel.symbols import Kernel, Law, Param, Sample
 from ..derive.kernel.terms import Divergence, mentions
-from ..derive.report import flavour
-from ..derive.tactics import atoms
+from ..derive.quantities import atoms
+from ..derive.trust import flavour
 from ..numeric import Bound
 from ..numeric.enclosures import float_above
 from .measurements import join, values_of

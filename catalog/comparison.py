@@ -10,7 +10,7 @@ from html import escape
 from typing import Any
 
 from ..derive import text
-from ..derive.report import fixed
+from ..derive.trust import fixed
 from .evaluation import Evaluation, rounded_outward
 from .registry import get, require_id
 from .situation import OF_UNIT_LOSS, Lack, profiles

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..derive import RandomSubset, text
 from ..derive.kernel.symbols import Param
-from ..derive.report import flavour
+from ..derive.trust import flavour
 from ..numeric import Bound, FiniteProblem
 from ..numeric.backends import NUMPY
 from ..numeric.grid import Grid

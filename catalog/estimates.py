@@ -24,10 +24,10 @@ from ..derive import (
     unexpected,
     uniform,
 )
-from ..derive.arguments import monte_carlo, sampled_loss_bound
 from ..derive.kernel.settings import setting_of
 from ..derive.kernel.structure import Term
 from ..derive.kernel.symbols import Batch, Kernel, Param, Sample, generative
+from ..derive.lemmas import monte_carlo, sampled_loss_bound
 from ..numeric import Bound
 
 BETTING = ("bet", "centre", "draw_spread")

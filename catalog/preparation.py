@@ -9,8 +9,8 @@ from typing import TypeAlias
 
 from ..derive import Fact, Refused, record, replay
 from ..derive.kernel.structure import Term
-from ..derive.report import flavour
-from ..derive.tactics import atoms
+from ..derive.quantities import atoms
+from ..derive.trust import flavour
 from ..numeric import Bound
 from .certified import Certified
 from .issuing import KINDS

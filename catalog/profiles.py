@@ -8,13 +8,12 @@ from dataclasses import dataclass, field
 import sympy
 
 from ..derive import HoldOut, RandomSubset, text
-from ..derive.definitions import is_guard
 from ..derive.kernel.primitives import Statistic
 from ..derive.kernel.structure import Term
 from ..derive.kernel.symbols import Hypothesis, Kernel, Param
 from ..derive.kernel.terms import mentions
-from ..derive.quantities import RISK, TRAIN, as_mean_loss, input_name
-from ..derive.report import fixed, uniform
+from ..derive.quantities import RISK, TRAIN, as_mean_loss, input_name, is_guard
+from ..derive.trust import covers_every_split, fixed
 from ..numeric import Bound
 from ..numeric.grid import Grid
 from .registry import NamedBound
@@ -51,7 +50,7 @@ def profile(bound: NamedBound) -> Profile:
     fact = bound.fact
     assert fact.setting is not None
     # A bound for every split at once, such as sample compression, asks for no split in advance.
-    any_split = any(isinstance(x, str) for x in uniform(fact))
+    any_split = covers_every_split(fact)
     is_split = isinstance(fact.setting, HoldOut) and not any_split
     setting = "random-subset" if isinstance(fact.setting, RandomSubset) else "hold-out" if is_split else "standard"
     if not bound.inputs:

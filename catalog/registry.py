@@ -13,8 +13,7 @@ from typing import Any
 from ..derive import Fact
 from ..derive.display.cards import Card
 from ..derive.kernel.structure import Term
-from ..derive.report import flavour
-from ..derive.trust import status
+from ..derive.trust import flavour, status
 from ..numeric import Bound
 from . import families
 

@@ -28,7 +28,7 @@ from ..derive.kernel.settings import Setting
 from ..derive.kernel.structure import Term
 from ..derive.kernel.symbols import Batch, Kernel
 from ..derive.kernel.terms import Alias
-from ..derive.tactics import atoms
+from ..derive.quantities import atoms
 from .families.pac_bayes_recursive import pac_bayes_recursive
 from .posterior_bound import PosteriorBound
 

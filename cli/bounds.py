@@ -13,8 +13,8 @@ from .. import catalog
 from ..catalog.evaluation import Evaluation
 from ..catalog.registry import NamedBound
 from ..derive import text
-from ..derive.report import assumptions, fixed, inequality, labelled_steps
-from ..derive.trust import lemmas, status
+from ..derive.report import assumptions, inequality, labelled_steps
+from ..derive.trust import fixed, lemmas, status
 from .batch import evaluate_table
 from .formats import Assignments, Encoding, JsonFlag, KeepRows, print_json, read_assignments
 

@@ -2,55 +2,70 @@
 
 from sympy import exp, log, sqrt
 
-from .arguments import chernoff_kl, mcdiarmid, monte_carlo
 from .checking import Counterexample, check
-from .definitions import guard, let, named
-from .display.terms import install as _print_terms_in_our_notation
-from .exponential import chernoff, tilt, to_average, to_pac_bayes, to_single_draw
-from .given import cite, cumulant_bound, lemma, suppose
-from .kernel.classes import contraction, count_patterns, sauer
+from .display.notebook import install as _install_notation
+from .fact import Fact, replay
 from .kernel.declared import declare_setting
-from .kernel.differences import bounded_differences
-from .kernel.fact import Fact
-from .kernel.measures import (
+from .kernel.settings import HoldOut, RandomSubset, Setting, Standard
+from .kernel.structure import Refused, Term
+from .kernel.symbols import Law, Param, Sample
+from .kernel.symmetry import rademacher_signs, sign, stability
+from .lemmas import (
+    algebra,
+    am_gm,
+    bennett,
+    bernoulli_moment,
+    bounded_differences,
+    cdf_inversion,
     change_of_measure,
+    chernoff,
+    chernoff_kl,
+    cite,
+    coin_fast_rate,
+    contraction,
+    count_patterns,
+    cumulant_bound,
     data_processing,
     decouple,
     donsker_varadhan,
     event_kl,
-    hoelder,
-    jensen,
-    radon_nikodym,
-    supremum,
-)
-from .kernel.moments import (
-    bernoulli_moment,
-    cdf_inversion,
+    from_probability,
+    gaussian_integral,
+    held_out,
     hoeffding,
-    maurer,
-    square_moment,
-    tensorize,
-    variance_moment,
-)
-from .kernel.scalars import (
-    am_gm,
-    bennett,
-    coin_fast_rate,
+    hoelder,
     invert,
+    jensen,
     kl_variational,
+    lemma,
+    markov,
+    maurer,
+    mcdiarmid,
+    monte_carlo,
     pinsker,
+    radon_nikodym,
     refined_pinsker,
+    replace_one,
+    sauer,
+    square_moment,
+    suppose,
+    supremum,
+    swap,
+    symmetrization,
     tangent,
+    tensorize,
+    tilt,
+    to_average,
+    to_pac_bayes,
+    to_probability,
+    to_single_draw,
     unexpected,
+    union_over_splits,
+    variance_moment,
+    ville,
 )
-from .kernel.sequences import gaussian_integral, ville
-from .kernel.settings import HoldOut, RandomSubset, Standard
-from .kernel.structure import Refused
-from .kernel.symmetry import held_out, rademacher_signs, replace_one, sign, stability, swap, symmetrization
-from .kernel.tails import from_probability, markov, to_probability, union_over_splits
 from .notation import latex, text
-from .serial import record, replay
-from .tactics import algebra
+from .serial import record
 from .vocabulary import (
     KL,
     E,
@@ -61,14 +76,17 @@ from .vocabulary import (
     density,
     gaussian,
     growth,
+    guard,
     indicator,
     information,
     information_in,
     kl,
+    let,
     log_ratio,
     loss,
     maximum,
     minimum,
+    named,
     prediction,
     rademacher,
     sensitivity,
@@ -80,17 +98,22 @@ from .vocabulary import (
 )
 from .worlds import World
 
-_print_terms_in_our_notation()
+_install_notation()
 
 __all__ = [  # noqa: RUF022 (grouped by subject)
     # Facts and settings
     "Fact",
     "Refused",
+    "Setting",
     "Standard",
     "RandomSubset",
     "HoldOut",
     "declare_setting",
     # Terms
+    "Term",
+    "Param",
+    "Law",
+    "Sample",
     "E",
     "P",
     "KL",

@@ -8,14 +8,18 @@ from sympy import log
 
 from .exponential import chernoff
 from .kernel.differences import bounded_differences
-from .kernel.fact import Fact
 from .kernel.moments import bernoulli_moment
+from .kernel.printing import show
+from .kernel.rules import rearrange, release
 from .kernel.scalars import kl_variational
 from .kernel.settings import setting_of
-from .kernel.structure import Refused, Term, show
+from .kernel.structure import Refused, Term
 from .kernel.symbols import Batch, Kernel, Param, Sample, generative
-from .quantities import TRAIN, as_mean_loss
-from .tactics import atoms
+from .kernel.theorem import Theorem
+from .quantities import TRAIN, as_mean_loss, atoms
+from .rewriting import using
+from .tactics import isolate
+from .tuning import minimize
 from .vocabulary import E, uniform
 
 
@@ -23,23 +27,26 @@ def _rate(sample: Sample) -> Param:
     return setting_of(sample).param("t")
 
 
-def mcdiarmid(f: Term, over: Sample, delta: Term) -> Fact:
+def mcdiarmid(f: Term, over: Sample, delta: Term) -> Theorem:
     """With probability 1 - δ: f ≤ E f + c √(n log(1/δ)/2), where changing one entry moves f by at most c."""
     t = _rate(over)
-    return chernoff(bounded_differences(f, over, t), delta).isolate(f).minimize(t)
+    tail = chernoff(bounded_differences(f, over, t), delta)
+    return minimize(isolate(tail, f), t)
 
 
-def chernoff_kl(f: Term, over: Sample, delta: Term) -> Fact:
+def chernoff_kl(f: Term, over: Sample, delta: Term) -> Theorem:
     """With probability 1 - δ: E f̂ ≤ kl_up(f̂, log(1/δ)/n), for the mean f̂ of n independent terms in [0, 1]."""
     t, n = _rate(over), over.index.size
     observed = E(f, uniform(over))
     expected = E(f, uniform(over), generative(over.i))
     # Each t gives a threshold for f̂ that does not depend on the sample, so all of them hold at once.
-    nested = chernoff(bernoulli_moment(f, over, -t), delta).isolate(observed).release(t)
-    return kl_variational(nested.rearrange(t, -t * observed + log(1 / delta) / n), t, observed, expected)
+    tail = chernoff(bernoulli_moment(f, over, -t), delta)
+    nested = release(isolate(tail, observed), t)
+    variational = rearrange(nested, t, -t * observed + log(1 / delta) / n)
+    return kl_variational(variational, t, observed, expected)
 
 
-def sampled_loss_bound(posterior: Kernel, delta: Term) -> Fact:
+def sampled_loss_bound(posterior: Kernel, delta: Term) -> Theorem:
     """With probability 1 - δ over the draws, a posterior's training loss is at most kl_up(its estimate, …).
 
     Each of `n_draws` hypotheses is scored on a batch of the examples, which may be one example or all of them.
@@ -50,10 +57,12 @@ def sampled_loss_bound(posterior: Kernel, delta: Term) -> Fact:
     return chernoff_kl(score, draws, delta)
 
 
-def monte_carlo(fact: Fact, delta: Term, estimate: Callable[[Kernel, Term], Fact] = sampled_loss_bound) -> Fact:
+def monte_carlo(
+    fact: Theorem, delta: Term, estimate: Callable[[Kernel, Term], Theorem] = sampled_loss_bound
+) -> Theorem:
     """Replace the posterior's training loss in a PAC-Bayes bound by a Monte Carlo estimate, at a further cost of δ."""
     losses = {as_mean_loss(node) for node in atoms(fact.rhs)}
     posteriors = [loss.outer[0] for loss in losses if loss and loss.kind == TRAIN and len(loss.outer) == 1]
     if len(posteriors) != 1 or not isinstance(posteriors[0], Kernel):
         raise Refused(f"{show(fact.rhs)} does not hold one posterior's training loss; isolate the risk first")
-    return fact.using(estimate(posteriors[0], delta))
+    return using(fact, estimate(posteriors[0], delta))

@@ -17,11 +17,11 @@ from typing import TypeAlias
 import numpy as np
 
 from .kernel.conditions import Condition
-from .kernel.fact import Fact
 from .kernel.graph import descends, joint_law
 from .kernel.ledger import Claim, Event
 from .kernel.structure import Term
 from .kernel.symbols import Hypothesis, Index, Kernel, Param, Variable
+from .kernel.theorem import Theorem
 from .report import inequality, labelled_steps, lemma_name
 from .tables import Inexpressible, Table, combine, weighted
 from .worlds import World
@@ -36,7 +36,7 @@ Judge: TypeAlias = Callable[[Term, Term, World], Table]  # where lhs ≤ rhs cou
 class Counterexample(AssertionError):
     """A step is false in a finite world."""
 
-    def __init__(self, message: str, fact: Fact, world: World) -> None:
+    def __init__(self, message: str, fact: Theorem, world: World) -> None:
         super().__init__(f"{inequality(fact)} (by {lemma_name(fact) or fact.rule}) {message} in {world}")
         self.fact, self.world = fact, world
 
@@ -64,7 +64,7 @@ class Checks:
         return f"no counterexample found in {self.worlds} worlds; each step was tested in at least {fewest} of them"
 
 
-def check(fact: Fact, worlds: int = 40, seed: int = 0) -> Checks:
+def check(fact: Theorem, worlds: int = 40, seed: int = 0) -> Checks:
     """Check every step in seeded worlds. Raises `Counterexample`, an AssertionError, at the first false one."""
     if worlds < 1:
         raise ValueError(f"worlds is {worlds}; it must be at least 1")
@@ -77,7 +77,7 @@ def check(fact: Fact, worlds: int = 40, seed: int = 0) -> Checks:
     return Checks(worlds, meaningful)
 
 
-def check_step(fact: Fact, world: World) -> bool:
+def check_step(fact: Theorem, world: World) -> bool:
     """Check one fact in one world. False means that the check was vacuous."""
     try:
         _require_assumptions(fact, world)
@@ -94,7 +94,7 @@ def check_step(fact: Fact, world: World) -> bool:
         return False
 
 
-def _check_tail(fact: Fact, world: World, holds: Table) -> bool:
+def _check_tail(fact: Theorem, world: World, holds: Table) -> bool:
     for event in fact.events:
         failure = _failure(_event_holds(event, world, _may_hold), event.over, world)
         if _exceeds(failure, event.cost, world):
@@ -143,7 +143,7 @@ def _meets(conditions: tuple[Condition, ...], world: World) -> bool:
     return all(map(is_met, conditions))
 
 
-def _require_assumptions(fact: Fact, world: World) -> None:
+def _require_assumptions(fact: Theorem, world: World) -> None:
     if not _meets(fact.conditions, world):
         raise _Vacuous
     supposed = (premise.claim for premise in fact.premises if not premise.lemma)  # a lemma must hold in every world

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,25 +14,23 @@ from .kernel.primitives import Growth, Information, Sensitivity, VCDimension
 from .kernel.structure import Term, ordered
 from .kernel.symbols import Index, Variable
 from .tables import Table, combine, require_enumerable
-
-if TYPE_CHECKING:
-    from .worlds import World
+from .tabulation import Tabulation
 
 
-def extent(term: Term, world: World) -> Table:
+def extent(term: Term, world: Tabulation) -> Table:
     if isinstance(term, Information):
         return _information(term, world)
     compute: dict[type, Any] = {Growth: _growth, VCDimension: _vc_dimension, Sensitivity: _sensitivity}
     return Table.constant(compute[type(term)](world, *term.parts))
 
 
-def _spread(table: Table, axes: tuple[Variable, ...], world: World) -> NDArray[Any]:
+def _spread(table: Table, axes: tuple[Variable, ...], world: Tabulation) -> NDArray[Any]:
     shape = [world.size(axis) for axis in axes]
     require_enumerable(math.prod(shape))
     return np.broadcast_to(table.along(axes), shape)
 
 
-def _growth(world: World, seen: tuple[Term, ...], h: Variable) -> float:
+def _growth(world: Tabulation, seen: tuple[Term, ...], h: Variable) -> float:
     tables = [world(term) for term in seen]
     axes = ordered(axis for table in tables for axis in table.axes)
     indices = tuple(axis for axis in axes if isinstance(axis, Index))
@@ -43,13 +41,13 @@ def _growth(world: World, seen: tuple[Term, ...], h: Variable) -> float:
     return float((~repeats).sum(-1).max())
 
 
-def _vc_dimension(world: World, h: Variable) -> float:
+def _vc_dimension(world: Tabulation, h: Variable) -> float:
     rows = world.loss[:, : world.size(h)]
     subsets = (subset for d in range(1, world.size(h).bit_length()) for subset in combinations(rows, d))
     return max((len(s) for s in subsets if len(set(zip(*s, strict=True))) == 2 ** len(s)), default=1)
 
 
-def _sensitivity(world: World, term: Term, sample: Any) -> float:
+def _sensitivity(world: Tabulation, term: Term, sample: Any) -> float:
     table = world(term)
     values = _spread(table, (sample, *(axis for axis in table.axes if axis != sample)), world)
     n = world.size(sample.index)
@@ -57,7 +55,7 @@ def _sensitivity(world: World, term: Term, sample: Any) -> float:
     return float(max((np.ptp(by_entry, axis=i).max() for i in range(n)), default=0))
 
 
-def _information(term: Information, world: World) -> Table:
+def _information(term: Information, world: Tabulation) -> Table:
     seen, x, given = term.parts
     tables = [*map(world, seen), *map(world.identity, given), world.entries(x.sample)]
     laws = [world.law(law) for law in joint_law(axis for table in tables for axis in table.axes)]

@@ -2,28 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import wraps
-from typing import ParamSpec
-
 from sympy import exp, log
 
 from .kernel.assumptions import assume
-from .kernel.fact import Fact
 from .kernel.ledger import choices
 from .kernel.moments import tensorize
 from .kernel.structure import Refused, Term, expect, ordered
 from .kernel.symbols import Param, Sample, generative
 from .kernel.terms import as_term, is_closed
+from .kernel.theorem import Theorem
+from .tactics import apply
 from .vocabulary import E
-
-Arguments = ParamSpec("Arguments")
-Stated = tuple[Term, ...] | Fact
 
 
 def suppose(
     lhs: Term, rhs: Term, reason: str, *, forall: tuple[Param, ...] = (), provided: tuple[Term, ...] = ()
-) -> Fact:
+) -> Theorem:
     """A hypothesis about the problem: lhs ≤ rhs for all values of its variables, and of the parameters in `forall`.
 
     It applies where each term in `provided` is nonnegative, and is printed with every fact that follows from it.
@@ -31,7 +25,9 @@ def suppose(
     return assume(lhs, rhs, reason, False, forall, provided)
 
 
-def cite(lhs: Term, rhs: Term, source: str, *, forall: tuple[Param, ...] = (), provided: tuple[Term, ...] = ()) -> Fact:
+def cite(
+    lhs: Term, rhs: Term, source: str, *, forall: tuple[Param, ...] = (), provided: tuple[Term, ...] = ()
+) -> Theorem:
     """A result that is quoted, not proved. It applies where each term in `provided` is nonnegative.
 
     It is printed with every fact that follows from it, and their status is no longer `derived`.
@@ -39,7 +35,9 @@ def cite(lhs: Term, rhs: Term, source: str, *, forall: tuple[Param, ...] = (), p
     return assume(lhs, rhs, source, True, forall, provided)
 
 
-def cumulant_bound(f: Term, over: Sample, t: Param, psi: Term, reason: str, *, provided: tuple[Term, ...] = ()) -> Fact:
+def cumulant_bound(
+    f: Term, over: Sample, t: Param, psi: Term, reason: str, *, provided: tuple[Term, ...] = ()
+) -> Theorem:
     """Suppose ln E exp(t (E f - f)) ≤ ψ on one example, and conclude E exp(n t (q - f̂)) ≤ exp(n ψ) on the sample.
 
     It is supposed of every hypothesis, and of every t at which ψ is defined and the terms in `provided` are
@@ -54,34 +52,18 @@ def cumulant_bound(f: Term, over: Sample, t: Param, psi: Term, reason: str, *, p
         raise Refused(f"ψ must be a formula in {t}, such as {t}²/8, and the loss must be free of {t}")
     deviation = t * (E(f, example) - f)
     supposed = suppose(log(E(exp(deviation), example)), psi, reason, forall=(t,), provided=provided)
-    return tensorize(supposed.apply(exp), deviation, over)
+    return tensorize(apply(supposed, exp), deviation, over)
 
 
-def lemma(source: str) -> Callable[[Callable[Arguments, Stated]], Callable[Arguments, Fact]]:
-    """Make a lemma of a function that returns (lhs, rhs), and then any terms that must be nonnegative.
-
-    The lemma is assumed, not proved: its name and `source` are shown on every fact and certificate that rests on it.
-    It is taken to hold for every value of the parameters and declared laws in its arguments. A function that returns
-    a Fact has proved its lemma, and assumes nothing.
-    """
-    if not isinstance(source, str):
-        raise TypeError('a lemma needs its source: write @lemma("where it is proved") above the function')
-
-    def declare(state: Callable[Arguments, Stated]) -> Callable[Arguments, Fact]:
-        @wraps(state)
-        def apply(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Fact:
-            stated = state(*args, **kwargs)
-            if isinstance(stated, Fact):
-                return stated
-            if not isinstance(stated, tuple) or len(stated) < 2:
-                raise TypeError(f"{state.__name__} must return a pair (lhs, rhs) or a Fact, not {stated!r:.80}")
-            lhs, rhs, *provided = terms = tuple(map(as_term, stated))
-            general = ordered(choices(_hashable((*args, *kwargs.values()))) & choices(terms))
-            return assume(lhs, rhs, source, True, general, tuple(provided), state.__name__)
-
-        return apply
-
-    return declare
+def assume_lemma(name: str, source: str, stated: object, arguments: tuple[object, ...]) -> Theorem:
+    """Assume what a user's lemma has returned, for every value of the parameters and laws among its arguments."""
+    if isinstance(stated, Theorem):
+        return stated
+    if not isinstance(stated, tuple) or len(stated) < 2:
+        raise TypeError(f"{name} must return a pair (lhs, rhs) or a Fact, not {stated!r:.80}")
+    lhs, rhs, *provided = terms = tuple(map(as_term, stated))
+    general = ordered(choices(_hashable(arguments)) & choices(terms))
+    return assume(lhs, rhs, source, True, general, tuple(provided), name)
 
 
 def _hashable(arguments: tuple[object, ...] | list[object]) -> tuple[object, ...]:

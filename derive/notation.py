@@ -8,19 +8,17 @@ from typing import Any
 
 import sympy
 
-from .definitions import is_guard
 from .display.escaping import LETTERS, in_formula
 from .kernel.chains import mean
 from .kernel.conditions import Condition
-from .kernel.declared import Declared
 from .kernel.finiteness import Finite
 from .kernel.ledger import Claim, Event, Premise
 from .kernel.modelling import Assumption
 from .kernel.normal import normal
 from .kernel.primitives import Growth, Information, Prediction, Sensitivity, Statistic, Value, VCDimension, Weight
-from .kernel.settings import LOSSES, RandomSubset, Setting, setting_of
+from .kernel.settings import LOSSES, Setting, setting_of
 from .kernel.signs import Unknown
-from .kernel.structure import Node, Record, Refused, Term, contents, key
+from .kernel.structure import Node, Record, Refused, Term, key, occurrences
 from .kernel.symbols import (
     Batch,
     ClassOf,
@@ -36,7 +34,18 @@ from .kernel.symbols import (
     lettered,
 )
 from .kernel.terms import Alias, Call, Density, Divergence, LogRatio, Loss, Mean, Pick, Primitive, Sup, free, is_closed
-from .quantities import RISK, SAMPLED, TEST, TRAIN, MeanLoss, as_information, as_mean_loss, as_rademacher, is_true_mean
+from .quantities import (
+    RISK,
+    SAMPLED,
+    TEST,
+    TRAIN,
+    MeanLoss,
+    as_information,
+    as_mean_loss,
+    as_rademacher,
+    is_guard,
+    is_true_mean,
+)
 from .tidy import Abs, Entropy, Exp, Group, Log, Root, tidy, upright
 
 # name: (text, LaTeX). Each is a format string.
@@ -180,7 +189,8 @@ class Notation:
             alone = len(whole) + (abs(coefficient.p) != 1) == 1 if row is above else len(factors) - len(whole) == 1
             bare = self.is_latex and factor.func == Group and alone and len(whole) < len(factors) + (coefficient.q != 1)
             row.append(self.form(factor.args[0]) if bare and not row else self._power(factor))
-        sign, top, bottom = "-" * bool(coefficient < 0), self._juxtaposed(above) or "1", self._juxtaposed(below)
+        sign = "-" if coefficient < 0 else ""
+        top, bottom = self._juxtaposed(above) or "1", self._juxtaposed(below)
         if not below:
             return sign + top
         if self.is_latex:
@@ -245,7 +255,7 @@ class Notation:
     def _primitive(self, node: Primitive) -> str:
         if isinstance(node, Value):
             return self(node.parts[0])
-        if isinstance(node, Unknown):  # sympy orders |a - b| by the printed names, in a proof by cases too
+        if isinstance(node, Unknown):  # sympy prints the symbols of a sum to order them, in a proof by cases too
             return str(node.name)
         if isinstance(node, Information):
             seen, x, given = node.parts
@@ -303,9 +313,9 @@ class Notation:
     def variables(self, variables: tuple[Variable, ...]) -> list[str]:
         """Their names in reading order, with both halves of a supersample as one."""
         names = sorted(map(self, variables), key=lambda name: (name.startswith("S"), name))
-        for setting in {x for x in contents(variables) if isinstance(x, RandomSubset)}:
-            halves = [self(setting.Z0), self(setting.Z1)]
-            if set(halves) <= set(names):
+        for setting in occurrences(variables, Setting):
+            halves = list(map(self, setting.paired_samples))
+            if halves and set(halves) <= set(names):
                 names = [self.glyph("supersample"), *(name for name in names if name not in halves)]
         return names
 
@@ -357,9 +367,9 @@ class Notation:
             opening = "(" if thing.low_open or thing.low.is_infinite else "["
             closing = ")" if thing.high_open or thing.high.is_infinite else "]"
             return f"{opening}{self(thing.low)}, {self(thing.high)}{closing}"
-        kind = thing.name if isinstance(thing, Declared) else type(thing).__name__
         if not isinstance(thing, Setting):
-            return kind
+            return type(thing).__name__
+        kind = thing.printed_name
         return in_formula(f"{kind} setting: {LOSSES[thing.losses]}") if self.is_latex else f'{kind}("{thing.losses}")'
 
 

@@ -5,29 +5,33 @@ They are abbreviations, not nodes, which is why one lemma serves every setting.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
 from .kernel.graph import true_prefix
 from .kernel.normal import normal
 from .kernel.primitives import Information, Statistic, VCDimension, Weight
-from .kernel.settings import RandomSubset, setting_of
-from .kernel.structure import CACHE_SIZE, Term, occurrences
+from .kernel.settings import setting_of
+from .kernel.structure import CACHE_SIZE, Node, Term, occurrences, ordered
 from .kernel.symbols import (
     Batch,
     Conditional,
     Coordinate,
     Hypothesis,
     Law,
+    Param,
     Random,
     Uniform,
     Variable,
     generative,
 )
 from .kernel.symmetry import rademacher_complexity
-from .kernel.terms import Alias, Divergence, LogRatio, Loss, Mean, Sup, free, free_under, is_closed
+from .kernel.terms import Alias, Call, Divergence, LogRatio, Loss, Mean, Sup, free, free_under, is_closed, subterms
+from .kernel.theorem import Theorem
 
 RISK, TRAIN, TEST, SAMPLED = "risk", "train_loss", "test_loss", "sampled_loss"
+GUARD = "guard"
 _PRIMITIVES = {Weight: "weight", VCDimension: "vc_dim", Information: "mi_list"}
 
 
@@ -57,7 +61,7 @@ def as_mean_loss(term: Term) -> MeanLoss | None:
             Batch(setting.index, (w.sample.index,)),
         ):
             return MeanLoss(SAMPLED, w, tuple(outer[:-1]))
-    if isinstance(setting, RandomSubset) and term.body == setting.ghost_loss_of(w) and last == Uniform(setting.index):
+    if setting.paired_samples and term.body == setting.ghost_loss_of(w) and last == Uniform(setting.index):
         return MeanLoss(TEST, w, tuple(outer))
     return None
 
@@ -107,3 +111,30 @@ def input_name(term: Term) -> str | None:
     if isinstance(term, Divergence) or (isinstance(term, Mean) and isinstance(term.body, Divergence)):
         return "kl"
     return "info_density" if isinstance(term, LogRatio) else None
+
+
+def is_guard(term: Term) -> bool:
+    if not (isinstance(term, Alias) and term.label == GUARD and term.accepts is None):
+        return False
+    step = 1 - term.term
+    return isinstance(step, Call) and step.function == "step"
+
+
+def atoms(term: Term) -> Iterator[Term]:
+    """The nodes of a term that stand under no binder, other than parameters, functions and abbreviations."""
+    is_abbreviation = isinstance(term, Alias) and term.accepts is None
+    if isinstance(term, Node) and not isinstance(term, Param | Call) and not is_abbreviation:
+        yield term
+    else:
+        for part in subterms(term):
+            yield from atoms(part)
+
+
+def bounded_quantity(fact: Theorem) -> Term | None:
+    """What a fact is about: the population loss if it has just one, or else the loss on unpicked points."""
+    nodes = ordered([*atoms(fact.lhs), *atoms(fact.rhs)])
+    for kind in (RISK, TEST):
+        found = [node for node in nodes if (loss := as_mean_loss(node)) and loss.kind == kind]
+        if found:
+            return found[0] if len(found) == 1 else None
+    return None

@@ -6,36 +6,22 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from .definitions import is_guard
 from .display.escaping import in_formula
-from .kernel.declared import Declared
-from .kernel.fact import Fact
-from .kernel.finiteness import Finite, infinities
+from .kernel.finiteness import Finite
 from .kernel.graph import descends
 from .kernel.ledger import Premise, choices
 from .kernel.modelling import BLIND_SPLIT, COUNTABLE, EVEN_BATCHES, IID, LISTED, LOSS, PICKED_ONLY, Assumption
 from .kernel.normal import summands
 from .kernel.primitives import Statistic, Weight
-from .kernel.settings import LOSSES, HoldOut, Setting
+from .kernel.settings import LOSSES, Setting
 from .kernel.signs import is_nonnegative
-from .kernel.structure import Term, contents, occurrences, ordered
-from .kernel.symbols import (
-    PROBABILITY,
-    REAL,
-    ClassOf,
-    Domain,
-    Hypothesis,
-    Index,
-    Kernel,
-    Law,
-    Output,
-    Param,
-    Random,
-    Sample,
-)
+from .kernel.structure import Term, occurrences
+from .kernel.symbols import PROBABILITY, REAL, Domain, Kernel, Law, Output, Param, Random, Sample
 from .kernel.terms import Alias, mentions
+from .kernel.theorem import Theorem
 from .notation import LATEX, TEXT, Notation
-from .trust import is_about_the_problem, left_open
+from .quantities import is_guard
+from .trust import covers_every_split, fixed, is_about_the_problem, left_open, premise_of, taken_finite, uniform
 
 Phrase = list[Any]  # words, and terms or records to be typeset
 _ANY_SPLIT = "every split of the sample"
@@ -51,25 +37,11 @@ class Formula(str):
     """Mathematics that is already typeset."""
 
 
-def flavour(fact: Fact) -> str:
-    """average, PAC-Bayes, single-draw or uniform: it follows from the variables that the fact leaves free.
-
-    A uniform bound is about each hypothesis on its own, even if it covers only one: see what the fact fixes.
-    """
-    if any(isinstance(variable, Hypothesis) for variable in fact.variables):
-        return "uniform"
-    if not fact.events:
-        return "average"
-    if fact.setting and fact.setting.W in fact.variables:
-        return "uniform" if fact.setting.W in fact.uniform else "single-draw"
-    return "PAC-Bayes"
-
-
-def _knowing(fact: Fact, notation: Notation) -> Notation:
+def _knowing(fact: Theorem, notation: Notation) -> Notation:
     return replace(notation, positive=frozenset(condition.term for condition in fact.conditions))
 
 
-def inequality(fact: Fact, notation: Notation = TEXT) -> str:
+def inequality(fact: Theorem, notation: Notation = TEXT) -> str:
     notation = _knowing(fact, notation)
     return notation.glyph("≤", notation(fact.lhs), notation(fact.rhs))
 
@@ -79,7 +51,7 @@ def listed(things: Iterable[Any], notation: Notation) -> Phrase:
     return [piece for name in names for piece in (", ", name)][1:]
 
 
-def confidence(fact: Fact, notation: Notation) -> Phrase:
+def confidence(fact: Theorem, notation: Notation) -> Phrase:
     """Nothing, for a fact that always holds."""
     drawn = {v for e in fact.events for x in e.variables for v in x.lineage if descends(v, e.over)}
     names = notation.variables(tuple(v for v in drawn if isinstance(v, Random)))
@@ -87,42 +59,27 @@ def confidence(fact: Fact, notation: Notation) -> Phrase:
     return ["with probability at least ", Formula(notation(1 - fact.delta)), *over] if fact.events else []
 
 
-def _clauses(fact: Fact, notation: Notation) -> list[Phrase]:
+def _clauses(fact: Theorem, notation: Notation) -> list[Phrase]:
     clauses: list[Phrase] = [["where ", definition] for definition in definitions(fact, notation)]
     if fact.events:
         clauses.append(confidence(fact, notation))
     if chosen_early := fixed(fact):
         clauses.append(["fixed before the data: ", *listed(chosen_early, notation)])
-    if chosen_late := uniform(fact):
-        clauses.append(["for all at once: " if fact.events else "for all: ", *listed(chosen_late, notation)])
+    if late := chosen_late(fact):
+        clauses.append(["for all at once: " if fact.events else "for all: ", *listed(late, notation)])
     return clauses + [["assuming ", *assumption] for assumption in assumed(fact, notation)]
 
 
-def fixed(fact: Fact) -> frozenset[Any]:
-    """What the fact fixes, with any size beyond those of its samples, and any parameter of a premise."""
-    own = contents(fact.setting.symbols) if fact.setting else frozenset()
-    sizes = {index.size for index in occurrences(fact.events, Index)}
-    # A premise can tie a parameter to a prior or a learner that is fixed.
-    assumed = {p for x in fact.premises for p in x.claim.choices if isinstance(p, Param) and fact.events}
-    return fact.fixed | assumed | {p for p in occurrences(fact.events, Param) if p.structural} - own - sizes
+def chosen_late(fact: Theorem) -> frozenset[Any]:
+    """All that may be chosen after the data, to be listed."""
+    return uniform(fact) | {_ANY_SPLIT} if covers_every_split(fact) else uniform(fact)
 
 
-def uniform(fact: Fact) -> frozenset[Any]:
-    """What may be chosen after the data. A size or a class may be, if every event that mentions it covers all."""
-    claims = [claim for event in fact.events for claim in event.claims]
-    bound = {x for claim in claims for x in claim.forall if isinstance(x, ClassOf) or getattr(x, "structural", False)}
-    sizes: set[Any] = {x for x in bound if isinstance(x, Param) and all(x in claim.forall for claim in claims)}
-    if sizes and isinstance(fact.setting, HoldOut):
-        sizes = {_ANY_SPLIT}
-    constrained = {x for premise in fact.premises for x in premise.claim.choices}
-    return (fact.uniform - constrained) | sizes | {x for x in bound if isinstance(x, ClassOf) and x not in fact.fixed}
-
-
-def _stated(fact: Fact) -> tuple[Any, ...]:
+def _stated(fact: Theorem) -> tuple[Any, ...]:
     return fact.lhs, fact.rhs, fact.conditions, fact.delta, fact.premises, fact.obligations
 
 
-def definitions(fact: Fact, notation: Notation, proof: bool = False) -> list[Formula]:
+def definitions(fact: Theorem, notation: Notation, proof: bool = False) -> list[Formula]:
     """Of the labels in its statement, or of those in any step of its proof."""
     terms = tuple((step.lhs, step.rhs, step.delta) for step in fact.steps) if proof else _stated(fact)
     aliases, notation = (alias for alias in occurrences(terms, Alias) if not is_guard(alias)), _knowing(fact, notation)
@@ -137,7 +94,7 @@ def _in_range(terms: list[Term], domain: Domain, notation: Notation) -> Phrase:
     return [*listed(terms, notation), verbs[len(terms) > 1], domain]
 
 
-def _ranges(fact: Fact, notation: Notation) -> list[Phrase]:
+def _ranges(fact: Theorem, notation: Notation) -> list[Phrase]:
     sharing: dict[Domain, list[Term]] = {}
     for p in sorted((*choices(_stated(fact)), *occurrences(_stated(fact), Statistic)), key=notation):
         is_level = p in summands(fact.delta) and p.domain == PROBABILITY  # its range goes without saying
@@ -158,14 +115,8 @@ def _ranges(fact: Fact, notation: Notation) -> list[Phrase]:
     return found
 
 
-def _subjects(fact: Fact, kind: str) -> list[Any]:
+def _subjects(fact: Theorem, kind: str) -> list[Any]:
     return [assumption.subject for assumption in fact.assumptions if assumption.kind == kind]
-
-
-def taken_finite(fact: Fact) -> tuple[Finite, ...]:
-    """All that is not proved finite: the KL terms, the obligations, and whatever the right side rises with."""
-    rising = infinities(fact.rhs, frozenset(fact.conditions)).rising
-    return (*map(Finite, fact.finite), *ordered((*fact.obligations, *map(Finite, rising))))
 
 
 def _finiteness(obligation: Finite, notation: Notation) -> Phrase:
@@ -189,16 +140,15 @@ def _premise(premise: Premise, notation: Notation) -> Phrase:
     return [*claimed(premise, notation), f" ({'cited, not proved: ' if premise.cited else ''}{premise.reason})"]
 
 
-def _graph(fact: Fact, setting: Setting, notation: Notation) -> list[Phrase]:
+def _graph(fact: Theorem, setting: Setting, notation: Notation) -> list[Phrase]:
     """What each further variable has seen, and each law that is named neither as fixed nor as free."""
 
     def seeing(thing: object, verb: str, seen: tuple[Any, ...]) -> Phrase:
         return [thing, f" {verb} ", *listed(seen, notation), " alone"] if seen else [thing, " sees no data"]
 
-    declared = tuple(setting.variables.values()) if isinstance(setting, Declared) else ()
     further = (v for v in occurrences(_stated(fact), Output) if v != setting.W)
     found: list[Phrase] = []
-    for v in dict.fromkeys((*declared, *further)):
+    for v in dict.fromkeys((*setting.declared_variables, *further)):
         if isinstance(v, Output):
             found.append(seeing(v, "is computed from", v.inputs))
         elif v != setting.Z:
@@ -212,7 +162,7 @@ def _graph(fact: Fact, setting: Setting, notation: Notation) -> list[Phrase]:
     return found + [seeing(law, "depends on", law.given) for law in blind]
 
 
-def assumed(fact: Fact, notation: Notation, lemmas: bool = True) -> list[Phrase]:
+def assumed(fact: Theorem, notation: Notation, lemmas: bool = True) -> list[Phrase]:
     """Without `lemmas`, the caller shows the users' lemmas apart."""
     found: list[Phrase] = []
     if fact.setting is not None:
@@ -236,27 +186,22 @@ def typeset(phrase: Phrase, notation: Notation) -> str:
     return "".join(map(piece, phrase))
 
 
-def assumptions(fact: Fact) -> list[str]:
+def assumptions(fact: Theorem) -> list[str]:
     return [typeset(phrase, TEXT) for phrase in assumed(fact, TEXT)]
 
 
-def assumed_lemmas(fact: Fact) -> list[tuple[str, str]]:
+def assumed_lemmas(fact: Theorem) -> list[tuple[str, str]]:
     """The name and the full statement of each user's lemma that a fact rests on."""
     return sorted((p.lemma, typeset(_premise(p, TEXT), TEXT)) for p in fact.premises if p.lemma)
 
 
-def premise_of(step: Fact) -> Premise | None:
-    """What the step itself takes as given. Such a step has no parents, and so no other premise."""
-    return step.premises[0] if step.rule == "assume" else None
-
-
-def lemma_name(step: Fact) -> str | None:
+def lemma_name(step: Theorem) -> str | None:
     """The name of the user's lemma, if the step assumes one."""
     premise = premise_of(step)
     return f"assume {premise.lemma}" if premise and premise.lemma else None
 
 
-def labelled_steps(fact: Fact) -> list[tuple[str, Fact]]:
+def labelled_steps(fact: Theorem) -> list[tuple[str, Theorem]]:
     """Each step with its number, its rule and the numbers of its premises."""
     number = {step: j for j, step in enumerate(fact.steps, 1)}
     premises = {step: ", ".join(str(number[parent]) for parent in step.parents) for step in number}
@@ -265,11 +210,11 @@ def labelled_steps(fact: Fact) -> list[tuple[str, Fact]]:
     ]
 
 
-def _label(step: Fact) -> str:
+def _label(step: Theorem) -> str:
     return "assumed, not proved" if left_open(step) else lemma_name(step) or step.rule
 
 
-def as_text(fact: Fact, proof: bool) -> str:
+def as_text(fact: Theorem, proof: bool) -> str:
     lines = [inequality(fact), *("  " + typeset(clause, TEXT) for clause in _clauses(fact, TEXT))]
     if proof:
         steps = labelled_steps(fact)
@@ -281,7 +226,7 @@ def as_text(fact: Fact, proof: bool) -> str:
     return "\n".join(lines)
 
 
-def as_latex(fact: Fact, proof: bool) -> str:
+def as_latex(fact: Theorem, proof: bool) -> str:
     rows = [f"& {inequality(fact, LATEX)}", *(rf"& \quad {typeset(c, LATEX)}" for c in _clauses(fact, LATEX))]
     if proof:
         rows.append(f"& {in_formula('Proof.')}")

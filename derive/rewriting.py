@@ -9,16 +9,17 @@ import sympy
 
 from .kernel import rules
 from .kernel.chains import mean, sink
-from .kernel.fact import Fact
 from .kernel.normal import collect, same
-from .kernel.structure import Refused, Term, expect, rebuild, show
+from .kernel.printing import show
+from .kernel.structure import Refused, Term, expect, rebuild
 from .kernel.symbols import Law, Param
 from .kernel.terms import HOLE, Alias, Mean, Primitive, is_closed
+from .kernel.theorem import Theorem
 
 
-def using(fact: Fact, lemma: Fact, replacing: Term | None = None) -> Fact:
+def using(fact: Theorem, lemma: Theorem, replacing: Term | None = None) -> Theorem:
     """With `replacing`, only that term of the fact may be rewritten."""
-    expect(lemma, Fact, "the lemma")
+    expect(lemma, Theorem, "the lemma")
     if replacing is None and (same(fact.rhs, lemma.lhs) or same(lemma.rhs, fact.lhs)):
         return rules.using(fact, lemma, HOLE)
     reasons: list[Refused] = []

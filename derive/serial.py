@@ -14,11 +14,12 @@ from typing import Any
 
 import sympy
 
-from .kernel import limits, primitives, symbols, terms  # noqa: F401 (importing a rule registers it)
+from .kernel import primitives, symbols, terms
 from .kernel.declared import Declared
-from .kernel.fact import RULES, Fact
+from .kernel.fact import RULES
 from .kernel.settings import HoldOut, RandomSubset, Setting, Standard
-from .kernel.structure import Node, Refused, children, key
+from .kernel.structure import Node, Refused, children, key, stored_name
+from .kernel.theorem import Theorem
 from .work import MOST_WORK, limited
 
 VERSION = 1
@@ -27,7 +28,7 @@ MOST_BITS = 12_000  # a power of a power of a number would otherwise exhaust the
 
 _CONSTANTS = {"oo": sympy.oo, "-oo": -sympy.oo, "pi": sympy.pi, "e": sympy.E}
 _CONSTRUCTORS: dict[str, type] = {
-    kind.__name__: kind
+    stored_name(kind): kind
     for kind in (
         *(Standard, HoldOut, RandomSubset, Declared),
         *(symbols.Domain, symbols.Param, symbols.Index, symbols.Hypothesis, symbols.Output, symbols.Sample),
@@ -41,7 +42,7 @@ _CONSTRUCTORS: dict[str, type] = {
 }
 
 
-def record(fact: Fact) -> dict[str, Any]:
+def record(fact: Theorem) -> dict[str, Any]:
     """The steps of a fact as JSON data. Terms stand once, in a table, and an integer refers to a row of it."""
     table: list[list[Any]] = []
     row: dict[str, int] = {}
@@ -52,7 +53,7 @@ def record(fact: Fact) -> dict[str, Any]:
             return thing
         if isinstance(thing, tuple):
             return [encode(item) for item in thing]
-        if isinstance(thing, Fact):
+        if isinstance(thing, Theorem):
             return {"step": number[thing]}
         if key(thing) not in row:
             entry = _describe(thing, encode)
@@ -71,12 +72,12 @@ def record(fact: Fact) -> dict[str, Any]:
 def _describe(thing: Any, encode: Callable[[Any], Any]) -> list[Any]:
     if isinstance(thing, sympy.Expr) and not isinstance(thing, Node) and not thing.args:
         return ["number", str(thing) if thing.is_Rational else next(k for k, v in _CONSTANTS.items() if v == thing)]
-    if _CONSTRUCTORS.get(type(thing).__name__) is not type(thing):
+    if _CONSTRUCTORS.get(stored_name(type(thing))) is not type(thing):
         raise Refused(f"a {type(thing).__name__} cannot be stored; build a setting with declare_setting")
-    return [type(thing).__name__, *map(encode, children(thing))]
+    return [stored_name(type(thing)), *map(encode, children(thing))]
 
 
-def replay(data: Any, *, losses: str | None = None, work: int | None = MOST_WORK) -> Fact:
+def replay(data: Any, *, losses: str | None = None, work: int | None = MOST_WORK) -> Theorem:
     """Prove a recorded derivation again, and return its last step. `losses` proves it for another kind of loss.
 
     `work` limits the effort, in about one unit for each call of a Python function. None sets no limit.
@@ -85,7 +86,7 @@ def replay(data: Any, *, losses: str | None = None, work: int | None = MOST_WORK
         return _replay(data, losses)
 
 
-def _replay(data: Any, losses: str | None) -> Fact:
+def _replay(data: Any, losses: str | None) -> Theorem:
     if not (isinstance(data, dict) and isinstance(data.get("terms"), list) and isinstance(data.get("steps"), list)):
         raise Refused("a derivation must be an object with the lists `terms` and `steps`")
     if data.get("version") != VERSION:
@@ -94,7 +95,7 @@ def _replay(data: Any, losses: str | None) -> Fact:
         raise Refused(f"a derivation must have 1 to {MOST_STEPS} steps and at most {MOST_TERMS} terms")
     table: list[Any] = []
     sizes: list[int] = []
-    facts: list[Fact] = []
+    facts: list[Theorem] = []
 
     def decode(item: Any) -> Any:
         if item is None or isinstance(item, str | bool):

@@ -3,76 +3,51 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 
 import sympy
 
-from .display.escaping import in_markdown
-from .display.lines import stacked
-from .display.phrases import PAGE, markdown_formula
-from .exponential import chernoff, to_average, to_pac_bayes, to_single_draw
+from .exponential import chernoff, over_sample, to_average, to_pac_bayes, to_single_draw
 from .kernel.classes import sauer
-from .kernel.fact import Fact
+from .kernel.fact import Rule
 from .kernel.measures import data_processing
 from .kernel.moments import bernoulli_moment, hoeffding, maurer, square_moment
 from .kernel.normal import collect, normal
 from .kernel.primitives import Growth
 from .kernel.scalars import pinsker
-from .kernel.settings import RandomSubset, Setting
+from .kernel.settings import Setting
 from .kernel.structure import Refused, Term, occurrences, ordered
 from .kernel.symbols import Coordinate, Hypothesis, Output, Param, Sample
 from .kernel.symmetry import symmetrization
+from .kernel.tails import union
 from .kernel.terms import Call, Loss, Mean, Sup, is_call, is_closed
-from .notation import LATEX
-from .quantities import as_information
-from .report import inequality
-from .tactics import bounded_quantity
+from .kernel.theorem import Theorem
+from .quantities import as_information, bounded_quantity
+from .rewriting import using
+from .tactics import apply_jensen, apply_markov, average, isolate, union_over
+from .tuning import minimize
 
-Candidate = tuple[str, str, Callable[[], Fact]]  # a lemma's name, the code that applies it, and that same call
-
-
-@dataclass(frozen=True)
-class Suggestion:
-    """A step that the kernel accepts. In `code`, the setting is `s` and each symbol goes by its own name."""
-
-    lemma: str
-    code: str
-    fact: Fact
+Candidate = tuple[str, str, Callable[[], Theorem]]  # a lemma's name, the code that applies it, and that same call
 
 
-class Suggestions(tuple[Suggestion, ...]):
-    _NONE = "No lemma fits without a choice of yours. Try .using(…), .at(…), .weaken(…) or .apply(…)."
-
-    def __repr__(self) -> str:
-        return "\n".join(f"{x.lemma}: {x.code}\n    {inequality(x.fact)}" for x in self) or self._NONE
-
-    def _repr_markdown_(self) -> str:
-        items = (f"**{x.lemma}**: <code>{in_markdown(x.code)}</code>\n\n{_displayed(x.fact)}" for x in self)
-        return "\n\n".join(items) or self._NONE
-
-
-def _displayed(fact: Fact) -> str:
-    return markdown_formula(stacked(inequality(fact, LATEX), PAGE))
-
-
-def suggest(fact: Fact) -> Suggestions:
-    found: dict[tuple[object, ...], Suggestion] = {}
+def suggest(fact: Theorem) -> list[tuple[str, str, Theorem]]:
+    """The name, the code and the conclusion of each step that says something new."""
+    found: dict[tuple[object, ...], tuple[str, str, Theorem]] = {}
     for lemma, code, attempt in _candidates(fact):
         try:
             result = attempt()
         except Refused:
             continue
         if _content(result) != _content(fact):
-            found.setdefault(_content(result), Suggestion(lemma, code, result))
-    return Suggestions(found.values())
+            found.setdefault(_content(result), (lemma, code, result))
+    return list(found.values())
 
 
-def _content(fact: Fact) -> tuple[object, ...]:
+def _content(fact: Theorem) -> tuple[object, ...]:
     return fact.lhs, fact.rhs, fact.events
 
 
-def _candidates(fact: Fact) -> Iterator[Candidate]:
+def _candidates(fact: Theorem) -> Iterator[Candidate]:
     s = fact.setting
     if s is None:
         return
@@ -81,20 +56,20 @@ def _candidates(fact: Fact) -> Iterator[Candidate]:
         return
     yield from _moment_lemmas(fact, s)
     yield from _lemmas_about_terms(fact, s)
-    yield "Jensen's inequality", "fact.jensen()", fact.jensen
+    yield "Jensen's inequality", "fact.jensen()", partial(apply_jensen, fact)
     if not fact.events:
         delta = s.probability()
-        yield "Markov's inequality", "fact.markov(s.probability())", partial(fact.markov, delta)
-        yield "Take expectations", "fact.average()", fact.average
+        yield "Markov's inequality", "fact.markov(s.probability())", partial(apply_markov, fact, delta)
+        yield "Take expectations", "fact.average()", partial(average, fact)
     if bounded_quantity(fact) is not None:
-        yield "Solve for the risk", "fact.isolate()", fact.isolate
+        yield "Solve for the risk", "fact.isolate()", partial(isolate, fact)
     yield from _choices(fact, s)
 
 
-def _uses_of_a_moment(fact: Fact, s: Setting) -> Iterator[Candidate]:
+def _uses_of_a_moment(fact: Theorem, s: Setting) -> Iterator[Candidate]:
     f, entry = fact.lhs.body.args[0], fact.lhs.laws[-1].out
     if isinstance(entry, Coordinate):
-        yield "From one example to the sample", "fact.tensorize()", fact.tensorize
+        yield "From one example to the sample", "fact.tensorize()", partial(over_sample, fact)
     elif s.W in occurrences(f, Output):
         yield "Donsker-Varadhan, on average", "derive.to_average(fact)", partial(to_average, fact)
         yield "Donsker-Varadhan and Markov: PAC-Bayes", "derive.to_pac_bayes(fact)", partial(to_pac_bayes, fact)
@@ -103,15 +78,14 @@ def _uses_of_a_moment(fact: Fact, s: Setting) -> Iterator[Candidate]:
         yield "Chernoff's method", "derive.chernoff(fact)", partial(chernoff, fact)
 
 
-def _moment_lemmas(fact: Fact, s: Setting) -> Iterator[Candidate]:
+def _moment_lemmas(fact: Theorem, s: Setting) -> Iterator[Candidate]:
     """The lemmas that bound an exponential moment in the fact, at the rate that it has there."""
     exponents = [m.body.args[0] for m in occurrences((fact.lhs, fact.rhs), Mean) if isinstance(m.body, sympy.exp)]
     for exponent in ordered(exponents):
         for w in ordered(loss.hypothesis for loss in occurrences(exponent, Loss)):
             own = "s.loss" if w == s.W else f"s.loss_of({_name(w, s)})"
-            f, over, code = s.loss_of(w), s.Z, f"{own}, s.Z"
-            if isinstance(s, RandomSubset):
-                f, over, code = f - s.ghost_loss_of(w), s.S, f"{own} - {own.replace('loss', 'ghost_loss', 1)}, s.S"
+            f, over = s.concentrating_loss_of(w), s.concentrating_sample
+            code = f"{own} - {own.replace('loss', 'ghost_loss', 1)}, s.S" if s.paired_samples else f"{own}, s.Z"
             yield _using(fact, "Maurer's lemma", maurer, code, f, over)
             yield _using(fact, "The square moment", square_moment, code, f, over)
             if (rate := _coefficient(exponent, s.train_loss_of(w))) is not None:
@@ -122,7 +96,7 @@ def _moment_lemmas(fact: Fact, s: Setting) -> Iterator[Candidate]:
                 )
 
 
-def _lemmas_about_terms(fact: Fact, s: Setting) -> Iterator[Candidate]:
+def _lemmas_about_terms(fact: Theorem, s: Setting) -> Iterator[Candidate]:
     sides = fact.lhs, fact.rhs
     for call in occurrences(fact.lhs, Call):
         if is_call(call, "kl") and (code := _mean_losses(s).get(call.arguments)):
@@ -142,10 +116,10 @@ def _lemmas_about_terms(fact: Fact, s: Setting) -> Iterator[Candidate]:
         yield _using(fact, "Sauer's lemma", sauer, code, h, samples)
 
 
-def _choices(fact: Fact, s: Setting) -> Iterator[Candidate]:
+def _choices(fact: Theorem, s: Setting) -> Iterator[Candidate]:
     for p in occurrences(fact.rhs, Param):
         if not p.structural and p.among is None and p not in occurrences(fact.delta, Param):
-            yield "Tune in closed form", f"fact.minimize({p.label})", partial(fact.minimize, p)
+            yield "Tune in closed form", f"fact.minimize({p.label})", partial(minimize, fact, p)
             if p in fact.fixed and isinstance(fact.delta, Param):
                 code = (
                     f"fact.union(k := s.param('k', integer=True), {p.label}, 2**-k, {fact.delta.label}, 1/(k*(k + 1)))"
@@ -154,16 +128,16 @@ def _choices(fact: Fact, s: Setting) -> Iterator[Candidate]:
     for member in ordered(x for x in fact.fixed if getattr(x, "among", None) is not None):
         delta = fact.delta if isinstance(fact.delta, Param) else None
         code = f"fact.union_over({member.label}{'' if delta is None else f', {delta.label}'})"
-        yield "A union over a finite list", code, partial(fact.union_over, member, delta)
+        yield "A union over a finite list", code, partial(union_over, fact, member, delta)
 
 
-def _over_halves(fact: Fact, s: Setting, p: Param) -> Fact:
+def _over_halves(fact: Theorem, s: Setting, p: Param) -> Theorem:
     k = s.param("k", integer=True)
-    return fact.union(k, p, 2**-k, fact.delta, 1 / (k * (k + 1)))
+    return union(fact, k, p, 2**-k, fact.delta, 1 / (k * (k + 1)))
 
 
-def _using(fact: Fact, name: str, lemma: Callable[..., Fact], code: str, *arguments: object) -> Candidate:
-    return name, f"fact.using(derive.{lemma.__name__}({code}))", lambda: fact.using(lemma(*arguments))
+def _using(fact: Theorem, name: str, lemma: Rule[...], code: str, *arguments: object) -> Candidate:
+    return name, f"fact.using(derive.{lemma.name}({code}))", lambda: using(fact, lemma(*arguments))
 
 
 def _coefficient(exponent: Term, term: Term) -> Term | None:

@@ -5,37 +5,38 @@ from __future__ import annotations
 import sys
 import traceback
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable
 
 import sympy
 
-from .definitions import guard
-from .kernel import rules
-from .kernel.fact import Fact
+from .kernel import rules, tails
 from .kernel.graph import joint_law
 from .kernel.measures import jensen
 from .kernel.normal import collect, normal, same, summands
+from .kernel.printing import show
 from .kernel.scalars import invert
 from .kernel.signs import orientation
-from .kernel.structure import Node, Refused, Term, ordered, show
-from .kernel.symbols import Law, Param, Random
+from .kernel.structure import Refused, Term, ordered
+from .kernel.symbols import Hypothesis, Kernel, Law, Param, Random
 from .kernel.tails import Sources, markov
-from .kernel.terms import HOLE, Alias, Call, Mean, as_term, free, subterms
-from .quantities import RISK, TEST, as_mean_loss
+from .kernel.terms import HOLE, Call, Mean, as_term, free
+from .kernel.theorem import Theorem
+from .quantities import atoms, bounded_quantity
 from .rewriting import using
 from .trust import is_about_the_problem, left_open
+from .vocabulary import guard
 
 MOST_LAYERS = 12  # of functions around a target; undoing a power need not remove it, so the search must end
 
 
-def average(fact: Fact, laws: tuple[Law, ...]) -> Fact:
+def average(fact: Theorem, laws: tuple[Law, ...] = ()) -> Theorem:
     laws = laws or joint_law(fact.variables)
     if not laws:
         raise Refused("nothing in the fact is random; to average over a sample's index, use .average(uniform(Z))")
     return rules.average(fact, laws)
 
 
-def algebra(lhs: Term, rhs: Term) -> Fact:
+def algebra(lhs: Term, rhs: Term) -> Theorem:
     """lhs ≤ rhs, where the sign of the difference can be proved, or left open as a condition of the fact.
 
     It warns if what it leaves open is about the problem and not about parameters, since it has then proved nothing.
@@ -56,26 +57,29 @@ def _depth_of_caller() -> int:
     return next(level for level, module in enumerate(modules, 1) if not module.startswith("genbounds."))
 
 
-def weaken(fact: Fact, rhs: Term) -> Fact:
+def weaken(fact: Theorem, rhs: Term) -> Theorem:
     return rules.using(fact, algebra(fact.rhs, rhs), HOLE)
 
 
-def guarded(fact: Fact, term: Term, rhs: Term | None) -> Fact:
+def apply(fact: Theorem, function: Callable[[Term], Term]) -> Theorem:
+    return rules.monotone(fact, function(HOLE))
+
+
+def scaled(fact: Theorem, scale: Term) -> Theorem:
+    return rules.rearrange(fact, scale, sympy.S.Zero)
+
+
+def union_over(fact: Theorem, member: Param | Kernel | Hypothesis, delta: Param | None = None) -> Theorem:
+    joined = tails.union_over(fact, member)
+    return joined if delta is None else rules.at(joined, delta, delta / member.among)
+
+
+def guarded(fact: Theorem, term: Term, rhs: Term | None) -> Theorem:
     term = normal(as_term(term))
     return weaken(rules.monotone(fact, guard(term) * HOLE), fact.rhs.xreplace({term: 0}) if rhs is None else rhs)
 
 
-def atoms(term: Term) -> Iterator[Term]:
-    """The nodes of a term that stand under no binder, other than parameters, functions and abbreviations."""
-    is_abbreviation = isinstance(term, Alias) and term.accepts is None
-    if isinstance(term, Node) and not isinstance(term, Param | Call) and not is_abbreviation:
-        yield term
-    else:
-        for part in subterms(term):
-            yield from atoms(part)
-
-
-def apply_jensen(fact: Fact) -> Fact:
+def apply_jensen(fact: Theorem) -> Theorem:
     """Every outermost mean of a function, in turn; those that Jensen's inequality moves the wrong way stay."""
     result, reasons = fact, []
     for node in ordered([*atoms(fact.lhs), *atoms(fact.rhs)]):
@@ -89,7 +93,7 @@ def apply_jensen(fact: Fact) -> Fact:
     return result
 
 
-def apply_markov(fact: Fact, delta: Term, on: Term | None, over: Sources) -> Fact:
+def apply_markov(fact: Theorem, delta: Term, on: Term | None = None, over: Sources = None) -> Theorem:
     if on is None:
         random = [node for node in ordered(atoms(fact.rhs)) if any(isinstance(v, Random) for v in free(node))]
         moments = [node for node in random if isinstance(node, Mean) and isinstance(node.body, sympy.exp)]
@@ -99,17 +103,7 @@ def apply_markov(fact: Fact, delta: Term, on: Term | None, over: Sources) -> Fac
     return using(fact, markov(on, delta, over))
 
 
-def bounded_quantity(fact: Fact) -> Term | None:
-    """What a fact is about: the population loss if it has just one, or else the loss on unpicked points."""
-    nodes = ordered([*atoms(fact.lhs), *atoms(fact.rhs)])
-    for kind in (RISK, TEST):
-        found = [node for node in nodes if (loss := as_mean_loss(node)) and loss.kind == kind]
-        if found:
-            return found[0] if len(found) == 1 else None
-    return None
-
-
-def isolate(fact: Fact, target: Term | None = None) -> Fact:
+def isolate(fact: Theorem, target: Term | None = None) -> Theorem:
     """target ≤ …, or … ≤ target if that is what the fact implies."""
     target = bounded_quantity(fact) if target is None else normal(as_term(target))
     if target is None:
@@ -135,7 +129,7 @@ def _factors(term: Term) -> set[Term]:
     return {factor for monomial in summands(term) for factor in sympy.Mul.make_args(monomial)}
 
 
-def _isolate_linear(fact: Fact, target: Term) -> Fact | None:
+def _isolate_linear(fact: Theorem, target: Term) -> Theorem | None:
     difference = normal(fact.lhs - fact.rhs)
     wanted = {factor for factor in _factors(target) if list(atoms(factor))}
     found, asked = (collect(term, wanted.__contains__) for term in (difference, target))
@@ -152,7 +146,7 @@ def _isolate_linear(fact: Fact, target: Term) -> Fact | None:
     return rules.rearrange(fact, normal(scale), normal(target - normal(scale) * side))
 
 
-def _undo(fact: Fact, holder: Term, target: Term) -> Fact:
+def _undo(fact: Theorem, holder: Term, target: Term) -> Theorem:
     """Remove the outermost function from the isolated side."""
     if isinstance(holder, sympy.log):
         return rules.monotone(fact, sympy.exp(HOLE))

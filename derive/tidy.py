@@ -110,8 +110,11 @@ def _factor(factor: Term) -> Term:
         return _grouped(_shortest(factor))
     if factor.is_Pow:
         return sympy.Pow(_grouped(_shortest(factor.base)), _shortest(factor.exp))
-    if isinstance(factor, sympy.log | sympy.Abs):
-        return (Log if isinstance(factor, sympy.log) else Abs)(_shortest(factor.args[0]))
+    if isinstance(factor, sympy.log):
+        return Log(_shortest(factor.args[0]))
+    if isinstance(factor, sympy.Abs):
+        inside = factor.args[0]  # of its two orientations, the one that reads with fewer or later minus signs
+        return Abs(_shortest(-inside if inside.could_extract_minus_sign() else inside))
     return factor
 
 

@@ -7,17 +7,18 @@ from itertools import chain
 
 import sympy
 
-from .kernel.fact import Fact
 from .kernel.normal import collect, normal, same
+from .kernel.printing import show
 from .kernel.rules import REPAIRS, algebra, as_tradeoff, at, infimum, rearrange, release, require_choosable, using
 from .kernel.signs import is_positive, orientation
-from .kernel.structure import Node, Refused, Term, expect, show
+from .kernel.structure import Node, Refused, Term, expect
 from .kernel.symbols import POSITIVE, Param
 from .kernel.terms import HOLE, mentions
+from .kernel.theorem import Theorem
 from .tactics import isolate
 
 
-def minimize(fact: Fact, p: Param) -> Fact:
+def minimize(fact: Theorem, p: Param) -> Theorem:
     expect(p, Param, "the parameter to minimize over")
     require_choosable(p)
     if mentions(fact.lhs, p):
@@ -47,7 +48,7 @@ def minimize(fact: Fact, p: Param) -> Fact:
     )
 
 
-def _require_known_in_advance(fact: Fact, p: Param, best: Term, described: str = "") -> None:
+def _require_known_in_advance(fact: Theorem, p: Param, best: Term, described: str = "") -> None:
     if seen := [v for event in fact.events if p in event.fixed for v in event.randomness_in(best)]:
         raise Refused(
             f"{p} was fixed before the data when Markov's inequality was applied, but its best value{described} "
@@ -55,7 +56,7 @@ def _require_known_in_advance(fact: Fact, p: Param, best: Term, described: str =
         )
 
 
-def _balance(fact: Fact, p: Param, a: Term, b: Term, c: Term) -> Fact:
+def _balance(fact: Theorem, p: Param, a: Term, b: Term, c: Term) -> Theorem:
     """The least value of a·p + b/p + c."""
     if a != 0:
         _require_known_in_advance(fact, p, b / a, f" {show(sympy.sqrt(b / a))}")

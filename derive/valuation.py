@@ -9,7 +9,7 @@ import math
 import operator
 from collections.abc import Callable
 from functools import reduce
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import sympy
@@ -20,9 +20,7 @@ from .kernel.structure import Term, contents
 from .kernel.symbols import Coordinate, Kernel, Param, Variable
 from .kernel.terms import Alias, Call, Comparison, Density, Divergence, Loss, Mean, Pick, Primitive, Sup, as_term
 from .tables import Inexpressible, Table, combine, require_enumerable, weighted
-
-if TYPE_CHECKING:
-    from .worlds import World
+from .tabulation import Tabulation
 
 ROUNDING = 1e-12
 LARGEST_COUNT = 1000  # of trials in a binomial sum, whose coefficients must fit into a float
@@ -101,7 +99,7 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
 class Valuation:
     """A coordinate has an axis of its own until its sample or its index is bound, which ties it to the sample."""
 
-    def __init__(self, world: World, varies: tuple[Valuation, Param | Kernel] | None = None) -> None:
+    def __init__(self, world: Tabulation, varies: tuple[Valuation, Param | Kernel] | None = None) -> None:
         """`varies` is the valuation of a world that differs in one symbol alone, and that symbol."""
         self.world, self.varies = world, varies
         self.known: dict[Term, Table] = {}

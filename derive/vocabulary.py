@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import sympy
+
 from .kernel.chains import mean
 from .kernel.graph import joint_law
 from .kernel.measures import mutual_information
 from .kernel.normal import normal
 from .kernel.primitives import Growth, Information, Prediction, Sensitivity, Value, VCDimension, Weight
+from .kernel.settings import Exact
 from .kernel.structure import Term, ordered
 from .kernel.symbols import (
     ClassOf,
     Conditional,
     Coordinate,
+    Domain,
     Gaussian,
     Hypothesis,
     Index,
@@ -22,9 +26,24 @@ from .kernel.symbols import (
     Sample,
     Uniform,
     Variable,
+    spelled,
 )
 from .kernel.symmetry import rademacher_complexity
-from .kernel.terms import HOLE, Call, Density, Distribution, Divergence, LogRatio, Loss, Sup, as_term, free, mentions
+from .kernel.terms import (
+    HOLE,
+    Alias,
+    Call,
+    Density,
+    Distribution,
+    Divergence,
+    LogRatio,
+    Loss,
+    Sup,
+    as_term,
+    free,
+    mentions,
+)
+from .quantities import GUARD
 
 
 def _settled(term: Term) -> Term:
@@ -152,3 +171,19 @@ def weight(member: Hypothesis | ClassOf) -> Term:
 def sensitivity(term: Term, sample: Sample) -> Term:
     """The most that replacing one entry of the sample can move the term."""
     return Sensitivity(term, sample)
+
+
+def let(label: str, term: Term) -> Term:
+    """An abbreviation. The kernel's algebra treats it as one symbol, and unfolds it only to prove a step."""
+    return normal(Alias(spelled(label), term, None))
+
+
+def named(label: str, term: Term, low: Exact | None = 0, high: Exact | None = None, integer: bool = False) -> Term:
+    """A term whose value the compiled bound takes as an input, from `low` to `high`."""
+    ends = (-sympy.oo if low is None else as_term(low)), (sympy.oo if high is None else as_term(high))
+    return normal(Alias(spelled(label), term, Domain(*ends, integer=integer)))
+
+
+def guard(term: Term) -> Term:
+    """1 if the term is at most 0, otherwise 0. A claim that is multiplied by it is made only in that case."""
+    return let(GUARD, 1 - Call("step", term))

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from .kernel.conditions import pick
 from .kernel.graph import ancestry
 from .kernel.primitives import Prediction, Value, Weight
-from .kernel.settings import RandomSubset, Setting
+from .kernel.settings import Setting
 from .kernel.structure import Term, key
 from .kernel.symbols import (
     COIN,
@@ -140,7 +140,7 @@ class World:
             return float(self._given[p])
         rng = self._rng(p)
         if p.structural and p.domain.integer:  # the size of a sample, a class or a list
-            largest = 2 if isinstance(self.setting, RandomSubset) or p.label == "n_prior" else 3
+            largest = 2 if (self.setting and self.setting.paired_samples) or p.label == "n_prior" else 3
             return float(rng.integers(1, largest + 1))
         if p.structural and p.label == "sigma" and self.setting and self.setting.loss_domain.low.is_finite:
             return 0.5
@@ -252,12 +252,12 @@ class World:
         if sees_data and law.out == setting.W and rng.random() < 0.3:
             gibbs = combine(lambda x: np.exp(-rng.choice([1, 4, 30]) * (x - x.min())), self(setting.train_loss))
             return combine(np.divide, gibbs, gibbs.reduce(np.sum, {law.out}))
-        if isinstance(setting, RandomSubset) and law == setting.learner:
-            coins, first, second = map(self.entries, (setting.S, setting.Z0, setting.Z1))
+        if setting.selection_coins is not None and law == setting.learner:
+            coins, first, second = map(self.entries, (setting.selection_coins, *setting.paired_samples))
             places = Table((setting.index,), self.data.size ** np.arange(self.size(setting.index)))
             picked = combine(lambda s, a, b, w: np.where(s, b, a) * w, coins, first, second, places)
             picked = picked.reduce(np.sum, {setting.index})
-            rows = _random_rows(rng, self.size(setting.Z0), self.hypotheses, sparse=True)
+            rows = _random_rows(rng, self.size(setting.Z), self.hypotheses, sparse=True)
             return Table((*picked.axes, law.out), rows[picked.values])
         sparse = not set(law.given) <= set(setting.side_data) or rng.random() < 0.1
         return Table((*axes, law.out), _random_rows(rng, int(np.prod(shape[:-1])), shape[-1], sparse).reshape(shape))

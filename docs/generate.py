@@ -12,8 +12,8 @@ from genbounds.catalog.families import FAMILIES
 from genbounds.derive import text
 from genbounds.derive.kernel.fact import RULES
 from genbounds.derive.kernel.functions import FUNCTIONS
-from genbounds.derive.report import fixed, inequality
-from genbounds.derive.trust import is_structural
+from genbounds.derive.report import inequality
+from genbounds.derive.trust import fixed
 
 SOURCES = ("Hellström 2020", "Shawe-Taylor & Rivasplata 2018")
 
@@ -102,11 +102,11 @@ def catalogue():
 def trusted():
     pages = [
         TRUSTED.format(
-            lemmas=sum(not is_structural(x) for x in RULES), functions=", ".join(f"`{name}`" for name in FUNCTIONS)
+            lemmas=sum(not RULES[x].structural for x in RULES), functions=", ".join(f"`{name}`" for name in FUNCTIONS)
         )
     ]
     for title, structural in (("Lemmas", False), ("Structural rules", True)):
-        names = sorted((x for x in RULES if is_structural(x) == structural), key=lambda x: RULES[x].__module__)
+        names = sorted((x for x in RULES if RULES[x].structural == structural), key=lambda x: RULES[x].__module__)
         pages += [
             f"## {title}\n",
             table(("Rule", "Statement"), [(f"`{x}`", summary(RULES[x])) for x in names]),

@@ -13,14 +13,13 @@ from typing import Any
 import numpy as np
 
 from ..derive import Fact, Refused, text
-from ..derive.definitions import is_guard
 from ..derive.display.cards import Card, Shown, described, of_fact
 from ..derive.kernel.intervals import enclose
 from ..derive.kernel.signs import domain_of
 from ..derive.kernel.structure import Term, contents, expect
 from ..derive.kernel.symbols import Param
 from ..derive.kernel.terms import as_term, mentions
-from ..derive.tactics import bounded_quantity
+from ..derive.quantities import bounded_quantity, is_guard
 from .backends import NUMPY, Backend, select
 from .enclosures import float_above
 from .grid import Grid, over_list

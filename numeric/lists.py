@@ -10,7 +10,7 @@ from ..derive.kernel.normal import normal
 from ..derive.kernel.structure import Term
 from ..derive.kernel.symbols import Law, Uniform, Variable, touched
 from ..derive.kernel.terms import Alias, Mean, free, free_under
-from ..derive.tactics import atoms
+from ..derive.quantities import atoms
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from ..derive.kernel.functions import FUNCTIONS
 from ..derive.kernel.signs import domain_of, is_positive
 from ..derive.kernel.structure import Term
 from ..derive.kernel.terms import Alias, Call, mentions, subterms
-from ..derive.tactics import atoms
+from ..derive.quantities import atoms
 from .backends import Backend
 from .inputs import first, number
 from .kl_solver import Array

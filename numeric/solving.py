@@ -15,7 +15,7 @@ import numpy as np
 
 from ..derive.kernel.symbols import Param
 from ..derive.kernel.terms import mentions
-from ..derive.report import fixed
+from ..derive.trust import fixed
 from .backends import NUMPY
 from .inputs import Input
 from .kl_solver import Array

@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
 from .. import report
-from ..kernel.fact import Fact
 from ..kernel.structure import Term
 from ..kernel.terms import Alias
+from ..kernel.theorem import Theorem
 from ..notation import LATEX, TEXT
 from ..report import Formula, Phrase
+from ..trust import fixed
 from .escaping import in_formula, in_markdown
 from .lines import stacked
 from .phrases import PAGE, Keyword, aligned, as_markdown, as_rows, markdown_formula
@@ -76,13 +77,13 @@ def warning(name: str, statement: Phrase) -> str:
     return f"> ⚠ **Assumed, not proved:** the lemma {as_markdown([name, ' ', *statement])}"
 
 
-def lemmas_of(facts: Iterable[Fact]) -> list[tuple[str, Phrase]]:
+def lemmas_of(facts: Iterable[Theorem]) -> list[tuple[str, Phrase]]:
     premises = dict.fromkeys(premise for fact in facts for premise in fact.premises if premise.lemma)
     return [(p.lemma, [f"({p.reason}): ", *report.claimed(p, LATEX)]) for p in premises]
 
 
-def of_fact(fact: Fact) -> Card:
-    early, late = (report.listed(symbols(fact), LATEX) for symbols in (report.fixed, report.uniform))
+def of_fact(fact: Theorem) -> Card:
+    early, late = (report.listed(symbols(fact), LATEX) for symbols in (fixed, report.chosen_late))
     remarks = {
         "where": [[definition] for definition in report.definitions(fact, LATEX)],
         "fixed before the data": [early] * bool(early),
@@ -101,7 +102,9 @@ def described(name: str, term: Term | None, words: str) -> Phrase:
     return [Keyword(name), f": {words}"]
 
 
-def of_certificate(risk: str, value: str, confidence: str, facts: Sequence[Fact], rows: list[tuple[str, str]]) -> Card:
+def of_certificate(
+    risk: str, value: str, confidence: str, facts: Sequence[Theorem], rows: list[tuple[str, str]]
+) -> Card:
     """The rows are those of its text, where a row with no label goes on from the last. The first fact is its bound."""
     remarks: Remarks = {}
     label = ""

@@ -7,19 +7,17 @@ import os
 import textwrap
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import matplotlib
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
-from matplotlib.path import Path
-
-from ..kernel.fact import Fact
+from ..kernel.theorem import Theorem
 from ..notation import text
-from ..report import premise_of
+from ..trust import premise_of
 from .layout import Place, places
-from .steps import Step, numbered
+from .steps import ProofStep, numbered
+
+if TYPE_CHECKING:  # matplotlib is slow to import, so each function that draws imports what it needs
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 WIDE, HIGH, GUTTER, GAP, LEGEND = 132, 25, 12, 14, 26
 LETTERS_PER_LINE = 25
@@ -39,9 +37,11 @@ _SETTINGS: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "genbounds"
 class Graph:
     """An arrow leads from each step to those that use it. The steps are numbered as in `fact.proof()`."""
 
-    fact: Fact
+    fact: Theorem
 
     def figure(self) -> Figure:
+        from matplotlib.figure import Figure
+
         where = places(numbered(self.fact))
         columns, rows = 1 + max(place.column for place in where), 1 + max(place.height for place in where)
         kinds = [kind for kind in _LOOKS if any(_kind(place) == kind for place in where)]
@@ -61,11 +61,15 @@ class Graph:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the drawing in the format that the name ends with, such as .svg, .pdf or .png."""
+        import matplotlib
+
         with matplotlib.rc_context(_SETTINGS):
             self.figure().savefig(path, dpi=200)
 
     def _drawn(self, **options: Any) -> bytes:
         drawing = io.BytesIO()
+        import matplotlib
+
         with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")  # in an SVG, the browser supplies them
             self.figure().savefig(drawing, **options)
@@ -87,7 +91,7 @@ def _kind(place: Place) -> str:
     return "repeat" if place.is_repeat else place.step.kind
 
 
-def _label(step: Step) -> str:
+def _label(step: ProofStep) -> str:
     name = f"{step.number}. {step.name.removeprefix('the ').removeprefix('a ')}"
     if (premise := premise_of(step.fact)) and not premise.lemma:
         name += f": {premise.reason}"
@@ -100,6 +104,8 @@ def _centre(place: Place) -> tuple[float, float]:
 
 
 def _box(axes: Axes, centre: tuple[float, float], size: tuple[float, float], label: str, kind: str) -> None:
+    from matplotlib.patches import FancyBboxPatch
+
     (x, y), (wide, high) = centre, size
     corner = x - wide / 2, y - high / 2
     axes.add_artist(FancyBboxPatch(corner, wide, high, "round,pad=0,rounding_size=4", clip_on=False, **_LOOKS[kind][1]))
@@ -108,6 +114,9 @@ def _box(axes: Axes, centre: tuple[float, float], size: tuple[float, float], lab
 
 def _arrow(axes: Axes, source: Place, target: Place) -> None:
     """It keeps to the space between the rows when it changes column."""
+    from matplotlib.patches import FancyArrowPatch
+    from matplotlib.path import Path
+
     (x0, y0), (x1, y1) = _centre(source), _centre(target)
     y0, y1, bend = y0 - HIGH / 2, y1 + HIGH / 2, x1 + WIDE / 4
     turn = y1 + 2 * GAP / 3

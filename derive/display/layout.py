@@ -8,19 +8,19 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass
 
-from .steps import Step
+from .steps import ProofStep
 
 
 @dataclass(frozen=True)
 class Place:
-    step: Step
+    step: ProofStep
     column: int
     height: int  # above the conclusion
     is_repeat: bool
     user: Place | None
 
 
-def places(steps: list[Step]) -> list[Place]:
+def places(steps: list[ProofStep]) -> list[Place]:
     first_user: dict[int, int] = {}
     size: dict[int, int] = {}  # of the tree that is drawn above a step, itself included
     above: dict[int, list[tuple[int, bool]]] = {}  # its parents, and whether each is a repeat; the largest tree first

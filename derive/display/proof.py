@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from .. import report
-from ..kernel.fact import Fact
+from ..kernel.theorem import Theorem
 from ..notation import LATEX, TEXT
 from .cards import lemmas_of, warning
 from .lines import stacked
@@ -20,7 +20,7 @@ COLUMN = 38.0  # ems, beside the reasons and the costs
 class Proof:
     """Each step with the lemma or the rule behind it, and the probability with which it may fail."""
 
-    fact: Fact
+    fact: Theorem
 
     def __repr__(self) -> str:
         steps, lines = numbered(self.fact), []

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from .. import report
-from ..kernel.fact import Fact
 from ..kernel.structure import expect
+from ..kernel.theorem import Theorem
 from ..notation import LATEX
 from ..report import Formula, Phrase
+from ..trust import fixed
 from .cards import lemmas_of
 from .escaping import for_pdflatex, in_document
 from .lines import stacked
 from .phrases import as_prose
-from .steps import Step, numbered
+from .steps import ProofStep, numbered
 
 MEASURE = 33.0  # ems: the width of the text in LaTeX's article class
 PREAMBLE = r"""\documentclass{article}
@@ -20,7 +21,7 @@ PREAMBLE = r"""\documentclass{article}
 """
 
 
-def theorem(fact: Fact, name: str | None, standalone: bool) -> str:
+def theorem(fact: Theorem, name: str | None, standalone: bool) -> str:
     expect(name, str | None, "the name of a theorem")
     heading = f"[{{{in_document(' '.join(name.split()))}}}]" if name else ""
     lines = [rf"\begin{{theorem}}{heading}", r"\sloppy", *_statement(fact), r"\end{theorem}"]
@@ -45,7 +46,7 @@ def _defining(word: str, formulas: list[Formula]) -> list[str]:
     return [word, r"\begin{gather*}", " \\\\\n".join(rows), r"\end{gather*}"] if rows else []
 
 
-def _statement(fact: Fact) -> list[str]:
+def _statement(fact: Theorem) -> list[str]:
     lemmas = [
         rf"\textbf{{(assumed, not proved)}} {as_prose(['the lemma ', name, ' ', *statement])}"
         for name, statement in lemmas_of([fact])
@@ -55,7 +56,7 @@ def _statement(fact: Fact) -> list[str]:
     if assumed:
         items = [rf"\item[(A{j})] {item}{'.' if j == len(assumed) else ';'}" for j, item in enumerate(assumed, 1)]
         lines += ["Assume the following:", r"\begin{itemize}", *items, r"\end{itemize}"]
-    early, late = (_series(report.listed(symbols(fact), LATEX)) for symbols in (report.fixed, report.uniform))
+    early, late = (_series(report.listed(symbols(fact), LATEX)) for symbols in (fixed, report.chosen_late))
     if early:
         lines.append(as_prose(["Fix ", *early, " before the data."]))
     scopes = [report.confidence(fact, LATEX), ["for all ", *late, " at once" * bool(fact.events)] if late else []]
@@ -65,7 +66,7 @@ def _statement(fact: Fact) -> list[str]:
     return lines + _defining("where", definitions)
 
 
-def _proof(fact: Fact) -> list[str]:
+def _proof(fact: Theorem) -> list[str]:
     stated = report.definitions(fact, LATEX)
     further = [x for x in report.definitions(fact, LATEX, proof=True) if x not in stated]
     items = [line for step in numbered(fact) for line in _item(step)]
@@ -73,7 +74,7 @@ def _proof(fact: Fact) -> list[str]:
     return [*(_defining("Write", further) or [r"\leavevmode"]), r"\begin{enumerate}", *items, r"\end{enumerate}"]
 
 
-def _item(step: Step) -> list[str]:
+def _item(step: ProofStep) -> list[str]:
     reason = as_prose(step.reason(LATEX)).removeprefix("by ")
     source = ("the " * (step.kind == "assumed"), "step ", "steps ")[min(len(step.parents), 2)]
     cost = as_prose([" with probability at least ", 1 - step.fact.delta, ","]) if step.fact.events else ""

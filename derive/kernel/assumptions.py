@@ -8,14 +8,15 @@ from .conditions import NONE, Condition, Conditions, nonnegative
 from .fact import Inequality, rule
 from .ledger import Claim, Premise
 from .normal import normal
+from .printing import show
 from .signs import is_positive
 from .step import Step
-from .structure import Refused, Term, ordered, show
+from .structure import Refused, Term, ordered
 from .symbols import Kernel, Param, check_name
 from .terms import mentions
 
 
-@rule(extended=("lhs", "rhs"))
+@rule("assumption", structural=True, extended=("lhs", "rhs"))
 def assume(
     step: Step,
     lhs: Term,

@@ -9,15 +9,16 @@ from .conditions import nonnegative
 from .fact import Inequality, rule
 from .normal import normal, split
 from .primitives import Growth, VCDimension
+from .printing import show
 from .settings import setting_of
 from .step import Step
-from .structure import Node, Refused, Term, ordered, show
+from .structure import Node, Refused, Term, ordered
 from .symbols import Hypothesis, Index, Law, Sample, touched
 from .symmetry import rademacher_complexity
 from .terms import Call, Loss, Mean, Sup, binders, depends, free, is_call, is_closed, subterms
 
 
-@rule(extended=("g",))
+@rule("counting patterns", extended=("g",))
 def count_patterns(step: Step, g: Term, h: Hypothesis, seen: tuple[Term, ...], law: Law) -> Inequality:
     """E sup_h g ≤ N sup_h E g, for g ≥ 0 that depends on h only through terms that take at most N lists of values.
 
@@ -39,7 +40,7 @@ def count_patterns(step: Step, g: Term, h: Hypothesis, seen: tuple[Term, ...], l
     return Mean((law,), Sup(h, g)), count * Sup(h, Mean((law,), g))
 
 
-@rule()
+@rule("Sauer's lemma")
 def sauer(step: Step, h: Hypothesis, samples: tuple[Sample, ...]) -> Inequality:
     """On m examples a class of VC dimension d has at most (em/d)^d patterns of loss if m ≥ d, and 2^m otherwise."""
     if not setting_of(h).loss_domain.integer or not samples:
@@ -50,7 +51,7 @@ def sauer(step: Step, h: Hypothesis, samples: tuple[Sample, ...]) -> Inequality:
     return log(growth), few * m * log(2) + (1 - few) * d * (1 + log(m / d))
 
 
-@rule()
+@rule("the contraction lemma")
 def contraction(step: Step, f: Term, inner: Term, h: Hypothesis, over: Sample) -> Inequality:
     """Rad(f) ≤ c Rad(inner), where f depends on h through `inner` alone, and is c-Lipschitz in it."""
     if not isinstance(inner, Node):

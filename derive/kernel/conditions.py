@@ -17,8 +17,9 @@ from .fractions import factorise
 from .functions import FUNCTIONS
 from .intervals import Interval, enclose, iv
 from .normal import normal, unfolded
+from .printing import show
 from .signs import domain_of, is_nonnegative, is_positive, orientation, signs
-from .structure import CACHE_SIZE, Record, Refused, Term, ordered, show
+from .structure import CACHE_SIZE, Record, Refused, Term, ordered
 from .symbols import REAL, Domain
 from .terms import Alias, Call, Primitive, free, subterms
 

@@ -58,6 +58,14 @@ class Declared(Setting):
         return learnt
 
     @property
+    def printed_name(self) -> str:
+        return self.name
+
+    @property
+    def declared_variables(self) -> tuple[Output | Sample, ...]:
+        return tuple(self.variables.values())
+
+    @property
     def data(self) -> tuple[Output | Sample, ...]:
         return tuple(v for v in self.variables.values() if not descends(v, {self.W}))
 

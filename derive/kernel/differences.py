@@ -11,15 +11,16 @@ from .graph import descends
 from .moments import require_fixed, width_of
 from .normal import normal, split, summands
 from .primitives import Sensitivity, Statistic
-from .settings import RandomSubset, setting_of
+from .printing import show
+from .settings import setting_of
 from .step import Step
-from .structure import Refused, Term, show
+from .structure import Refused, Term
 from .symbols import Hypothesis, Sample, Uniform, generative, touched
 from .symmetry import rademacher_signs, sign, stability
 from .terms import Alias, Mean, Sup, depends, free, is_closed, subterms
 
 
-@rule()
+@rule("bounded differences")
 def bounded_differences(step: Step, f: Term, over: Sample, rate: Term) -> Inequality:
     """E exp(rate·(f - E f)) ≤ exp(rate² n c²/8), where changing one entry moves f by at most c.
 
@@ -34,7 +35,7 @@ def bounded_differences(step: Step, f: Term, over: Sample, rate: Term) -> Inequa
 def _stable_loss(f: Mean, sample: Sample) -> Term | None:
     """The risk under a law of W moves by its stability. The training loss has one changed term as well."""
     setting, law = setting_of(sample), f.laws[0]
-    if isinstance(setting, RandomSubset) or sample != setting.Z or law.out != setting.W or sample not in law.given:
+    if setting.paired_samples or sample != setting.Z or law.out != setting.W or sample not in law.given:
         return None
     if any(descends(v, {setting.ghost_sample}) for v in law.given):  # stability is probed on that sample
         return None

@@ -13,7 +13,8 @@ import sympy
 from .conditions import Condition
 from .graph import descends
 from .normal import normal
-from .structure import Record, Refused, Term, contents, occurrences, ordered, show
+from .printing import show
+from .structure import Record, Refused, Term, contents, occurrences, ordered
 from .symbols import ClassOf, Hypothesis, Kernel, Law, Param, Variable
 from .terms import Distribution, Primitive, Sup, free, substitute
 

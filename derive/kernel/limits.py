@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from .conditions import applicable
-from .fact import Fact, Inequality, rule
+from .fact import Inequality, rule
 from .ledger import Choice, choices
 from .normal import normal, summands
+from .printing import show
 from .rules import quantify, require_no_index
 from .step import Step
-from .structure import Refused, Term, ordered, show
+from .structure import Refused, Term, ordered
 from .symbols import Param
 from .terms import mentions
+from .theorem import Theorem
 
 
-@rule(extended=("fact",))
-def limit(step: Step, fact: Fact, p: Param, end: Term) -> Inequality:
+@rule("limit", structural=True, extended=("fact",))
+def limit(step: Step, fact: Theorem, p: Param, end: Term) -> Inequality:
     """A fact for each p holds at an end of the domain of p, if both sides are continuous there.
 
     For a tail bound this is Fatou's lemma: where the limit fails, all late enough members of a sequence fail.

@@ -11,33 +11,34 @@ from .fact import Inequality, rule
 from .functions import CONCAVE, CONVEX, FUNCTIONS, NEITHER
 from .graph import descends, joint_law, separated
 from .primitives import Information, Prediction
+from .printing import show
 from .signs import is_nonnegative
 from .step import Step
-from .structure import Refused, Term, key, rebuild, show
+from .structure import Refused, Term, key, rebuild
 from .symbols import UNIT, Conditional, Coordinate, Hypothesis, Index, Law, Output, Random, Sample, generative
 from .terms import Call, Density, Distribution, Divergence, LogRatio, Loss, Mean, Sup, binders, depends, free, subterms
 
 
-@rule(extended=("f",))
+@rule("Donsker–Varadhan", extended=("f",))
 def donsker_varadhan(step: Step, f: Term, p: Distribution, q: Distribution) -> Inequality:
     """E_p f ≤ KL(p‖q) + log E_q exp(f)."""
     return Mean((p,), f), Divergence(p, q) + log(Mean((q,), exp(f)))
 
 
-@rule(extended=("g",))
+@rule("change of measure", extended=("g",))
 def change_of_measure(step: Step, g: Term, p: Distribution, q: Distribution) -> Inequality:
     """E_p[g dq/dp] ≤ E_q g, for g ≥ 0. It is no equality: q may have mass where p has none."""
     step.needs(nonnegative(g, "a change of measure"))
     return Mean((p,), g * exp(-LogRatio(p, q))), Mean((q,), g)
 
 
-@rule(extended=("f",))
+@rule("Radon–Nikodym", extended=("f",))
 def radon_nikodym(step: Step, f: Term, p: Distribution, q: Distribution) -> Inequality:
     """E_p f ≤ E_q[f dp/dq]. In truth an equality."""
     return Mean((p,), f), Mean((q,), f * Density(p, q))
 
 
-@rule(extended=("term",))
+@rule("Jensen's inequality", extended=("term",))
 def jensen(step: Step, term: Term, laws: tuple[Law, ...]) -> Inequality:
     """φ(E a) ≤ E φ(a) for a convex φ, and the reverse for a concave one. `term` is φ(a)."""
     curvature = _curvature(step, term)
@@ -70,7 +71,7 @@ def _curvature(step: Step, term: Term) -> int:
     return CONCAVE if is_nonnegative(exponent) and is_nonnegative(1 - exponent) else NEITHER
 
 
-@rule(extended=("f", "g"))
+@rule("Hölder's inequality", extended=("f", "g"))
 def hoelder(step: Step, f: Term, g: Term, alpha: Term, law: Law) -> Inequality:
     """E fg ≤ (E f^α)^(1/α) (E g^β)^(1/β), for f, g ≥ 0, α > 1 and 1/α + 1/β = 1."""
     if depends(alpha, law.out):
@@ -81,13 +82,13 @@ def hoelder(step: Step, f: Term, g: Term, alpha: Term, law: Law) -> Inequality:
     return Mean((law,), f * g), Mean((law,), f**alpha) ** (1 / alpha) * Mean((law,), g**beta) ** (1 / beta)
 
 
-@rule(extended=("f",))
+@rule("supremum", structural=True, extended=("f",))
 def supremum(step: Step, f: Term, h: Hypothesis | Output | Sample) -> Inequality:
     """f ≤ sup f, for every member h of a class, or every value of a variable."""
     return f, Sup(h, f)
 
 
-@rule()
+@rule("data processing for kl")
 def event_kl(step: Step, f: Term, p: Distribution, q: Distribution) -> Inequality:
     """kl(E_p f, E_q f) ≤ KL(p‖q), for f in [0, 1], such as the indicator of an event."""
     step.needs(within(f, UNIT, "event_kl"))
@@ -101,7 +102,7 @@ def mutual_information(a: Random, b: Random, given: tuple[Random, ...] = ()) -> 
     return mean(joint_law(free(divergence)), divergence)
 
 
-@rule()
+@rule("data processing")
 def data_processing(step: Step, a: Random, b: Random, via: Random, given: tuple[Random, ...] = ()) -> Inequality:
     """I(a; b | given) ≤ I(via; b | given), if the setting's graph makes b → via → a a Markov chain."""
     if not separated(a, b, (via, *given)):
@@ -113,7 +114,7 @@ def data_processing(step: Step, a: Random, b: Random, via: Random, given: tuple[
     return mutual_information(a, b, given), mutual_information(via, b, given)
 
 
-@rule()
+@rule("the decoupling lemma")
 def decouple(step: Step, f: Term, seen: tuple[Term, ...], x: Coordinate, given: tuple[Sample, ...] = ()) -> Inequality:
     """E f ≤ I(seen; x | given) + log E exp(f with a fresh x), if f is a function of the seen terms, x and `given`.
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from .ledger import Event
 from .primitives import Weight
-from .settings import HoldOut, Setting
+from .settings import Setting
 from .structure import Record, contents
 from .symbols import Batch, ClassOf, Hypothesis, Kernel, Param
 
@@ -47,7 +47,7 @@ def with_setting(assumptions: set[Assumption], setting: Setting | None, events: 
     found = assumptions - {Assumption(BLIND_SPLIT)} | {Assumption(IID)}
     if setting.losses != "unbounded":
         found.add(Assumption(LOSS))
-    if isinstance(setting, HoldOut):
+    if setting.split_off_sample is not None:
         claims = [claim for event in events for claim in event.claims]
         if not (claims and all(setting.n in claim.forall for claim in claims)):
             found.add(Assumption(BLIND_SPLIT))

@@ -9,14 +9,16 @@ import sympy
 from sympy import exp, log, sqrt
 
 from .conditions import positive, within
-from .fact import Fact, Inequality, rule
+from .fact import Inequality, rule
 from .normal import collect, normal, same, summands
+from .printing import show
 from .settings import setting_of
 from .signs import span
 from .step import Step
-from .structure import Refused, Term, show
+from .structure import Refused, Term
 from .symbols import PROBABILITY, UNIT, Coordinate, Sample, Uniform, generative, touched
 from .terms import Call, Loss, Mean, depends, free, is_call
+from .theorem import Theorem
 
 
 def _means(f: Term, over: Sample | Coordinate) -> tuple[Term, Term, Term]:
@@ -67,7 +69,7 @@ def _variance_proxy(f: Term, over: Sample | Coordinate) -> Term:
     return width**2 / 4
 
 
-@rule()
+@rule("Hoeffding's lemma")
 def hoeffding(step: Step, f: Term, over: Sample | Coordinate, rate: Term) -> Inequality:
     """E exp(rate·(q - f̂)) ≤ exp(rate² σ²/(2n)), for a sub-Gaussian or bounded f."""
     observed, expected, n = _means(f, over)
@@ -76,7 +78,7 @@ def hoeffding(step: Step, f: Term, over: Sample | Coordinate, rate: Term) -> Ine
     return Mean((generative(over),), exp(rate * (expected - observed))), exp(rate**2 * proxy / (2 * n))
 
 
-@rule()
+@rule("the sub-Gaussian square moment")
 def square_moment(step: Step, f: Term, over: Sample) -> Inequality:
     """E exp((n - 1)(q - f̂)²/(2σ²)) ≤ √n, for a sub-Gaussian or bounded f."""
     observed, expected, n = _means(f, over)
@@ -92,7 +94,7 @@ def _require_unit(step: Step, f: Term, lemma: str) -> None:
         raise Refused(f'{lemma} needs {show(f)} in [0, 1]; declare the loss as "unit", or rescale the term') from None
 
 
-@rule()
+@rule("Maurer's lemma")
 def maurer(step: Step, f: Term, over: Sample, exact: bool = False) -> Inequality:
     """E exp(n kl(f̂, q)) ≤ ξ(n) ≤ 2√n, for f in [0, 1]. `exact` keeps ξ(n)."""
     observed, expected, n = _means(f, over)
@@ -100,7 +102,7 @@ def maurer(step: Step, f: Term, over: Sample, exact: bool = False) -> Inequality
     return Mean((generative(over),), exp(n * Call("kl", observed, expected))), Call("xi", n) if exact else 2 * sqrt(n)
 
 
-@rule()
+@rule("the Bernoulli moment bound")
 def bernoulli_moment(step: Step, f: Term, over: Sample | Coordinate, rate: Term) -> Inequality:
     """E exp(n (rate·f̂ - log(1 - q + q e^rate))) ≤ 1, for f in [0, 1]: no such f has larger moments than a coin."""
     observed, q, n = _means(f, over)
@@ -109,7 +111,7 @@ def bernoulli_moment(step: Step, f: Term, over: Sample | Coordinate, rate: Term)
     return Mean((generative(over),), exp(n * (rate * observed - log(1 - q + q * exp(rate))))), sympy.S.One
 
 
-@rule()
+@rule("the sample variance's moment bound")
 def variance_moment(step: Step, f: Term, over: Sample, rate: Term) -> Inequality:
     """E exp((n - 1) t ((1 - t/2) V - v)) ≤ 1 for t > 0, for i.i.d. f in [0, 1] of variance V, sample variance v."""
     observed, q, n = _means(f, over)
@@ -123,7 +125,7 @@ def variance_moment(step: Step, f: Term, over: Sample, rate: Term) -> Inequality
     return Mean((generative(over),), exp(exponent)), sympy.S.One
 
 
-@rule()
+@rule("binomial tail inversion")
 def cdf_inversion(step: Step, f: Term, over: Sample, level: Term) -> Inequality:
     """P(F(n f̂) < level) ≤ level, where F is the binomial cdf of the count n f̂, for i.i.d. f in {0, 1}."""
     observed, q, n = _means(f, over)
@@ -140,8 +142,8 @@ def _is_binary(f: Term) -> bool:
     return is_call(f, "step") or (isinstance(f, Loss) and f.example.sample.setting.loss_domain.integer)
 
 
-@rule(extended=("fact",))
-def tensorize(step: Step, fact: Fact, f: Term, over: Sample, normalised: bool = False) -> Inequality:
+@rule("independence of the examples", extended=("fact",))
+def tensorize(step: Step, fact: Theorem, f: Term, over: Sample, normalised: bool = False) -> Inequality:
     """From E exp(f) ≤ b over one entry, E exp(n f̂) ≤ bⁿ over the sample. `normalised` divides both sides by bⁿ."""
     observed, _, n = _means(f, over)
     if fact.events or not same(fact.lhs, Mean((generative(over.i),), exp(f))):

@@ -7,8 +7,9 @@ import sympy
 from .conditions import Condition, applicable, defined, nonnegative, positive
 from .functions import DECREASING, FUNCTIONS, INCREASING, NEITHER
 from .normal import collect, normal, split, summands
+from .printing import show
 from .signs import orientation
-from .structure import Refused, Term, show
+from .structure import Refused, Term
 from .symbols import Variable
 from .terms import HOLE, Call, Mean, Pick, Sup, binders, fill, mentions, subterms
 

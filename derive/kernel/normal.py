@@ -13,7 +13,7 @@ from .fractions import HIGHEST_POWER, as_expression, as_fraction, factorise, gen
 from .signs import is_nonnegative, is_positive, orientation
 from .structure import CACHE_SIZE, Refused, Term, key, ordered, rebuild
 from .symbols import Law, Param
-from .terms import Alias, Call, Comparison, Density, Mean, Pick, Sup, depends, is_call, is_closed, subterms
+from .terms import Alias, Call, Comparison, Density, Mean, Pick, Sup, absolute, depends, is_call, is_closed, subterms
 
 MOST_TERMS = 4096
 
@@ -89,7 +89,7 @@ def _rewrite(term: Term) -> Term:
         return _log(normal(term.args[0]))
     if isinstance(term, sympy.Abs):
         inner = normal(term.args[0])
-        return orientation(inner) * inner if orientation(inner) else sympy.Abs(inner)
+        return orientation(inner) * inner if orientation(inner) else absolute(inner)
     if isinstance(term, Mean):
         body = normal(term.body)
         for law in reversed(term.laws):

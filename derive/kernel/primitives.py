@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import sympy
 
-from .structure import Refused, Term, expect, show
+from .printing import show
+from .structure import Refused, Term, expect
 from .symbols import (
     COUNT,
     EXAMPLE,

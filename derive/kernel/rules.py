@@ -9,15 +9,16 @@ import sympy
 
 from .chains import mean
 from .conditions import nonnegative, positive, within
-from .fact import Fact, Inequality, rule
+from .fact import Inequality, rule
 from .finiteness import Finite
 from .functions import INCREASING
 from .ledger import classes, total_cost
 from .monotonicity import Monotonicity
 from .normal import collect, normal, same
 from .primitives import Weight
+from .printing import show
 from .step import Step
-from .structure import Refused, Term, occurrences, ordered, rebuild, show
+from .structure import Refused, Term, occurrences, ordered, rebuild
 from .symbols import POSITIVE, ClassOf, Hypothesis, Index, Kernel, Law, Output, Param, Sample, touched
 from .terms import (
     HOLE,
@@ -34,6 +35,7 @@ from .terms import (
     rename,
     substitute,
 )
+from .theorem import Theorem
 
 REPAIRS = (
     "Use square_moment in place of hoeffding, which needs no tuning; or take .union over a grid of values; "
@@ -41,7 +43,7 @@ REPAIRS = (
 )
 
 
-def _in_context(step: Step, fact: Fact, context: Term) -> Inequality:
+def _in_context(step: Step, fact: Theorem, context: Term) -> Inequality:
     comparison = Monotonicity(fact.lhs, fact.rhs)
     increasing = comparison.direction(context) == INCREASING
     step.needs(frozenset(comparison.conditions))
@@ -62,27 +64,27 @@ def _in_context(step: Step, fact: Fact, context: Term) -> Inequality:
     return (at_lhs, at_rhs) if increasing else (at_rhs, at_lhs)
 
 
-@rule(extended=("fact",))
-def monotone(step: Step, fact: Fact, context: Term) -> Inequality:
+@rule("monotonicity", structural=True, extended=("fact",))
+def monotone(step: Step, fact: Theorem, context: Term) -> Inequality:
     """From a ≤ b, C[a] ≤ C[b] for an increasing context C, and C[b] ≤ C[a] for a decreasing one."""
     return _in_context(step, fact, context)
 
 
-@rule(extended=("fact",))
-def average(step: Step, fact: Fact, laws: tuple[Law, ...]) -> Inequality:
+@rule("expectation", structural=True, extended=("fact",))
+def average(step: Step, fact: Theorem, laws: tuple[Law, ...]) -> Inequality:
     """From a ≤ b, E a ≤ E b, if no event mentions the variables that are averaged."""
     return _in_context(step, fact, mean(laws, HOLE))
 
 
-@rule(extended=("fact", "shift"))
-def rearrange(step: Step, fact: Fact, scale: Term, shift: Term) -> Inequality:
+@rule("rearrange", structural=True, extended=("fact", "shift"))
+def rearrange(step: Step, fact: Theorem, scale: Term, shift: Term) -> Inequality:
     """From a ≤ b, scale·a + shift ≤ scale·b + shift, for a positive scale."""
     step.needs(positive(scale, "scaling an inequality"))
     return scale * fact.lhs + shift, scale * fact.rhs + shift
 
 
-@rule(extended=("fact", "lemma"))
-def using(step: Step, fact: Fact, lemma: Fact, context: Term) -> Inequality:
+@rule("combine", structural=True, extended=("fact", "lemma"))
+def using(step: Step, fact: Theorem, lemma: Theorem, context: Term) -> Inequality:
     """Chain a fact with a lemma that is put in a monotone context. The ledgers merge."""
     low, high = _in_context(step, lemma, context)
     if same(fact.rhs, low):
@@ -95,7 +97,7 @@ def using(step: Step, fact: Fact, lemma: Fact, context: Term) -> Inequality:
     )
 
 
-@rule(extended=("lhs", "rhs"))
+@rule("algebra", structural=True, extended=("lhs", "rhs"))
 def algebra(step: Step, lhs: Term, rhs: Term) -> Inequality:
     """lhs ≤ rhs, where the sign of the difference can be proved or left open."""
     if not same(lhs, rhs):
@@ -103,8 +105,8 @@ def algebra(step: Step, lhs: Term, rhs: Term) -> Inequality:
     return lhs, rhs
 
 
-@rule(extended=("fact",))
-def at(step: Step, fact: Fact, symbol: Param | Kernel, value: Term | Distribution) -> Inequality:
+@rule("substitute", structural=True, extended=("fact",))
+def at(step: Step, fact: Theorem, symbol: Param | Kernel, value: Term | Distribution) -> Inequality:
     """Give a parameter a value, or a declared law a particular law."""
     instantiate(step, symbol, value)
     if isinstance(symbol, Kernel) and any(mentions(x, symbol) for x in occurrences((fact.lhs, fact.rhs), Sample)):
@@ -112,8 +114,8 @@ def at(step: Step, fact: Fact, symbol: Param | Kernel, value: Term | Distributio
     return substitute(fact.lhs, symbol, value), substitute(fact.rhs, symbol, value)
 
 
-@rule(extended=("fact",))
-def at_output(step: Step, fact: Fact, h: Hypothesis, w: Output) -> Inequality:
+@rule("substitute", structural=True, extended=("fact",))
+def at_output(step: Step, fact: Theorem, h: Hypothesis, w: Output) -> Inequality:
     """A fact that always holds for each hypothesis, whatever its class, holds for each value of an output."""
     context = (fact.conditions, fact.premises, fact.finite)
     terms = fact.lhs, fact.rhs, fact.obligations
@@ -212,8 +214,8 @@ def as_tradeoff(term: Term, p: Param) -> tuple[Term, Term, Term] | None:
     return None if parts else (a, b, c)
 
 
-@rule(extended=("fact",))
-def infimum(step: Step, fact: Fact, p: Param) -> Inequality:
+@rule("optimise", structural=True, extended=("fact",))
+def infimum(step: Step, fact: Theorem, p: Param) -> Inequality:
     """From x ≤ a·p + b/p + c for all p > 0, x ≤ 2√(ab) + c. If an event fixes p, then a and b must be fixed too."""
     parts = as_tradeoff(fact.rhs, p)
     if parts is None or mentions(fact.lhs, p) or p.domain != POSITIVE:
@@ -229,7 +231,7 @@ def infimum(step: Step, fact: Fact, p: Param) -> Inequality:
     return fact.lhs, 2 * sympy.sqrt(a * b) + c
 
 
-def quantify(step: Step, fact: Fact, p: Param) -> None:
+def quantify(step: Step, fact: Theorem, p: Param) -> None:
     """Use a fact at every value of a parameter. It must assume nothing of that value, and be finite at each."""
     require_choosable(p)
     step.quantified.add(p)
@@ -238,8 +240,8 @@ def quantify(step: Step, fact: Fact, p: Param) -> None:
         raise Refused(f"the fact holds only where {constraints[0]}, not for every {p}; choose a value with .at")
 
 
-@rule(extended=("fact",), frees=True)
-def release(step: Step, fact: Fact, p: Param) -> Inequality:
+@rule("release", structural=True, extended=("fact",), frees=True)
+def release(step: Step, fact: Theorem, p: Param) -> Inequality:
     """A tail bound for each p holds for all p at once, if p occurs only in a side that is fixed before the data.
 
     The events are then nested, so their intersection costs no more than each. All else in the fact becomes fixed.

@@ -6,50 +6,52 @@ import sympy
 from sympy import exp, log, sqrt
 
 from .conditions import nonnegative, positive, within
-from .fact import Fact, Inequality, rule
+from .fact import Inequality, rule
 from .normal import same
+from .printing import show
 from .rules import REPAIRS, quantify
 from .signs import is_nonnegative
 from .step import Step
-from .structure import Refused, Term, show
+from .structure import Refused, Term
 from .symbols import POSITIVE, PROBABILITY, UNIT, Param
 from .terms import Call, is_call, mentions
+from .theorem import Theorem
 
 
-@rule(extended=("x",))
+@rule("the tangent to exp", extended=("x",))
 def tangent(step: Step, x: Term) -> Inequality:
     """1 + x ≤ exp(x)."""
     return 1 + x, exp(x)
 
 
-@rule()
+@rule("Bennett's lemma")
 def bennett(step: Step, x: Term, b: Term) -> Inequality:
     """exp(x) ≤ 1 + x + x² (exp(b) - 1 - b)/b², for x ≤ b. At b = 0 the factor is 1/2."""
     step.needs(nonnegative(b - x, "bennett"), *([] if b == 0 else [positive(b, "bennett")]))
     return exp(x), 1 + x + x**2 * (sympy.S.Half if b == 0 else (exp(b) - 1 - b) / b**2)
 
 
-@rule()
+@rule("the unexpected Bernstein lemma")
 def unexpected(step: Step, x: Term, b: Term) -> Inequality:
     """exp(-x - x² (-b - log(1 - b))/b²) ≤ 1 - x, for x ≤ b and 0 < b < 1."""
     step.needs(nonnegative(b - x, "unexpected"), within(b, PROBABILITY, "unexpected"))
     return exp(-x - x**2 * (-b - log(1 - b)) / b**2), 1 - x
 
 
-@rule(extended=("a", "b"))
+@rule("the AM–GM inequality", extended=("a", "b"))
 def am_gm(step: Step, a: Term, b: Term) -> Inequality:
     """2√(ab) ≤ a + b, for a, b ≥ 0."""
     step.needs(nonnegative(a, "am_gm"), nonnegative(b, "am_gm"))
     return 2 * sqrt(a * b), a + b
 
 
-@rule()
+@rule("Pinsker's inequality")
 def pinsker(step: Step, p: Term, q: Term) -> Inequality:
     """2(q - p)² ≤ kl(p, q)."""
     return 2 * (q - p) ** 2, Call("kl", p, q)
 
 
-@rule()
+@rule("the refined Pinsker inequality")
 def refined_pinsker(step: Step, p: Term, q: Term) -> Inequality:
     """q - p ≤ √(2q kl(p, q)), for p, q in [0, 1]."""
     # Checked here because q = 0 cancels the kl, and its domain with it.
@@ -57,7 +59,7 @@ def refined_pinsker(step: Step, p: Term, q: Term) -> Inequality:
     return q - p, sqrt(2 * q * Call("kl", p, q))
 
 
-@rule()
+@rule("the fast-rate lemma for a coin")
 def coin_fast_rate(step: Step, a: Term, b: Term, lam: Term, gamma: Term) -> Inequality:
     """exp(λ(a - γb)) + exp(λ(b - γa)) ≤ 2, for a, b in [0, 1], λ, γ > 0 and exp(λ) + exp(-λγ) ≤ 2.
 
@@ -69,8 +71,8 @@ def coin_fast_rate(step: Step, a: Term, b: Term, lam: Term, gamma: Term) -> Ineq
     return exp(lam * (a - gamma * b)) + exp(lam * (b - gamma * a)), sympy.Integer(2)
 
 
-@rule(extended=("fact",))
-def invert(step: Step, fact: Fact, x: Term, lower: bool = False) -> Inequality:
+@rule("solve", structural=True, extended=("fact",))
+def invert(step: Step, fact: Theorem, x: Term, lower: bool = False) -> Inequality:
     """Solve kl(p, x) ≤ b, x² ≤ b, |x| ≤ b or δ ≤ binomial_cdf(k, n, x) for x. `lower` takes kl's lower end."""
     lhs, rhs = fact.lhs, fact.rhs
     if is_call(lhs, "kl") and same(lhs.arguments[1], x):
@@ -85,8 +87,8 @@ def invert(step: Step, fact: Fact, x: Term, lower: bool = False) -> Inequality:
     raise Refused(f"cannot solve {show(lhs)} ≤ {show(rhs)} for {show(x)}; isolate a kl, a square or a cdf of it first")
 
 
-@rule(extended=("fact",))
-def kl_variational(step: Step, fact: Fact, t: Param, p: Term, q: Term) -> Inequality:
+@rule("the variational form of kl", extended=("fact",))
+def kl_variational(step: Step, fact: Theorem, t: Param, p: Term, q: Term) -> Inequality:
     """From -t p - log(1 - q + q e^-t) ≤ b for all t > 0, q ≤ kl_up(p, b). For p ≤ q the supremum over t is kl(p, q)."""
     quantify(step, fact, t)
     if t in fact.fixed:

@@ -7,18 +7,20 @@ from sympy import exp, log, sqrt
 
 from .chains import mean
 from .conditions import positive
-from .fact import Fact, Inequality, rule
+from .fact import Inequality, rule
 from .ledger import Claim, Event
 from .normal import same
 from .primitives import Statistic, Value
-from .settings import Standard
+from .printing import show
+from .settings import setting_of
 from .step import Step
-from .structure import Node, Refused, Term, show
+from .structure import Node, Refused, Term
 from .symbols import Gaussian, Hypothesis, Kernel, Law, Noise, Param, Sample, Uniform, generative
 from .terms import Alias, Call, Loss, Mean, depends, free, is_closed, subterms
+from .theorem import Theorem
 
 
-@rule()
+@rule("the Gaussian integral")
 def gaussian_integral(step: Step, a: Term, b: Term, noise: Noise) -> Inequality:
     """exp(a²/(2(1 + b)))/√(1 + b) ≤ E exp(aG - bG²/2), for a standard normal G and b > -1. In truth an equality."""
     if depends(a, noise) or depends(b, noise):
@@ -28,14 +30,14 @@ def gaussian_integral(step: Step, a: Term, b: Term, noise: Noise) -> Inequality:
     return exp(a**2 / (2 * (1 + b))) / sqrt(1 + b), Mean((Gaussian(noise),), exp(a * g - b * g**2 / 2))
 
 
-@rule(extended=("fact",))
-def ville(step: Step, fact: Fact, f: Term, over: Sample, laws: tuple[Law, ...], delta: Term) -> Inequality:
+@rule("Ville's inequality", extended=("fact",))
+def ville(step: Step, fact: Theorem, f: Term, over: Sample, laws: tuple[Law, ...], delta: Term) -> Inequality:
     """From E exp(f) ≤ b over one entry: with probability 1 - δ, E_laws exp(Σ_i (f - log b)) ≤ 1/δ for all n.
 
     That mixture is a nonnegative supermartingale, provided that nothing in it changes with n.
     """
-    setting = over.setting
-    if not isinstance(setting, Standard) or over != setting.Z:
+    setting = setting_of(over)
+    if not setting.is_one_stream or over != setting.Z:
         raise Refused("Ville's inequality is about one stream of examples; use the sample of the Standard setting")
     if fact.events or depends(fact.rhs, over) or not same(fact.lhs, Mean((generative(over.i),), exp(f))):
         raise Refused(f"ville needs a bound on E exp({show(f)}) over {over.i} that always holds")

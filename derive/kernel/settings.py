@@ -112,6 +112,60 @@ class Setting(Owner):
     def symbols(self) -> tuple[Any, ...]:
         return self.W, self.loss_domain, *([self.sigma] if self.is_subgaussian else [])
 
+    # What tells one setting from another. No other code asks for the class of a setting.
+
+    @property
+    def printed_name(self) -> str:
+        return type(self).__name__
+
+    @property
+    def is_one_stream(self) -> bool:
+        """Whether Z is the only data, so that it can be the first n examples of an endless stream."""
+        return False
+
+    @property
+    def split_off_sample(self) -> Sample | None:
+        """The part of the sample that is set aside for a prior, if the sample is split."""
+        return None
+
+    @property
+    def whole_sample_size(self) -> Term:
+        """The size of the sample before any split."""
+        return self.n
+
+    @property
+    def paired_samples(self) -> tuple[Sample, ...]:
+        """The two halves of the supersample, if the learner is given one example of each pair."""
+        return ()
+
+    @property
+    def selection_coins(self) -> Sample | None:
+        """The coins that pick one example of each pair."""
+        return None
+
+    @property
+    def declared_variables(self) -> tuple[Output | Sample, ...]:
+        """The variables that a user has declared, with Z."""
+        return ()
+
+    @property
+    def concentrating_sample(self) -> Sample:
+        """The sample over which the training loss concentrates, given all that a prior may see."""
+        return self.selection_coins or self.Z
+
+    def concentrating_loss_of(self, w: Variable) -> Term:
+        """The term whose mean over that sample is compared with its expectation."""
+        return self.loss_of(w)
+
+    def ghost_loss_of(self, w: Variable) -> Term:
+        """The loss on an example at the index that the learner has not seen."""
+        return Loss(w, self.ghost_sample.i)
+
+    @property
+    def unseen_loss(self) -> Term:
+        """What a bound in this setting compares the training loss with: the risk, unless there are unpicked points."""
+        return self.risk
+
     # The loss.
 
     @property
@@ -258,6 +312,10 @@ def setting_of(variable: Variable) -> Setting:
 class Standard(Setting):
     """A learner sees n i.i.d. examples Z and returns W."""
 
+    @property
+    def is_one_stream(self) -> bool:
+        return True
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class HoldOut(Setting):
@@ -279,6 +337,14 @@ class HoldOut(Setting):
     @property
     def side_data(self) -> tuple[Sample, ...]:
         return (self.Z_prior,)
+
+    @property
+    def split_off_sample(self) -> Sample:
+        return self.Z_prior
+
+    @property
+    def whole_sample_size(self) -> Term:
+        return self.Z_prior.index.size + self.n
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -311,6 +377,21 @@ class RandomSubset(Setting):
     @property
     def side_data(self) -> tuple[Sample, ...]:
         return self.Z0, self.Z1
+
+    @property
+    def paired_samples(self) -> tuple[Sample, ...]:
+        return self.Z0, self.Z1
+
+    @property
+    def selection_coins(self) -> Sample:
+        return self.S
+
+    def concentrating_loss_of(self, w: Variable) -> Term:
+        return self.loss_of(w) - self.ghost_loss_of(w)
+
+    @property
+    def unseen_loss(self) -> Term:
+        return self.test_loss
 
     def loss_of(self, w: Variable) -> Term:
         return Pick(self.S.i, Loss(w, self.Z0.i), Loss(w, self.Z1.i))

@@ -12,8 +12,9 @@ from .finiteness import Finite, infinities, unproved
 from .ledger import Choice, Claim, Event, Premise, choices, classes, fixed_by, merged, tallied, total_cost
 from .modelling import Assumption
 from .normal import normal, same
+from .printing import show
 from .signs import is_nonnegative
-from .structure import Refused, Term, digest, ordered, show
+from .structure import Refused, Term, digest, ordered
 from .symbols import Hypothesis, Param
 from .terms import Divergence, free
 

@@ -11,6 +11,8 @@ from typing import Any, Self, TypeAlias, TypeVar, get_args, get_origin, get_type
 
 import sympy
 
+from .printing import printer, show
+
 Term: TypeAlias = sympy.Expr
 CACHE_SIZE = 1 << 15
 
@@ -20,21 +22,11 @@ class Refused(ValueError):
 
     def _render_traceback_(self) -> list[str]:
         """What IPython shows in place of the kernel's frames."""
-        from ..display.advice import advice
+        return printer().refusal_lines(self)
 
-        return advice(self)
-
-    def _repr_markdown_(self) -> str:
+    def _repr_markdown_(self) -> str | None:
         """The same advice, for a refusal that was caught."""
-        from ..display.advice import as_markdown
-
-        return as_markdown(self)
-
-
-def show(thing: object) -> str:
-    from ..notation import text  # printing is untrusted, and only messages use it
-
-    return text(thing)
+        return printer().refusal_markdown(self)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -67,10 +59,8 @@ class Record:
     def __repr__(self) -> str:
         return show(self)
 
-    def _repr_latex_(self) -> str:
-        from ..display.terms import typeset
-
-        return typeset(self)
+    def _repr_latex_(self) -> str | None:
+        return printer().notebook_latex(self)
 
 
 class Node(sympy.Symbol):  # type: ignore[misc]
@@ -91,16 +81,19 @@ class Node(sympy.Symbol):  # type: ignore[misc]
     def __reduce_ex__(self, protocol: object) -> tuple[type, tuple[Any, ...]]:
         return type(self), self.parts
 
-    def _sympystr(self, printer: object) -> str:
+    # The hooks through which sympy and IPython print a symbol.
+
+    def _sympystr(self, _: object) -> str:
         return show(self)
 
-    def _pretty(self, printer: Any) -> Any:
-        return printer._print(show(self))
+    def _pretty(self, pretty_printer: Any) -> Any:
+        return pretty_printer._print(show(self))
 
-    def _latex(self, printer: object) -> str:
-        from ..notation import latex
+    def _latex(self, _: object) -> str:
+        return printer().latex(self)
 
-        return latex(self)
+    def _repr_latex_(self) -> str | None:
+        return printer().notebook_latex(self)
 
 
 def key(part: object) -> str:
@@ -124,8 +117,13 @@ def _expression_key(term: Term) -> str:
     return f"{type(term).__name__}({','.join(sorted(arguments) if term.is_Add or term.is_Mul else arguments)})"
 
 
+def stored_name(kind: type) -> str:
+    """The name of a class in keys and in stored derivations. A class that is renamed keeps it in `stored_as`."""
+    return str(vars(kind).get("stored_as", kind.__name__))
+
+
 def digest(kind: type, parts: tuple[object, ...]) -> str:
-    return f"{kind.__name__}_{hashlib.blake2b(key(parts).encode(), digest_size=16).hexdigest()}"
+    return f"{stored_name(kind)}_{hashlib.blake2b(key(parts).encode(), digest_size=16).hexdigest()}"
 
 
 T = TypeVar("T")
@@ -187,4 +185,4 @@ def _describe(expected: Any) -> str:
         return " or ".join(map(_describe, get_args(expected)))
     if get_origin(expected) is tuple:
         return f"a tuple, each item {_describe(get_args(expected)[0])}"
-    return {sympy.Expr: "a term", type(None): "None"}.get(expected, f"a {expected.__name__}")
+    return {sympy.Expr: "a term", type(None): "None"}.get(expected, f"a {stored_name(expected)}")

@@ -12,10 +12,11 @@ from .fact import Inequality, rule
 from .graph import joint_law
 from .modelling import PICKED_ONLY, Assumption
 from .primitives import Sensitivity
-from .settings import RandomSubset, setting_of
+from .printing import show
+from .settings import Setting, setting_of
 from .step import Step
-from .structure import Node, Refused, Term, occurrences, rebuild, show
-from .symbols import COIN, EXAMPLE, Coordinate, Hypothesis, Output, Owner, Param, Sample, Uniform, generative, touched
+from .structure import Node, Refused, Term, occurrences, rebuild
+from .symbols import COIN, EXAMPLE, Coordinate, Hypothesis, Output, Param, Sample, Uniform, generative, touched
 from .terms import Call, Distribution, Loss, Mean, Pick, Reading, Sup, binders, free, specialise, subterms
 
 
@@ -36,7 +37,7 @@ def rademacher_complexity(f: Term, h: Hypothesis | Output, over: Sample) -> Term
     return Mean((generative(signs),), Sup(h, Mean((Uniform(over.index),), sign(over) * f)))
 
 
-@rule()
+@rule("symmetrization")
 def symmetrization(step: Step, f: Term, h: Hypothesis, over: Sample) -> Inequality:
     """E sup_h (q - f̂) ≤ 2 E Rad(f), where f̂ is the sample mean of f and q its expectation."""
     if over in free(f):
@@ -82,7 +83,7 @@ def _on(term: Term, entry: Coordinate, other: Coordinate) -> Term:
     return moved
 
 
-@rule()
+@rule("swapping by fair coins")
 def swap(step: Step, f: Term, a: Sample, b: Sample, coins: Sample) -> Inequality:
     """Letting fair coins exchange the entries of two samples of examples does not change the mean of f."""
     alike = a != b and a.source == b.source == EXAMPLE and coins.source == COIN and a.index == b.index == coins.index
@@ -96,16 +97,16 @@ def swap(step: Step, f: Term, a: Sample, b: Sample, coins: Sample) -> Inequality
     return Mean(laws, f), Mean((*laws, generative(coins)), _exchanged(f, {a, b}, {a, b, coins}, tossed))
 
 
-@rule()
+@rule("the held-out identity")
 def held_out(step: Step, f: Term, reverse: bool = False) -> Inequality:
     """f(W, sample) has the same mean on a fresh sample as on the points that were not picked. Write f with Z0.
 
     The learner ignores those points. No graph can say so, since which points they are depends on the coins.
     """
-    setting = next(iter(occurrences(f, Owner)), None)
-    if not isinstance(setting, RandomSubset):
+    setting = next(iter(occurrences(f, Setting)), None)
+    if setting is None or (coins := setting.selection_coins) is None:
         raise Refused("held_out is about the points that a learner has not seen; use the RandomSubset setting")
-    first, second = setting.Z0, setting.Z1
+    first, second = setting.paired_samples
     if not free(f) <= {setting.W, first, first.i}:
         raise Refused(f"held_out needs a term in {setting.W} and {first.i} alone, or in their means, not {show(f)}")
     if first.i in free(f):
@@ -113,7 +114,7 @@ def held_out(step: Step, f: Term, reverse: bool = False) -> Inequality:
     step.assumptions.add(Assumption(PICKED_ONLY))
 
     def unpicked(term: Term, entry: Coordinate) -> Term:
-        return Pick(setting.S.i, _on(term, entry, second.i), term)
+        return Pick(coins.i, _on(term, entry, second.i), term)
 
     sides = Mean((generative(first),), f), _exchanged(f, {first}, set(setting.data), unpicked)
     fresh, ghost = (mean(joint_law(free(side)), side) for side in sides)
@@ -126,10 +127,10 @@ def stability(law: Distribution) -> Term:
     return Sensitivity(Mean((law,), Loss(law.out, setting.ghost_sample.i)), setting.Z)
 
 
-@rule()
+@rule("replace-one stability")
 def replace_one(step: Step, law: Distribution) -> Inequality:
     """The expected gap of a law of W is at most its stability: exchange each training example with a fresh one."""
     setting = setting_of(law.out)
-    if isinstance(setting, RandomSubset) or law.out != setting.W or not set(law.given) <= set(setting.data):
+    if setting.paired_samples or law.out != setting.W or not set(law.given) <= set(setting.data):
         raise Refused("replace_one needs a law of W given the data, in the Standard or the HoldOut setting")
     return Mean((generative(setting.Z), law), setting.gap), stability(law)

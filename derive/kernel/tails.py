@@ -9,19 +9,20 @@ import sympy
 
 from .chains import mean
 from .conditions import nonnegative, positive, within
-from .fact import Fact, Inequality, rule
+from .fact import Inequality, rule
 from .graph import ancestry, joint_law
 from .ledger import Choice, Claim, Event, merged
 from .modelling import COUNTABLE, Assumption
 from .normal import same
 from .primitives import Weight
+from .printing import show
 from .rules import instantiate, require_choosable, require_no_index
-from .settings import HoldOut
 from .signs import is_nonnegative, is_positive
 from .step import Step
-from .structure import Node, Refused, Term, occurrences, ordered, show
+from .structure import Node, Refused, Term, occurrences, ordered
 from .symbols import COUNT, ClassOf, Hypothesis, Kernel, Output, Param, Sample
 from .terms import Call, free, is_closed, mentions, substitute
+from .theorem import Theorem
 
 Sources = Output | Sample | tuple[Output | Sample, ...] | None
 
@@ -39,7 +40,7 @@ def _require_constant(cost: Term) -> None:
         raise Refused(f"a failure probability must be fixed before the data, and {show(cost)} is not; use a parameter")
 
 
-@rule(extended=("g",))
+@rule("Markov's inequality", extended=("g",))
 def markov(step: Step, g: Term, delta: Term, over: Sources = None) -> Inequality:
     """g ≤ E[g]/δ with probability at least 1 - δ, for g ≥ 0.
 
@@ -53,8 +54,8 @@ def markov(step: Step, g: Term, delta: Term, over: Sources = None) -> Inequality
     return g, bound
 
 
-@rule(extended=("a", "b"))
-def from_probability(step: Step, fact: Fact, a: Term, b: Term, over: Sources = None) -> Inequality:
+@rule("tail bound", structural=True, extended=("a", "b"))
+def from_probability(step: Step, fact: Theorem, a: Term, b: Term, over: Sources = None) -> Inequality:
     """From P(a > b) ≤ δ under the true law, a ≤ b with probability at least 1 - δ."""
     if fact.events:
         raise Refused("the bound on the probability is itself a tail bound; start from one that always holds")
@@ -69,8 +70,8 @@ def from_probability(step: Step, fact: Fact, a: Term, b: Term, over: Sources = N
     return a, b
 
 
-@rule(extended=("fact",))
-def to_probability(step: Step, fact: Fact) -> Inequality:
+@rule("probability", structural=True, extended=("fact",))
+def to_probability(step: Step, fact: Theorem) -> Inequality:
     """From a ≤ b with probability at least 1 - δ, P(a > b) ≤ δ, which always holds."""
     if not fact.events:
         raise Refused("the fact always holds, so there is no probability to bound")
@@ -81,9 +82,9 @@ def to_probability(step: Step, fact: Fact) -> Inequality:
     return mean(joint_law(free(failure), (v for event in fact.events for v in event.over)), failure), fact.delta
 
 
-@rule(extended=("fact",))
+@rule("a union bound over a grid", extended=("fact",))
 def union(
-    step: Step, fact: Fact, k: Param, p: Param, grid: Term, delta: Param, weight: Term, finite: bool = False
+    step: Step, fact: Theorem, k: Param, p: Param, grid: Term, delta: Param, weight: Term, finite: bool = False
 ) -> Inequality:
     """A tail bound at level δ for each p holds for all p = grid(k) at once, with δ·weight(k) for δ, if Σ weight ≤ 1.
 
@@ -134,8 +135,8 @@ def _require_proved_for_all(step: Step, symbol: Choice) -> None:
         )
 
 
-@rule(extended=("fact",), frees=True)
-def union_over(step: Step, fact: Fact, member: Param | Kernel | Hypothesis) -> Inequality:
+@rule("a union bound", extended=("fact",), frees=True)
+def union_over(step: Step, fact: Theorem, member: Param | Kernel | Hypothesis) -> Inequality:
     """A tail bound for each of N hypotheses, laws or values holds for all N at once, at N times the cost.
 
     Parameters that are listed together are one member. A member that fails an open condition is left out.
@@ -160,7 +161,7 @@ def union_over(step: Step, fact: Fact, member: Param | Kernel | Hypothesis) -> I
     return fact.lhs, fact.rhs
 
 
-def _shared_out(step: Step, fact: Fact, delta: Param, share: Term, members: tuple[Choice, ...]) -> Inequality:
+def _shared_out(step: Step, fact: Theorem, delta: Param, share: Term, members: tuple[Choice, ...]) -> Inequality:
     """Give the member at hand this share of δ. The caller knows that the shares of all members sum to at most 1."""
     if not same(fact.delta, delta):
         raise Refused(f"the union shares out {delta}, but the fact fails with probability {show(fact.delta)}")
@@ -176,8 +177,8 @@ def _shared_out(step: Step, fact: Fact, delta: Param, share: Term, members: tupl
     return substitute(fact.lhs, delta, delta * share), substitute(fact.rhs, delta, delta * share)
 
 
-@rule(extended=("fact",), frees=True)
-def weighted_union(step: Step, fact: Fact, member: Hypothesis | ClassOf, delta: Param) -> Inequality:
+@rule("a weighted union bound", extended=("fact",), frees=True)
+def weighted_union(step: Step, fact: Theorem, member: Hypothesis | ClassOf, delta: Param) -> Inequality:
     """A tail bound for each of countably many hypotheses or classes holds for all at once, with δ·weight for δ."""
     if member not in fact.fixed:
         raise Refused(f"no event fixes {member}, so the fact already holds for all of them at once")
@@ -187,16 +188,16 @@ def weighted_union(step: Step, fact: Fact, member: Hypothesis | ClassOf, delta: 
     return _shared_out(step, fact, delta, Weight(member), (member,))
 
 
-@rule(extended=("fact",))
-def union_over_splits(step: Step, fact: Fact, delta: Param) -> Inequality:
+@rule("a union bound over splits", extended=("fact",))
+def union_over_splits(step: Step, fact: Theorem, delta: Param) -> Inequality:
     """A tail bound for a split that ignores the data holds for all splits at once, with δ/(n C(n, n_prior)) for δ.
 
     There are n sizes of the prior's part. Whatever is computed from a part sees it in the order of the sample.
     """
     setting = fact.setting
-    if not isinstance(setting, HoldOut):
+    if setting is None or setting.split_off_sample is None:
         raise Refused("a union over splits needs a fact in the HoldOut setting")
-    kept, rest = setting.Z_prior.index.size, setting.n
+    kept, rest = setting.split_off_sample.index.size, setting.n
     share = sympy.exp(-Call("log_ways", kept, rest)) / (kept + rest)
     lhs, rhs = _shared_out(step, fact, delta, share, ())
     (event,) = step.events

@@ -10,7 +10,8 @@ from typing import Any
 import sympy
 
 from .functions import FUNCTIONS
-from .structure import CACHE_SIZE, Node, Refused, Term, contents, expect, rebuild, show
+from .printing import show
+from .structure import CACHE_SIZE, Node, Refused, Term, contents, expect, key, rebuild
 from .symbols import (
     COIN,
     EXAMPLE,
@@ -52,7 +53,9 @@ def _inexact(value: object) -> Refused:
 def _admit(term: Term) -> Term:
     if isinstance(term, Node) or term.is_Rational or term in (sympy.pi, sympy.E):
         return term
-    if isinstance(term, sympy.Add | sympy.Mul | sympy.Pow | sympy.exp | sympy.Abs):
+    if isinstance(term, sympy.Abs):
+        return absolute(_admit(term.args[0]))
+    if isinstance(term, sympy.Add | sympy.Mul | sympy.Pow | sympy.exp):
         return term.func(*map(_admit, term.args))  # built anew, in case sympy was told not to evaluate it
     if isinstance(term, sympy.log) and len(term.args) == 1:
         return rebuild(term, _admit)
@@ -69,6 +72,19 @@ def _admit(term: Term) -> Term:
     if term.is_Atom:
         raise Refused(f"{term} is not a real number; look for a division by 0, or a log or root of a negative number")
     raise Refused(f"the kernel knows nothing about {type(term).__name__}; use powers, exp, log, abs, min, max or kl")
+
+
+def absolute(term: Term) -> Term:
+    """|term|. sympy chooses between |a - b| and |b - a| by how a and b print, so the kernel chooses again by keys."""
+
+    def oriented(factor: Term) -> Term:
+        if factor.is_Pow:
+            return oriented(factor.base) ** factor.exp
+        if not isinstance(factor, sympy.Abs) or not factor.args[0].is_Add:
+            return factor
+        return sympy.Abs(min(factor.args[0], -factor.args[0], key=key), evaluate=False)
+
+    return sympy.Mul(*map(oriented, sympy.Mul.make_args(sympy.Abs(term))))
 
 
 class Loss(Node):

@@ -17,8 +17,7 @@ from ...derive.kernel.settings import Setting
 from ...derive.kernel.structure import Term, occurrences, ordered
 from ...derive.kernel.symbols import Hypothesis, Index, Kernel, Law, Output, Param, Variable, generative, touched
 from ...derive.kernel.terms import Comparison, Divergence, as_term, free, mentions
-from ...derive.quantities import TRAIN, as_mean_loss
-from ...derive.tactics import atoms
+from ...derive.quantities import TRAIN, as_mean_loss, atoms
 from .formulas import Formula, read_function
 
 

@@ -41,7 +41,7 @@ def careless(parent, sides=None, change=lambda step: None):
         return sides or (0, 0)
 
     try:
-        return rule()(unchecked)(parent)
+        return rule("unchecked")(unchecked)(parent)
     finally:
         del RULES["unchecked"]
 

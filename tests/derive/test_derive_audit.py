@@ -65,7 +65,7 @@ def faulty():
             change(step)
             return fact.lhs, fact.rhs
 
-        return rule()(faulty_rule)(both)
+        return rule("faulty")(faulty_rule)(both)
 
     yield apply
     del RULES["faulty_rule"]

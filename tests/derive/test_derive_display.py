@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 import sympy
+from IPython.core.formatters import DisplayFormatter
 from markdown_it import MarkdownIt
 
 from genbounds import catalog, derive
@@ -16,11 +17,14 @@ from genbounds.derive import KL, E, Refused, Standard, exp, kl, latex, log, sqrt
 from genbounds.derive.display.escaping import in_markdown
 from genbounds.derive.display.layout import places
 from genbounds.derive.display.lines import broken, width
-from genbounds.derive.display.steps import LEMMAS, STRUCTURAL, numbered
+from genbounds.derive.display.notebook import register_formatters
+from genbounds.derive.display.steps import REASONS, numbered
 from genbounds.derive.kernel.fact import RULES
 
 s = Standard("unit")
 t, v, c = map(s.param, "tvc")
+NOTEBOOK = DisplayFormatter()
+register_formatters(NOTEBOOK.formatters)
 HOSTILE = r"\(a\) $b$ 5% {c_ ~^ | `d` *e* <b> & [f](g) http://h.i é β 中"
 
 
@@ -53,14 +57,21 @@ def labels(graph):
     ids=str,
 )
 def test_a_term_shows_in_our_notation(term, words):
-    assert str(term) == repr(term) == f"{term}" == words
-    assert term._repr_latex_() == rf"$\displaystyle {latex(term)}$"
+    shown, _ = NOTEBOOK.format(term)
+    assert derive.text(term) == shown["text/plain"] == words
+    assert shown["text/latex"] == rf"$\displaystyle {latex(term)}$"
+
+
+def test_a_sum_prints_its_nodes_in_our_notation_and_in_sympys_order():
+    assert (str(s.risk), str(2 * s.risk)) == ("L(W)", "2*L(W)")
+    assert str(s.gap) in ("L(W) - L̂(W)", "-L̂(W) + L(W)")
 
 
 def test_sympy_prints_its_own_expressions_as_before():
     x = sympy.Symbol("x")
     assert (str(1 - x**2), (1 - x**2)._repr_latex_()) == ("1 - x**2", r"$\displaystyle 1 - x^{2}$")
     assert (str(sympy.sin(t)), str(0.5 * t)) == ("sin(t)", "0.5*t")
+    assert NOTEBOOK.format(1 - x**2)[0] == {"text/plain": "1 - x**2", "text/latex": r"$\displaystyle 1 - x^{2}$"}
 
 
 def test_sympys_algebra_orders_variables_by_its_own_names():
@@ -92,7 +103,8 @@ def test_a_fact_shows_its_statement_without_its_proof():
 
 
 def test_every_rule_has_a_readable_name():
-    assert {*LEMMAS, *STRUCTURAL, "assume"} == set(RULES)
+    assert all(rule.title and "_" not in rule.title for rule in RULES.values())
+    assert {*REASONS, "assume"} == {name for name, rule in RULES.items() if rule.structural}
 
 
 def test_a_proof_names_the_lemma_and_the_cost_of_each_step():

@@ -8,8 +8,7 @@ from derive_support import refused
 from genbounds import derive as d
 from genbounds.derive import E, P, Standard, exp, log
 from genbounds.derive.kernel.symmetry import rademacher_signs
-from genbounds.derive.report import uniform
-from genbounds.derive.trust import status
+from genbounds.derive.trust import status, uniform
 
 s, z, c = Standard("unit"), Standard("zero-one"), d.RandomSubset()
 h, lam, delta, p = s.hypothesis(), s.param("λ"), s.probability(), s.probability("p")

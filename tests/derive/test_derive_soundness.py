@@ -45,7 +45,7 @@ from genbounds.derive.kernel.conditions import Condition
 from genbounds.derive.kernel.normal import normal
 from genbounds.derive.kernel.signs import signs
 from genbounds.derive.kernel.terms import HOLE, Divergence, Mean, free
-from genbounds.derive.report import flavour
+from genbounds.derive.trust import flavour
 
 s = Standard()
 lam, delta, rho, Q = s.param("λ"), s.probability(), s.posterior(), s.prior()

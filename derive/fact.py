@@ -1,180 +1,142 @@
-"""The methods of a fact. Each hands over to a tactic or a printer, so none of them is trusted."""
+"""A fact: a theorem with its methods. Tactics and display meet here alone, and none of it is trusted."""
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, cast
+from functools import wraps
+from typing import Any, ParamSpec, cast
 
-if TYPE_CHECKING:
-    from .display.graph import Graph
-    from .display.proof import Proof
-    from .kernel.fact import Fact
-    from .kernel.ledger import Claim
-    from .kernel.structure import Term
-    from .kernel.symbols import ClassOf, Hypothesis, Kernel, Law, Param
-    from .kernel.tails import Sources
-    from .suggestions import Suggestions
+from . import rewriting, serial, tactics
+from .display.cards import of_fact
+from .display.graph import Graph
+from .display.proof import Proof
+from .display.suggestions import Suggestion, Suggestions
+from .display.theorem import theorem
+from .exponential import over_sample
+from .kernel import rules, tails
+from .kernel.ledger import Claim
+from .kernel.limits import limit
+from .kernel.structure import Term
+from .kernel.symbols import ClassOf, Hypothesis, Kernel, Law, Param
+from .kernel.tails import Sources
+from .kernel.theorem import Theorem
+from .report import as_latex, as_text
+from .serial import record
+from .suggestions import suggest
+from .tuning import minimize
+
+P = ParamSpec("P")
 
 
-class Chaining:
-    # The imports are local because tactics and printers are built on the kernel, which is built on this class.
+class Fact(Theorem):
+    """A proved inequality, lhs ≤ rhs, with all that it assumes.
 
-    @property
-    def _fact(self) -> Fact:
-        return cast("Fact", self)
+    It holds for all values of its variables at which its `events` hold, provided that its `conditions`, `premises`
+    and `assumptions` do, and that the terms in `finite` and `obligations` are finite. Only a lemma can make one.
+    """
 
     def using(self, lemma: Fact) -> Fact:
         """Weaken this fact by another, wherever a side of the other occurs in it. Applies Fubini where needed."""
-        from .rewriting import using
-
-        return using(self._fact, lemma)
+        return as_fact(rewriting.using(self, lemma))
 
     def average(self, *laws: Law) -> Fact:
         """Take expectations of both sides: under the given laws, or by default under the true law of the data."""
-        from .tactics import average
-
-        return average(self._fact, laws)
+        return as_fact(tactics.average(self, laws))
 
     def jensen(self) -> Fact:
         """Move an expectation inside a convex or concave function, wherever that weakens the fact."""
-        from .tactics import apply_jensen
-
-        return apply_jensen(self._fact)
+        return as_fact(tactics.apply_jensen(self))
 
     def markov(self, delta: Term, on: Term | None = None, over: Sources = None) -> Fact:
         """Replace a random term by its mean over δ, at a cost of δ. By default the term is the moment on the right."""
-        from .tactics import apply_markov
-
-        return apply_markov(self._fact, delta, on, over)
+        return as_fact(tactics.apply_markov(self, delta, on, over))
 
     def tensorize(self) -> Fact:
         """From a bound on E exp(f) over one example, a bound over the whole sample."""
-        from .exponential import over_sample
-
-        return over_sample(self._fact)
+        return as_fact(over_sample(self))
 
     def apply(self, function: Callable[[Term], Term]) -> Fact:
         """Apply a monotone function, such as log, exp or sqrt, to both sides."""
-        from .kernel.rules import monotone
-        from .kernel.terms import HOLE
-
-        return monotone(self._fact, function(HOLE))
+        return as_fact(tactics.apply(self, function))
 
     def rearrange(self, scale: Term = 1, shift: Term = 0) -> Fact:
         """Multiply both sides by a positive term, then add a term."""
-        from .kernel.rules import rearrange
-
-        return rearrange(self._fact, scale, shift)
+        return as_fact(rules.rearrange(self, scale, shift))
 
     def isolate(self, target: Term | None = None) -> Fact:
         """Solve for a term, by default the population loss. Inverts exp, log, squares, kl and the binomial cdf."""
-        from .tactics import isolate
-
-        return isolate(self._fact, target)
+        return as_fact(tactics.isolate(self, target))
 
     def at(self, symbol: Param | Kernel | Hypothesis, value: Term | Law) -> Fact:
         """Give a parameter a value, a declared law a particular law, or a hypothesis the value of an output."""
-        from .kernel.rules import at, at_output
-        from .kernel.symbols import Hypothesis
-
         if isinstance(symbol, Hypothesis):
-            return at_output(self._fact, symbol, value)  # type: ignore[arg-type]
-        return at(self._fact, symbol, value)
+            return as_fact(rules.at_output(self, symbol, value))  # type: ignore[arg-type]
+        return as_fact(rules.at(self, symbol, value))
 
     def minimize(self, p: Param) -> Fact:
         """Choose the best value of a parameter, in closed form."""
-        from .tuning import minimize
-
-        return minimize(self._fact, p)
+        return as_fact(minimize(self, p))
 
     def release(self, p: Param) -> Fact:
         """Free a fixed parameter that occurs only in a side that does not depend on the data."""
-        from .kernel.rules import release
-
-        return release(self._fact, p)
+        return as_fact(rules.release(self, p))
 
     def union(self, k: Param, p: Param, grid: Term, delta: Param, weight: Term, finite: bool = False) -> Fact:
         """Make the fact hold for all p = grid(k) at once, giving the kth the share weight(k) of δ.
 
         A `finite` grid has 1/weight points, and any later k stands for the last one.
         """
-        from .kernel.tails import union
-
-        return union(self._fact, k, p, grid, delta, weight, finite)
+        return as_fact(tails.union(self, k, p, grid, delta, weight, finite))
 
     def union_over(self, member: Param | Kernel | Hypothesis, delta: Param | None = None) -> Fact:
         """Make the fact hold for all N members of a finite class or list. With `delta`, each gets δ/N."""
-        from .kernel.tails import union_over
-
-        joined = union_over(self._fact, member)
-        return joined if delta is None else joined.at(delta, delta / member.among)
+        return as_fact(tactics.union_over(self, member, delta))
 
     def weighted_union(self, member: Hypothesis | ClassOf, delta: Param) -> Fact:
         """Make the fact hold for countably many hypotheses or classes at once. Each gets δ × weight(member)."""
-        from .kernel.tails import weighted_union
-
-        return weighted_union(self._fact, member, delta)
+        return as_fact(tails.weighted_union(self, member, delta))
 
     def limit(self, p: Param, end: Term) -> Fact:
         """Let a parameter tend to an end of its domain, at which both sides are continuous."""
-        from .kernel.limits import limit
-
-        return limit(self._fact, p, end)
+        return as_fact(limit(self, p, end))
 
     def weaken(self, rhs: Term) -> Fact:
         """Replace the right side by a term that algebra shows to be no smaller."""
-        from .tactics import weaken
-
-        return weaken(self._fact, rhs)
+        return as_fact(tactics.weaken(self, rhs))
 
     def guarded(self, term: Term, rhs: Term | None = None) -> Fact:
         """Claim the fact only where a nonnegative term is 0, and put 0 for it on the right, or `rhs` if given."""
-        from .tactics import guarded
+        return as_fact(tactics.guarded(self, term, rhs))
 
-        return guarded(self._fact, term, rhs)
-
-    def suggest(self) -> Suggestions:
+    def suggest(self) -> Suggestions[Fact]:
         """The lemmas and steps that fit this fact next, each with its code and what it would conclude."""
-        from .suggestions import suggest
-
-        return suggest(self._fact)
+        return Suggestions(Suggestion(lemma, code, as_fact(result)) for lemma, code, result in suggest(self))
 
     @property
     def inequality(self) -> Claim:
         """The two sides alone, to print or display. It says nothing of the confidence or the assumptions."""
-        from .kernel.ledger import Claim
-
-        return Claim(self._fact.lhs, self._fact.rhs)
+        return Claim(self.lhs, self.rhs)
 
     def text(self, proof: bool = True) -> str:
         """The inequality, its confidence, what is fixed before the data, its assumptions, and its steps."""
-        from .report import as_text
-
-        return as_text(self._fact, proof)
+        return as_text(self, proof)
 
     def latex(self, proof: bool = True) -> str:
         """The same as `text`, as a LaTeX formula."""
-        from .report import as_latex
-
-        return as_latex(self._fact, proof)
+        return as_latex(self, proof)
 
     def proof(self) -> Proof:
         """The numbered steps, each with the lemma behind it and its cost in δ. A notebook typesets them."""
-        from .display.proof import Proof
-
-        return Proof(self._fact)
+        return Proof(self)
 
     def graph(self) -> Graph:
         """A drawing of which step rests on which. A notebook shows it, and `.save(path)` writes it."""
-        from .display.graph import Graph
-
-        return Graph(self._fact)
+        return Graph(self)
 
     def theorem(self, name: str | None = None, standalone: bool = False) -> str:
         """LaTeX for a theorem with its assumptions, and its proof. With `standalone`, a whole document."""
-        from .display.theorem import theorem
-
-        return theorem(self._fact, name, standalone)
+        return theorem(self, name, standalone)
 
     def __str__(self) -> str:
         return self.text()
@@ -183,17 +145,37 @@ class Chaining:
         return self.text(proof=False)
 
     def _repr_markdown_(self) -> str:
-        from .display.cards import of_fact
-
-        return of_fact(self._fact).markdown()
+        return of_fact(self).markdown()
 
     def _repr_latex_(self) -> str:
-        from .display.cards import of_fact
-
-        return of_fact(self._fact).latex()
+        return of_fact(self).latex()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy is proved again from the steps."""
-        from .serial import record, replay
+        return replay, (record(self),)
 
-        return replay, (record(self._fact),)
+
+def as_fact(theorem: Theorem) -> Fact:
+    """Give a theorem, and each step of its proof, the methods of a fact. It stays the same object."""
+    pending = [theorem]
+    while pending:
+        step = pending.pop()
+        if not isinstance(step, Fact):
+            object.__setattr__(step, "__class__", Fact)
+            pending += step.parents
+    return cast(Fact, theorem)
+
+
+def lifted(prove: Callable[P, Theorem]) -> Callable[P, Fact]:
+    """A rule or a tactic as users call it, returning a fact."""
+
+    @wraps(prove, updated=())
+    def call(*args: P.args, **kwargs: P.kwargs) -> Fact:
+        return as_fact(prove(*args, **kwargs))
+
+    call.__signature__ = inspect.signature(prove).replace(return_annotation="Fact")  # type: ignore[attr-defined]
+    call.__module__ = __package__  # where pickle finds it
+    return call
+
+
+replay = lifted(serial.replay)

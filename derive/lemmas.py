@@ -1,0 +1,100 @@
+"""The kernel's lemmas and the tactics with which a derivation starts, as functions that return facts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import wraps
+from typing import ParamSpec
+
+from . import arguments, exponential, given, tactics
+from .fact import Fact, as_fact, lifted
+from .kernel import classes, differences, measures, moments, scalars, sequences, symmetry, tails
+from .kernel.structure import Term
+
+Arguments = ParamSpec("Arguments")
+Stated = tuple[Term, ...] | Fact
+
+chernoff_kl = lifted(arguments.chernoff_kl)
+mcdiarmid = lifted(arguments.mcdiarmid)
+sampled_loss_bound = lifted(arguments.sampled_loss_bound)
+monte_carlo = lifted(arguments.monte_carlo)
+
+chernoff = lifted(exponential.chernoff)
+tilt = lifted(exponential.tilt)
+to_average = lifted(exponential.to_average)
+to_pac_bayes = lifted(exponential.to_pac_bayes)
+to_single_draw = lifted(exponential.to_single_draw)
+
+cite = lifted(given.cite)
+cumulant_bound = lifted(given.cumulant_bound)
+suppose = lifted(given.suppose)
+
+contraction = lifted(classes.contraction)
+count_patterns = lifted(classes.count_patterns)
+sauer = lifted(classes.sauer)
+
+bounded_differences = lifted(differences.bounded_differences)
+
+change_of_measure = lifted(measures.change_of_measure)
+data_processing = lifted(measures.data_processing)
+decouple = lifted(measures.decouple)
+donsker_varadhan = lifted(measures.donsker_varadhan)
+event_kl = lifted(measures.event_kl)
+hoelder = lifted(measures.hoelder)
+jensen = lifted(measures.jensen)
+radon_nikodym = lifted(measures.radon_nikodym)
+supremum = lifted(measures.supremum)
+
+bernoulli_moment = lifted(moments.bernoulli_moment)
+cdf_inversion = lifted(moments.cdf_inversion)
+hoeffding = lifted(moments.hoeffding)
+maurer = lifted(moments.maurer)
+square_moment = lifted(moments.square_moment)
+tensorize = lifted(moments.tensorize)
+variance_moment = lifted(moments.variance_moment)
+
+am_gm = lifted(scalars.am_gm)
+bennett = lifted(scalars.bennett)
+coin_fast_rate = lifted(scalars.coin_fast_rate)
+invert = lifted(scalars.invert)
+kl_variational = lifted(scalars.kl_variational)
+pinsker = lifted(scalars.pinsker)
+refined_pinsker = lifted(scalars.refined_pinsker)
+tangent = lifted(scalars.tangent)
+unexpected = lifted(scalars.unexpected)
+
+gaussian_integral = lifted(sequences.gaussian_integral)
+ville = lifted(sequences.ville)
+
+held_out = lifted(symmetry.held_out)
+replace_one = lifted(symmetry.replace_one)
+swap = lifted(symmetry.swap)
+symmetrization = lifted(symmetry.symmetrization)
+
+from_probability = lifted(tails.from_probability)
+markov = lifted(tails.markov)
+to_probability = lifted(tails.to_probability)
+union_over_splits = lifted(tails.union_over_splits)
+
+algebra = lifted(tactics.algebra)
+
+
+def lemma(source: str) -> Callable[[Callable[Arguments, Stated]], Callable[Arguments, Fact]]:
+    """Make a lemma of a function that returns (lhs, rhs), and then any terms that must be nonnegative.
+
+    The lemma is assumed, not proved: its name and `source` are shown on every fact and certificate that rests on it.
+    It is taken to hold for every value of the parameters and declared laws in its arguments. A function that returns
+    a Fact has proved its lemma, and assumes nothing.
+    """
+    if not isinstance(source, str):
+        raise TypeError('a lemma needs its source: write @lemma("where it is proved") above the function')
+
+    def declare(state: Callable[Arguments, Stated]) -> Callable[Arguments, Fact]:
+        @wraps(state)
+        def apply(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Fact:
+            stated = state(*args, **kwargs)
+            return as_fact(given.assume_lemma(state.__name__, source, stated, (*args, *kwargs.values())))
+
+        return apply
+
+    return declare
