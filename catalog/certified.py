@@ -17,7 +17,7 @@ from ..derive.kernel.ledger import Event
 from ..derive.kernel.modelling import BLIND_SPLIT, EVEN_BATCHES, IID, LISTED, LOSS
 from ..derive.kernel.settings import Setting
 from ..derive.kernel.structure import Term, occurrences
-from ..derive.kernel.symbols import Kernel, Law, Param, Sample
+from ..derive.kernel.symbols import DeclaredLaw, Law, Param, Sample
 from ..derive.kernel.terms import Divergence, mentions
 from ..derive.quantities import atoms
 from ..derive.trust import flavour
@@ -172,7 +172,7 @@ def divergence_from(posterior: Law, fact: Fact, setting: Setting) -> Divergence 
         return None
     divergence, *others = fact.finite
     prior = divergence.q
-    if others or divergence.p != posterior or not isinstance(prior, Kernel):
+    if others or divergence.p != posterior or not isinstance(prior, DeclaredLaw):
         listed = " and ".join(map(text, fact.finite))
         raise Refused(f"a certificate measures one KL, from the posterior to a declared prior, not {listed}")
     if not set(setting.side_data) <= set(prior.given):

@@ -26,7 +26,7 @@ from ..derive import (
 )
 from ..derive.kernel.settings import setting_of
 from ..derive.kernel.structure import Term
-from ..derive.kernel.symbols import Batch, Kernel, Param, Sample, generative
+from ..derive.kernel.symbols import Batch, DeclaredLaw, Param, Sample, generative
 from ..derive.lemmas import monte_carlo, sampled_loss_bound
 from ..numeric import Bound
 
@@ -69,13 +69,13 @@ def training_loss_bound(betting: bool) -> Bound:
     return Bound((betting_bound if betting else sampled_loss_bound)(s.posterior(), s.probability()))
 
 
-def draw_spread(posterior: Kernel) -> Term:
+def draw_spread(posterior: DeclaredLaw) -> Term:
     """The mean squared distance of the draws' scores from the centre."""
     draws, score, centre = _scores(posterior)
     return named("draw_spread", E((score - centre) ** 2, uniform(draws)), high=1)
 
 
-def betting_bound(posterior: Kernel, delta: Term) -> Fact:
+def betting_bound(posterior: DeclaredLaw, delta: Term) -> Fact:
     """With probability 1 - δ over the draws, a posterior's training loss is at most its estimate, plus
     draw_spread·(-bet - log(1 - bet))/bet, plus log(1/δ)/(bet·n_draws).
 
@@ -100,7 +100,7 @@ def with_betting(fact: Fact, delta: Term) -> Fact:
     return monte_carlo(fact, delta, betting_bound)
 
 
-def _scores(posterior: Kernel) -> tuple[Sample, Term, Param]:
+def _scores(posterior: DeclaredLaw) -> tuple[Sample, Term, Param]:
     """The draws, the mean loss of one of them on its block, and the guess at that loss."""
     setting = setting_of(posterior.out)
     draws = setting.draws(posterior)

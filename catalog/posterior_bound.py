@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from ..derive import E, Fact, Refused, text, uniform
 from ..derive.kernel.structure import Term
-from ..derive.kernel.symbols import Batch, Kernel
+from ..derive.kernel.symbols import Batch, DeclaredLaw
 from ..derive.kernel.terms import Divergence
 from ..derive.quantities import RISK, as_mean_loss
 from .certified import Certified, divergence_from
@@ -30,11 +30,11 @@ class PosteriorBound(Certified):
         return {**self.measures, E(self.setting.train_loss, self.posterior_of(self.fact)): "train_loss"}
 
     @classmethod
-    def posterior_of(cls, fact: Fact) -> Kernel:
+    def posterior_of(cls, fact: Fact) -> DeclaredLaw:
         """The posterior whose risk the fact bounds."""
         setting, loss = cls.setting_of(fact), as_mean_loss(fact.lhs)
         law = loss.outer[0] if loss and loss.kind == RISK and len(loss.outer) == 1 else None
-        if not isinstance(law, Kernel) or law != setting.posterior(law.label) or fact.lhs != E(setting.risk, law):
+        if not isinstance(law, DeclaredLaw) or law != setting.posterior(law.label) or fact.lhs != E(setting.risk, law):
             raise Refused(
                 f"{cls.needed}, and this one bounds {text(fact.lhs)}; declare the law with setting.posterior()"
             )

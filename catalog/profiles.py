@@ -10,7 +10,7 @@ import sympy
 from ..derive import HoldOut, RandomSubset, text
 from ..derive.kernel.primitives import Statistic
 from ..derive.kernel.structure import Term
-from ..derive.kernel.symbols import Hypothesis, Kernel, Param
+from ..derive.kernel.symbols import DeclaredLaw, Hypothesis, Param
 from ..derive.kernel.terms import mentions
 from ..derive.quantities import RISK, TRAIN, as_mean_loss, input_name, is_guard
 from ..derive.trust import covers_every_split, fixed
@@ -105,7 +105,7 @@ def canonical(quantity: Term) -> str:
         letter = "L" if loss.kind == RISK else "T"
         if isinstance(loss.hypothesis, Hypothesis):
             return f"{letter}(h)"
-        if len(loss.outer) == 1 and isinstance(loss.outer[0], Kernel):
+        if len(loss.outer) == 1 and isinstance(loss.outer[0], DeclaredLaw):
             return f"{letter}(ρ)"
     return text(quantity)
 

@@ -26,7 +26,7 @@ from ..derive import (
 )
 from ..derive.kernel.settings import Setting
 from ..derive.kernel.structure import Term
-from ..derive.kernel.symbols import Batch, Kernel
+from ..derive.kernel.symbols import Batch, DeclaredLaw
 from ..derive.kernel.terms import Alias
 from ..derive.quantities import atoms
 from .families.pac_bayes_recursive import pac_bayes_recursive
@@ -39,7 +39,7 @@ def _previous_loss(s: Setting) -> Term:
     return s.statistic("previous_loss", s.Z.i, *s.side_data, low=0, high=1)
 
 
-def _scores(s: Setting, posterior: Kernel) -> dict[str, Term]:
+def _scores(s: Setting, posterior: DeclaredLaw) -> dict[str, Term]:
     """For a 0-1 loss: whether a draw is no better than the previous posterior's, is wrong, and is worse."""
     draws = s.draws(posterior)
     loss, was_right = s.loss_of(draws.i), 1 - _previous_loss(s)
@@ -47,7 +47,7 @@ def _scores(s: Setting, posterior: Kernel) -> dict[str, Term]:
     return {name: E(event, Batch(s.index, (draws.index,))) for name, event in events.items()}
 
 
-def _statistics(s: Setting, posterior: Kernel) -> dict[str, Term]:
+def _statistics(s: Setting, posterior: DeclaredLaw) -> dict[str, Term]:
     means = {name: E(score, uniform(s.draws(posterior))) for name, score in _scores(s, posterior).items()}
     means[PREVIOUS] = E(_previous_loss(s), P(s.Z.i))
     return {name: named(name, mean, high=1) for name, mean in means.items() if name != "train_loss"}

@@ -14,7 +14,7 @@ from .kernel.rules import rearrange, release
 from .kernel.scalars import kl_variational
 from .kernel.settings import setting_of
 from .kernel.structure import Refused, Term
-from .kernel.symbols import Batch, Kernel, Param, Sample, generative
+from .kernel.symbols import Batch, DeclaredLaw, Param, Sample, generative
 from .kernel.theorem import Theorem
 from .quantities import TRAIN, as_mean_loss, atoms
 from .rewriting import using
@@ -46,7 +46,7 @@ def chernoff_kl(f: Term, over: Sample, delta: Term) -> Theorem:
     return kl_variational(variational, t, observed, expected)
 
 
-def sampled_loss_bound(posterior: Kernel, delta: Term) -> Theorem:
+def sampled_loss_bound(posterior: DeclaredLaw, delta: Term) -> Theorem:
     """With probability 1 - δ over the draws, a posterior's training loss is at most kl_up(its estimate, …).
 
     Each of `n_draws` hypotheses is scored on a batch of the examples, which may be one example or all of them.
@@ -58,11 +58,11 @@ def sampled_loss_bound(posterior: Kernel, delta: Term) -> Theorem:
 
 
 def monte_carlo(
-    fact: Theorem, delta: Term, estimate: Callable[[Kernel, Term], Theorem] = sampled_loss_bound
+    fact: Theorem, delta: Term, estimate: Callable[[DeclaredLaw, Term], Theorem] = sampled_loss_bound
 ) -> Theorem:
     """Replace the posterior's training loss in a PAC-Bayes bound by a Monte Carlo estimate, at a further cost of δ."""
     losses = {as_mean_loss(node) for node in atoms(fact.rhs)}
     posteriors = [loss.outer[0] for loss in losses if loss and loss.kind == TRAIN and len(loss.outer) == 1]
-    if len(posteriors) != 1 or not isinstance(posteriors[0], Kernel):
+    if len(posteriors) != 1 or not isinstance(posteriors[0], DeclaredLaw):
         raise Refused(f"{show(fact.rhs)} does not hold one posterior's training loss; isolate the risk first")
     return using(fact, estimate(posteriors[0], delta))

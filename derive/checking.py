@@ -18,9 +18,9 @@ import numpy as np
 
 from .kernel.conditions import Condition
 from .kernel.graph import descends, joint_law
-from .kernel.ledger import Claim, Event
+from .kernel.ledger import Event, Inequality
 from .kernel.structure import Term
-from .kernel.symbols import Hypothesis, Index, Kernel, Param, Variable
+from .kernel.symbols import DeclaredLaw, Hypothesis, Index, Param, Variable
 from .kernel.theorem import Theorem
 from .report import inequality, labelled_steps, lemma_name
 from .tables import Inexpressible, Table, combine, weighted
@@ -191,11 +191,11 @@ def _event_holds(event: Event, world: World, judge: Judge) -> Table:
     return combine(_all, *(_claim_holds(claim, world, judge) for claim in event.claims))
 
 
-def _claim_holds(claim: Claim, world: World, judge: Judge, tries: int = VARIANTS) -> Table:
+def _claim_holds(claim: Inequality, world: World, judge: Judge, tries: int = VARIANTS) -> Table:
     """A world has one class and one size of each sample, so a union over those is checked for that one alone."""
-    groups: dict[object, list[Param | Kernel]] = {}
+    groups: dict[object, list[Param | DeclaredLaw]] = {}
     for symbol in claim.forall:
-        if isinstance(symbol, Kernel) or (isinstance(symbol, Param) and not symbol.structural):
+        if isinstance(symbol, DeclaredLaw) or (isinstance(symbol, Param) and not symbol.structural):
             groups.setdefault(symbol.among if isinstance(symbol, Param) and symbol.among else symbol, []).append(symbol)
     variants = [world]
     for group in groups.values():

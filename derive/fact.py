@@ -15,10 +15,10 @@ from .display.suggestions import Suggestion, Suggestions
 from .display.theorem import theorem
 from .exponential import over_sample
 from .kernel import rules, tails
-from .kernel.ledger import Claim
+from .kernel.ledger import Inequality
 from .kernel.limits import limit
 from .kernel.structure import Term
-from .kernel.symbols import ClassOf, Hypothesis, Kernel, Law, Param
+from .kernel.symbols import ClassOf, DeclaredLaw, Hypothesis, Law, Param
 from .kernel.tails import Sources
 from .kernel.theorem import Theorem
 from .report import as_latex, as_text
@@ -68,7 +68,7 @@ class Fact(Theorem):
         """Solve for a term, by default the population loss. Inverts exp, log, squares, kl and the binomial cdf."""
         return as_fact(tactics.isolate(self, target))
 
-    def at(self, symbol: Param | Kernel | Hypothesis, value: Term | Law) -> Fact:
+    def at(self, symbol: Param | DeclaredLaw | Hypothesis, value: Term | Law) -> Fact:
         """Give a parameter a value, a declared law a particular law, or a hypothesis the value of an output."""
         if isinstance(symbol, Hypothesis):
             return as_fact(rules.at_output(self, symbol, value))  # type: ignore[arg-type]
@@ -89,7 +89,7 @@ class Fact(Theorem):
         """
         return as_fact(tails.union(self, k, p, grid, delta, weight, finite))
 
-    def union_over(self, member: Param | Kernel | Hypothesis, delta: Param | None = None) -> Fact:
+    def union_over(self, member: Param | DeclaredLaw | Hypothesis, delta: Param | None = None) -> Fact:
         """Make the fact hold for all N members of a finite class or list. With `delta`, each gets δ/N."""
         return as_fact(tactics.union_over(self, member, delta))
 
@@ -114,9 +114,9 @@ class Fact(Theorem):
         return Suggestions(Suggestion(lemma, code, as_fact(result)) for lemma, code, result in suggest(self))
 
     @property
-    def inequality(self) -> Claim:
+    def inequality(self) -> Inequality:
         """The two sides alone, to print or display. It says nothing of the confidence or the assumptions."""
-        return Claim(self.lhs, self.rhs)
+        return Inequality(self.lhs, self.rhs)
 
     def text(self, proof: bool = True) -> str:
         """The inequality, its confidence, what is fixed before the data, its assumptions, and its steps."""

@@ -12,7 +12,7 @@ from .display.escaping import LETTERS, in_formula
 from .kernel.chains import mean
 from .kernel.conditions import Condition
 from .kernel.finiteness import Finite
-from .kernel.ledger import Claim, Event, Premise
+from .kernel.ledger import Event, Inequality, Premise
 from .kernel.modelling import Assumption
 from .kernel.normal import normal
 from .kernel.primitives import Growth, Information, Prediction, Sensitivity, Statistic, Value, VCDimension, Weight
@@ -23,12 +23,12 @@ from .kernel.symbols import (
     Batch,
     ClassOf,
     Coordinate,
+    DeclaredLaw,
     Domain,
-    Gaussian,
-    Kernel,
     Law,
     Named,
     Param,
+    StandardNormal,
     Uniform,
     Variable,
     lettered,
@@ -46,7 +46,7 @@ from .quantities import (
     is_guard,
     is_true_mean,
 )
-from .tidy import Abs, Entropy, Exp, Group, Log, Root, tidy, upright
+from .tidy import Abs, Entropy, Exp, Group, Log, Root, flip_negative_divisors, tidy
 
 # name: (text, LaTeX). Each is a format string.
 GLYPHS = {
@@ -120,7 +120,7 @@ class Notation:
             return self.node(thing)
         if isinstance(thing, sympy.Expr):
             try:
-                return self.form(tidy(upright(normal(thing), self.positive)))
+                return self.form(tidy(flip_negative_divisors(normal(thing), self.positive)))
             except Refused:  # a refusal may have to name a term that has no normal form
                 return self.form(tidy(thing))
         return self.record(thing) if isinstance(thing, Record) else str(thing)
@@ -285,7 +285,7 @@ class Notation:
         inner = mean(node.laws[len(outer) :], node.body)
         if loss.kind == SAMPLED and isinstance(w, Coordinate) and isinstance(w.sample.source, Law):
             return self._under(outer, f"{letter}({self.short_law(w.sample.source)})", free(inner))
-        if outer and isinstance(outer[-1], Kernel) and outer[-1].out == w:
+        if outer and isinstance(outer[-1], DeclaredLaw) and outer[-1].out == w:
             variables = free(Mean(outer[-1:], inner))
             return self._under(outer[:-1], f"{letter}({self.short_law(outer[-1])})", variables)
         setting = setting_of(w)
@@ -308,7 +308,7 @@ class Notation:
     # Records.
 
     def short_law(self, law: Law) -> str:
-        return self.name(law.label) if isinstance(law, Kernel) else self.record(law)
+        return self.name(law.label) if isinstance(law, DeclaredLaw) else self.record(law)
 
     def variables(self, variables: tuple[Variable, ...]) -> list[str]:
         """Their names in reading order, with both halves of a supersample as one."""
@@ -343,16 +343,16 @@ class Notation:
             return self.name(thing.label)
         if isinstance(thing, ClassOf):
             return self.glyph("apply", self.name("class"), self(thing.hypothesis))
-        if isinstance(thing, Gaussian):
+        if isinstance(thing, StandardNormal):
             return self.glyph("normal", self(thing.out))
         if isinstance(thing, Batch):
             return self.glyph("batch", self._given(self(thing.out), thing.given))
         if isinstance(thing, Law):
-            head = self.name(thing.label) if isinstance(thing, Kernel) else "P"
+            head = self.name(thing.label) if isinstance(thing, DeclaredLaw) else "P"
             return f"{head}({self._given(self(thing.out), thing.given)})"
         if isinstance(thing, Condition):
             return self._positive(thing.term, thing.strict)
-        if isinstance(thing, Claim):
+        if isinstance(thing, Inequality):
             return self.glyph("≤", self(thing.lhs), self(thing.rhs))
         if isinstance(thing, Event):
             claims = (r" \text{ and } " if self.is_latex else " and ").join(map(self, thing.claims))

@@ -16,7 +16,7 @@ from .kernel.primitives import Statistic, Weight
 from .kernel.settings import LOSSES, Setting
 from .kernel.signs import is_nonnegative
 from .kernel.structure import Term, occurrences
-from .kernel.symbols import PROBABILITY, REAL, Domain, Kernel, Law, Output, Param, Random, Sample
+from .kernel.symbols import PROBABILITY, REAL, DeclaredLaw, Domain, Law, Output, Param, Random, Sample
 from .kernel.terms import Alias, mentions
 from .kernel.theorem import Theorem
 from .notation import LATEX, TEXT, Notation
@@ -98,7 +98,7 @@ def _ranges(fact: Theorem, notation: Notation) -> list[Phrase]:
     sharing: dict[Domain, list[Term]] = {}
     for p in sorted((*choices(_stated(fact)), *occurrences(_stated(fact), Statistic)), key=notation):
         is_level = p in summands(fact.delta) and p.domain == PROBABILITY  # its range goes without saying
-        if not isinstance(p, Kernel) and p.domain != REAL and not is_level:
+        if not isinstance(p, DeclaredLaw) and p.domain != REAL and not is_level:
             sharing.setdefault(p.domain, []).append(p)
     found = [_in_range(terms, domain, notation) for domain, terms in sharing.items()]
     lists: dict[Any, list[Any]] = {}
@@ -156,7 +156,7 @@ def _graph(fact: Theorem, setting: Setting, notation: Notation) -> list[Phrase]:
     for sample in occurrences(_stated(fact), Sample):
         if isinstance(sample.source, Law):
             found.append([sample, " holds ", sample.index.size, " independent draws from ", sample.source])
-    laws = (law for law in occurrences(_stated(fact), Kernel) if law not in fixed(fact) | uniform(fact))
+    laws = (law for law in occurrences(_stated(fact), DeclaredLaw) if law not in fixed(fact) | uniform(fact))
     bound = {x for premise in fact.premises for x in premise.claim.forall} - choices((fact.lhs, fact.rhs))
     blind = (law for law in laws if law not in bound and not set(setting.data) <= set(law.given))
     return found + [seeing(law, "depends on", law.given) for law in blind]

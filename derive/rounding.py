@@ -16,8 +16,8 @@ import sympy
 
 from .kernel.primitives import Information, Sensitivity
 from .kernel.structure import Term
-from .kernel.symbols import Gaussian, Law, Param, Variable
-from .kernel.terms import Alias, Call, Comparison, Loss, Mean, Pick, Sup, as_term
+from .kernel.symbols import Law, Param, StandardNormal, Variable
+from .kernel.terms import Alias, Call, LawComparison, Loss, Mean, Pick, Sup, as_term
 from .tables import Table, combine, weighted
 from .valuation import FUNCTIONS, ROUNDING, Valuation
 
@@ -178,7 +178,7 @@ class Rounding:
             low, high = self.resolved(term.parts[0])
             width = float(combine(np.subtract, high, low).values.max())
             return point.widened(RELATIVE, 2 * width)
-        if isinstance(term, Comparison | Information):
+        if isinstance(term, LawComparison | Information):
             return point.widened(SUMMED, SUMMED)
         if isinstance(term, Loss):  # computed from the ends of its range, which it may miss
             return point.widened(RELATIVE, 16 * RELATIVE, exact=point.where(_is_short))
@@ -195,7 +195,7 @@ class Rounding:
             lower = combine(lambda x, s, u: x - SUMMED * s - TINY * u, total, size, underflow)
             return combine(np.subtract, lower, _quadrature_error(terms, law.out)) if is_normal else lower
 
-        is_normal = isinstance(law, Gaussian)
+        is_normal = isinstance(law, StandardNormal)
         low, high = self._tied(body, law.out)
         return Enclosure(lowest(low), combine(np.negative, lowest(combine(np.negative, high)))).widened(0, 0)
 

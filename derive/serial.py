@@ -32,9 +32,9 @@ _CONSTRUCTORS: dict[str, type] = {
     for kind in (
         *(Standard, HoldOut, RandomSubset, Declared),
         *(symbols.Domain, symbols.Param, symbols.Index, symbols.Hypothesis, symbols.Output, symbols.Sample),
-        *(symbols.Coordinate, symbols.Conditional, symbols.Kernel, symbols.Uniform, symbols.Batch),
+        *(symbols.Coordinate, symbols.Conditional, symbols.DeclaredLaw, symbols.Uniform, symbols.Batch),
         *(terms.Loss, terms.Pick, terms.Mean, terms.Sup, terms.Divergence, terms.LogRatio, terms.Call, terms.Hole),
-        *(symbols.ClassOf, symbols.Noise, symbols.Gaussian, terms.Density, terms.Alias),
+        *(symbols.ClassOf, symbols.Noise, symbols.StandardNormal, terms.Density, terms.Alias),
         *(primitives.Statistic, primitives.Prediction, primitives.Value, primitives.Weight),
         *(primitives.Growth, primitives.VCDimension, primitives.Sensitivity, primitives.Information),
         *(sympy.Add, sympy.Mul, sympy.Pow, sympy.exp, sympy.log, sympy.Abs),

@@ -17,7 +17,7 @@ from .kernel.printing import show
 from .kernel.scalars import invert
 from .kernel.signs import orientation
 from .kernel.structure import Refused, Term, ordered
-from .kernel.symbols import Hypothesis, Kernel, Law, Param, Random
+from .kernel.symbols import DeclaredLaw, Hypothesis, Law, Param, Random
 from .kernel.tails import Sources, markov
 from .kernel.terms import HOLE, Call, Mean, as_term, free
 from .kernel.theorem import Theorem
@@ -69,7 +69,7 @@ def scaled(fact: Theorem, scale: Term) -> Theorem:
     return rules.rearrange(fact, scale, sympy.S.Zero)
 
 
-def union_over(fact: Theorem, member: Param | Kernel | Hypothesis, delta: Param | None = None) -> Theorem:
+def union_over(fact: Theorem, member: Param | DeclaredLaw | Hypothesis, delta: Param | None = None) -> Theorem:
     joined = tails.union_over(fact, member)
     return joined if delta is None else rules.at(joined, delta, delta / member.among)
 

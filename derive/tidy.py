@@ -48,7 +48,7 @@ def tidy(term: Term) -> Term:
     return _shortest(term.xreplace({log: -sympy.log(1 / log.args[0]) for log in small}))
 
 
-def upright(term: Term, positive: frozenset[Term]) -> Term:
+def flip_negative_divisors(term: Term, positive: frozenset[Term]) -> Term:
     """The normal form may write x/(1 - c) as -x/(c - 1). Turn such a divisor back, for reading.
 
     It is turned if it is known to be negative, or, where nothing is known of it, if that saves every minus sign.

@@ -17,8 +17,8 @@ import sympy
 from .extents import extent
 from .kernel.primitives import Prediction, Statistic, Value, Weight
 from .kernel.structure import Term, contents
-from .kernel.symbols import Coordinate, Kernel, Param, Variable
-from .kernel.terms import Alias, Call, Comparison, Density, Divergence, Loss, Mean, Pick, Primitive, Sup, as_term
+from .kernel.symbols import Coordinate, DeclaredLaw, Param, Variable
+from .kernel.terms import Alias, Call, Density, Divergence, LawComparison, Loss, Mean, Pick, Primitive, Sup, as_term
 from .tables import Inexpressible, Table, combine, require_enumerable, weighted
 from .tabulation import Tabulation
 
@@ -99,7 +99,7 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
 class Valuation:
     """A coordinate has an axis of its own until its sample or its index is bound, which ties it to the sample."""
 
-    def __init__(self, world: Tabulation, varies: tuple[Valuation, Param | Kernel] | None = None) -> None:
+    def __init__(self, world: Tabulation, varies: tuple[Valuation, Param | DeclaredLaw] | None = None) -> None:
         """`varies` is the valuation of a world that differs in one symbol alone, and that symbol."""
         self.world, self.varies = world, varies
         self.known: dict[Term, Table] = {}
@@ -146,7 +146,7 @@ class Valuation:
             return extent(term, world)
         if isinstance(term, Density):
             return combine(lambda a, b: np.where(a > 0, a / b, 0.0), world.law(term.p), world.law(term.q))
-        if isinstance(term, Comparison):
+        if isinstance(term, LawComparison):
             p = world.law(term.p)
             ratio = combine(lambda a, b: np.where(a > 0, np.log(a / b), 0.0), p, world.law(term.q))
             if not isinstance(term, Divergence):

@@ -16,7 +16,6 @@ from .kernel.symbols import (
     Conditional,
     Coordinate,
     Domain,
-    Gaussian,
     Hypothesis,
     Index,
     Law,
@@ -24,6 +23,7 @@ from .kernel.symbols import (
     Output,
     Random,
     Sample,
+    StandardNormal,
     Uniform,
     Variable,
     spelled,
@@ -72,9 +72,9 @@ def total(term: Term, over: Sample | Index) -> Term:
     return normal(uniform(over).out.size * E(term, uniform(over)))
 
 
-def gaussian(noise: Noise) -> tuple[Term, Gaussian]:
+def gaussian(noise: Noise) -> tuple[Term, StandardNormal]:
     """The value of a noise variable, and the standard normal law to average it under."""
-    return Value(noise), Gaussian(noise)
+    return Value(noise), StandardNormal(noise)
 
 
 def sup(term: Term, h: Hypothesis | Output | Sample) -> Term:

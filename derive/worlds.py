@@ -22,14 +22,14 @@ from .kernel.symbols import (
     Batch,
     Conditional,
     Coordinate,
-    Gaussian,
+    DeclaredLaw,
     Hypothesis,
     Index,
-    Kernel,
     Law,
     Noise,
     Param,
     Sample,
+    StandardNormal,
     Uniform,
     Variable,
     generative,
@@ -68,7 +68,7 @@ class World:
         self._laws: dict[Law, Table] = {}
         self._numbers: dict[Param, float] = {}
         self._links: dict[Coordinate, Table] = {}
-        self._variants: dict[tuple[Param | Kernel, int], World] = {}
+        self._variants: dict[tuple[Param | DeclaredLaw, int], World] = {}
         self._valuation = Valuation(self)
         self._rounding = Rounding(self._valuation)
         rng = self._rng("shape")
@@ -91,7 +91,7 @@ class World:
     def __repr__(self) -> str:
         return f"World({self.setting}, seed={self.seed}, data={self.data.tolist()}, loss={self.loss.tolist()})"
 
-    def varied(self, symbol: Param | Kernel, variant: int) -> World:
+    def varied(self, symbol: Param | DeclaredLaw, variant: int) -> World:
         """The same world with another value for one symbol. Variant 0 is its own value."""
         if variant == self._variant.get(symbol, 0):
             return self
@@ -204,7 +204,7 @@ class World:
         out = law.out
         if isinstance(law, Uniform):
             return Table((out,), np.full(self.size(out), 1 / self.size(out)))
-        if isinstance(law, Gaussian):
+        if isinstance(law, StandardNormal):
             return Table((out,), np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum())
         if isinstance(law, Batch):
             return self._batches(law)

@@ -13,7 +13,7 @@ from ..derive.kernel.settings import HoldOut
 from ..derive.kernel.signs import domain_of
 from ..derive.kernel.structure import Node, Refused, Term, occurrences
 from ..derive.kernel.symbols import COUNT, NONNEGATIVE, UNIT, Domain, Index, Param, Sample
-from ..derive.kernel.terms import Alias, Call, Comparison, as_term, is_call
+from ..derive.kernel.terms import Alias, Call, LawComparison, as_term, is_call
 from ..derive.notation import text
 from ..derive.quantities import TRAIN, as_mean_loss, as_rademacher, input_name
 from .inputs import Input
@@ -100,7 +100,7 @@ class Naming:
                 "compile(fact, names={term: 'name'})"
             )
         domain = NONNEGATIVE if as_rademacher(node) else getattr(node, "accepts", None) or domain_of(node)
-        is_divergence = bool(occurrences(node, Comparison)) or isinstance(node, Information)
+        is_divergence = bool(occurrences(node, LawComparison)) or isinstance(node, Information)
         infinite = (is_divergence or isinstance(node, Alias)) and domain.high.is_infinite and not domain.integer
         return self._declare(
             name,

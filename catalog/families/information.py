@@ -19,12 +19,12 @@ from ...derive import (
 )
 from ...derive.kernel.settings import Setting
 from ...derive.kernel.structure import Term
-from ...derive.kernel.symbols import Coordinate, Kernel, Sample
+from ...derive.kernel.symbols import Coordinate, DeclaredLaw, Sample
 from ..registry import entry
 from .inequalities import linear_moment, square_moment_of
 
 
-def information_bound(s: Setting, f: Term, over: Sample | Coordinate, prior: Kernel | None = None) -> Fact:
+def information_bound(s: Setting, f: Term, over: Sample | Coordinate, prior: DeclaredLaw | None = None) -> Fact:
     """The mean of a sub-Gaussian f moves by at most √(2σ² I/n) when W holds I nats about the sample.
 
     With a prior, I is the expected divergence from it. The other side is the same bound for -f.

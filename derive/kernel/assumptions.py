@@ -5,14 +5,14 @@ from __future__ import annotations
 import sympy
 
 from .conditions import NONE, Condition, Conditions, nonnegative
-from .fact import Inequality, rule
-from .ledger import Claim, Premise
+from .fact import Sides, rule
+from .ledger import Inequality, Premise
 from .normal import normal
 from .printing import show
 from .signs import is_positive
 from .step import Step
 from .structure import Refused, Term, ordered
-from .symbols import Kernel, Param, check_name
+from .symbols import DeclaredLaw, Param, check_name
 from .terms import mentions
 
 
@@ -23,10 +23,10 @@ def assume(
     rhs: Term,
     reason: str,
     cited: bool,
-    forall: tuple[Param | Kernel, ...],
+    forall: tuple[Param | DeclaredLaw, ...],
     provided: tuple[Term, ...],
     lemma: str = "",
-) -> Inequality:
+) -> Sides:
     """lhs ≤ rhs is taken as given, for all values of its variables and of the parameters and laws in `forall`.
 
     It is either a hypothesis about the problem or, if `cited`, a result from elsewhere, which a user may name as a
@@ -40,7 +40,7 @@ def assume(
     _orient_divisors(step, stated, [p for p in forall if isinstance(p, Param)])
     step.needs(stated)
     limits = ordered(c for c in step.conditions if any(mentions(c, symbol) for symbol in forall))
-    step.premises.add(Premise(Claim(lhs, rhs, ordered(forall), limits), reason, cited or bool(lemma), lemma))
+    step.premises.add(Premise(Inequality(lhs, rhs, ordered(forall), limits), reason, cited or bool(lemma), lemma))
     return lhs, rhs
 
 

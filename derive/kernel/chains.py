@@ -11,8 +11,8 @@ from .symbols import (
     Batch,
     Conditional,
     Coordinate,
+    DeclaredLaw,
     Index,
-    Kernel,
     Law,
     Output,
     Random,
@@ -108,7 +108,9 @@ def _sort(laws: Chain) -> Chain:
     """A fixed order among those that Fubini allows: data outermost, then hypotheses, indices and single entries."""
 
     def rank(law: Law) -> tuple[object, ...]:
-        depth = 3 if isinstance(law.out, Coordinate) else 2 if isinstance(law.out, Index) else isinstance(law, Kernel)
+        depth = (
+            3 if isinstance(law.out, Coordinate) else 2 if isinstance(law.out, Index) else isinstance(law, DeclaredLaw)
+        )
         return depth, len(law.out.lineage), key(law)
 
     rest, result = list(laws), []

@@ -6,7 +6,7 @@ import sympy
 from sympy import log
 
 from .conditions import nonnegative
-from .fact import Inequality, rule
+from .fact import Sides, rule
 from .normal import normal, split
 from .primitives import Growth, VCDimension
 from .printing import show
@@ -19,7 +19,7 @@ from .terms import Call, Loss, Mean, Sup, binders, depends, free, is_call, is_cl
 
 
 @rule("counting patterns", extended=("g",))
-def count_patterns(step: Step, g: Term, h: Hypothesis, seen: tuple[Term, ...], law: Law) -> Inequality:
+def count_patterns(step: Step, g: Term, h: Hypothesis, seen: tuple[Term, ...], law: Law) -> Sides:
     """E sup_h g ≤ N sup_h E g, for g ≥ 0 that depends on h only through terms that take at most N lists of values.
 
     It is the union bound: a supremum of N nonnegative numbers is at most their sum.
@@ -41,7 +41,7 @@ def count_patterns(step: Step, g: Term, h: Hypothesis, seen: tuple[Term, ...], l
 
 
 @rule("Sauer's lemma")
-def sauer(step: Step, h: Hypothesis, samples: tuple[Sample, ...]) -> Inequality:
+def sauer(step: Step, h: Hypothesis, samples: tuple[Sample, ...]) -> Sides:
     """On m examples a class of VC dimension d has at most (em/d)^d patterns of loss if m ≥ d, and 2^m otherwise."""
     if not setting_of(h).loss_domain.integer or not samples:
         raise Refused('Sauer\'s lemma needs a sample, and a loss that is 0 or 1; declare the loss as "zero-one"')
@@ -52,7 +52,7 @@ def sauer(step: Step, h: Hypothesis, samples: tuple[Sample, ...]) -> Inequality:
 
 
 @rule("the contraction lemma")
-def contraction(step: Step, f: Term, inner: Term, h: Hypothesis, over: Sample) -> Inequality:
+def contraction(step: Step, f: Term, inner: Term, h: Hypothesis, over: Sample) -> Sides:
     """Rad(f) ≤ c Rad(inner), where f depends on h through `inner` alone, and is c-Lipschitz in it."""
     if not isinstance(inner, Node):
         raise Refused(f"contraction needs one loss or statistic inside, not {show(inner)}")

@@ -6,7 +6,7 @@ import sympy
 from sympy import exp
 
 from .chains import mean
-from .fact import Inequality, rule
+from .fact import Sides, rule
 from .graph import descends
 from .moments import require_fixed, width_of
 from .normal import normal, split, summands
@@ -21,7 +21,7 @@ from .terms import Alias, Mean, Sup, depends, free, is_closed, subterms
 
 
 @rule("bounded differences")
-def bounded_differences(step: Step, f: Term, over: Sample, rate: Term) -> Inequality:
+def bounded_differences(step: Step, f: Term, over: Sample, rate: Term) -> Sides:
     """E exp(rate·(f - E f)) ≤ exp(rate² n c²/8), where changing one entry moves f by at most c.
 
     Here f may use the whole sample. With Markov's inequality this is McDiarmid's.

@@ -19,11 +19,11 @@ from .primitives import Statistic
 from .settings import Setting
 from .step import Step
 from .structure import Refused, Term, contents, expect, hints, key, occurrences, ordered
-from .symbols import Kernel, Named, Param, lettered
-from .terms import HOLE, Alias, Comparison, Divergence, as_term, mentions
+from .symbols import DeclaredLaw, Named, Param, lettered
+from .terms import HOLE, Alias, Divergence, LawComparison, as_term, mentions
 from .theorem import Theorem
 
-Inequality = tuple[Term, Term]
+Sides = tuple[Term, Term]
 P = ParamSpec("P")
 
 
@@ -36,7 +36,7 @@ class Rule(Generic[P]):
 
     def __init__(
         self,
-        conclude: Callable[Concatenate[Step, P], Inequality],
+        conclude: Callable[Concatenate[Step, P], Sides],
         title: str,
         structural: bool,
         extended: tuple[str, ...],
@@ -102,14 +102,14 @@ RULES: dict[str, Rule[...]] = {}
 
 def rule(
     title: str, *, structural: bool = False, extended: tuple[str, ...] = (), frees: bool = False
-) -> Callable[[Callable[Concatenate[Step, P], Inequality]], Rule[P]]:
+) -> Callable[[Callable[Concatenate[Step, P], Sides]], Rule[P]]:
     """Declare a trusted rule. A `structural` one only combines, restates or instantiates; the others are the lemmas.
 
     A rule must hold where the means in its conclusion are +∞. Its terms and the sides of its parents must be finite,
     except for the arguments named in `extended`. Only a rule that `frees` can make a fixed symbol free.
     """
 
-    def declare(conclude: Callable[Concatenate[Step, P], Inequality]) -> Rule[P]:
+    def declare(conclude: Callable[Concatenate[Step, P], Sides]) -> Rule[P]:
         if conclude.__name__ in RULES:
             raise ValueError(f"there is a rule called {conclude.__name__} already, and stored derivations name it")
         RULES[conclude.__name__] = declared = Rule(conclude, title, structural, extended, frees)
@@ -169,7 +169,7 @@ def _without_hole(term: Term) -> Term:
 
 def _divergences(thing: object) -> set[Divergence]:
     """Taken before any simplification: KL - KL is 0 only if KL is finite."""
-    return {Divergence(node.p, node.q) for node in occurrences(thing, Comparison) if node.p != node.q}
+    return {Divergence(node.p, node.q) for node in occurrences(thing, LawComparison) if node.p != node.q}
 
 
 def _setting_of(things: object) -> Setting | None:
@@ -181,7 +181,7 @@ def _setting_of(things: object) -> Setting | None:
         return None
     by_name: dict[str, object] = {}
     for symbol in contents((things, settings[0].symbols)):
-        if not isinstance(symbol, Param | Named | Kernel | Alias | Statistic):
+        if not isinstance(symbol, Param | Named | DeclaredLaw | Alias | Statistic):
             continue
         # One statistic may be read at several arguments. x1 and x_1 are typeset alike.
         meaning = (symbol.domain, len(symbol.arguments)) if isinstance(symbol, Statistic) else symbol

@@ -15,15 +15,17 @@ from .graph import descends
 from .normal import normal
 from .printing import show
 from .structure import Record, Refused, Term, contents, occurrences, ordered
-from .symbols import ClassOf, Hypothesis, Kernel, Law, Param, Variable
+from .symbols import ClassOf, DeclaredLaw, Hypothesis, Law, Param, Variable
 from .terms import Distribution, Primitive, Sup, free, substitute
 
-Choice = Param | Kernel | Hypothesis | ClassOf
+Choice = Param | DeclaredLaw | Hypothesis | ClassOf
 
 
 def choices(thing: object) -> frozenset[Any]:
     """The parameters and declared laws in a thing that someone has to choose."""
-    return frozenset(x for x in contents(thing) if isinstance(x, Kernel) or (isinstance(x, Param) and not x.structural))
+    return frozenset(
+        x for x in contents(thing) if isinstance(x, DeclaredLaw) or (isinstance(x, Param) and not x.structural)
+    )
 
 
 def classes(thing: object) -> frozenset[ClassOf]:
@@ -34,12 +36,14 @@ def classes(thing: object) -> frozenset[ClassOf]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Claim(Record):
+class Inequality(Record):
     """lhs <= rhs, for all values of the symbols in `forall` that meet the conditions in `provided`.
 
     The claim of an event may rest on more than it shows. `held` has the further symbols that it depends on, or their
     values, and `origin` tells it from a claim that reads the same under other premises.
     """
+
+    stored_as = "Claim"
 
     lhs: Term
     rhs: Term
@@ -61,7 +65,7 @@ class Claim(Record):
         terms = self.lhs, self.rhs, self.provided, self.held
         return (choices(terms) | classes(terms) | covered).difference(self.forall)
 
-    def at(self, symbol: Param | Kernel, value: Term | Distribution) -> Claim:
+    def at(self, symbol: Param | DeclaredLaw, value: Term | Distribution) -> Inequality:
         if symbol not in self.choices:
             return self
         if captured := [bound for bound in self.forall if bound in contents(value)]:
@@ -72,7 +76,7 @@ class Claim(Record):
         lhs, rhs, provided, held = substitute((self.lhs, self.rhs, self.provided, self.held), symbol, value)
         return replace(self, lhs=lhs, rhs=rhs, provided=provided, held=held)
 
-    def for_all(self, symbol: Choice) -> Claim:
+    def for_all(self, symbol: Choice) -> Inequality:
         bound = symbol in self.choices or symbol in self.variables
         return replace(self, forall=ordered((*self.forall, symbol))) if bound else self
 
@@ -84,7 +88,7 @@ class Premise(Record):
     With a name in `lemma`, it is a user's own lemma: a cited result that is said to hold in every problem.
     """
 
-    claim: Claim
+    claim: Inequality
     reason: str
     cited: bool
     lemma: str = ""
@@ -97,7 +101,7 @@ class Event(Record):
     The probability is over the variables in `over` and whatever is computed from them, given all other variables.
     """
 
-    claims: tuple[Claim, ...]
+    claims: tuple[Inequality, ...]
     cost: Term
     over: tuple[Variable, ...]
 
@@ -120,7 +124,7 @@ class Event(Record):
         """The variables of a term that are not yet known when this event's data is drawn."""
         return ordered(v for v in free(term) if descends(v, self.over))
 
-    def at(self, symbol: Param | Kernel, value: Term | Distribution) -> Event:
+    def at(self, symbol: Param | DeclaredLaw, value: Term | Distribution) -> Event:
         claims = ordered(claim.at(symbol, value) for claim in self.claims)
         return Event(claims, normal(substitute(self.cost, symbol, value)), self.over)
 
@@ -147,6 +151,6 @@ def tallied(events: Iterable[Event]) -> tuple[Event, ...]:
     return ordered(counts)
 
 
-def merged(events: Iterable[Event], claims: Iterable[Claim], cost: Term) -> Event:
+def merged(events: Iterable[Event], claims: Iterable[Inequality], cost: Term) -> Event:
     """One event in place of several, over all the randomness that they were over."""
     return Event(ordered(claims), normal(cost), ordered(v for event in events for v in event.over))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .conditions import applicable
-from .fact import Inequality, rule
+from .fact import Sides, rule
 from .ledger import Choice, choices
 from .normal import normal, summands
 from .printing import show
@@ -16,7 +16,7 @@ from .theorem import Theorem
 
 
 @rule("limit", structural=True, extended=("fact",))
-def limit(step: Step, fact: Theorem, p: Param, end: Term) -> Inequality:
+def limit(step: Step, fact: Theorem, p: Param, end: Term) -> Sides:
     """A fact for each p holds at an end of the domain of p, if both sides are continuous there.
 
     For a tail bound this is Fatou's lemma: where the limit fails, all late enough members of a sequence fail.

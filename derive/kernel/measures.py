@@ -7,7 +7,7 @@ from sympy import exp, log
 
 from .chains import mean
 from .conditions import nonnegative, positive, within
-from .fact import Inequality, rule
+from .fact import Sides, rule
 from .functions import CONCAVE, CONVEX, FUNCTIONS, NEITHER
 from .graph import descends, joint_law, separated
 from .primitives import Information, Prediction
@@ -20,26 +20,26 @@ from .terms import Call, Density, Distribution, Divergence, LogRatio, Loss, Mean
 
 
 @rule("Donsker–Varadhan", extended=("f",))
-def donsker_varadhan(step: Step, f: Term, p: Distribution, q: Distribution) -> Inequality:
+def donsker_varadhan(step: Step, f: Term, p: Distribution, q: Distribution) -> Sides:
     """E_p f ≤ KL(p‖q) + log E_q exp(f)."""
     return Mean((p,), f), Divergence(p, q) + log(Mean((q,), exp(f)))
 
 
 @rule("change of measure", extended=("g",))
-def change_of_measure(step: Step, g: Term, p: Distribution, q: Distribution) -> Inequality:
+def change_of_measure(step: Step, g: Term, p: Distribution, q: Distribution) -> Sides:
     """E_p[g dq/dp] ≤ E_q g, for g ≥ 0. It is no equality: q may have mass where p has none."""
     step.needs(nonnegative(g, "a change of measure"))
     return Mean((p,), g * exp(-LogRatio(p, q))), Mean((q,), g)
 
 
 @rule("Radon–Nikodym", extended=("f",))
-def radon_nikodym(step: Step, f: Term, p: Distribution, q: Distribution) -> Inequality:
+def radon_nikodym(step: Step, f: Term, p: Distribution, q: Distribution) -> Sides:
     """E_p f ≤ E_q[f dp/dq]. In truth an equality."""
     return Mean((p,), f), Mean((q,), f * Density(p, q))
 
 
 @rule("Jensen's inequality", extended=("term",))
-def jensen(step: Step, term: Term, laws: tuple[Law, ...]) -> Inequality:
+def jensen(step: Step, term: Term, laws: tuple[Law, ...]) -> Sides:
     """φ(E a) ≤ E φ(a) for a convex φ, and the reverse for a concave one. `term` is φ(a)."""
     curvature = _curvature(step, term)
     if curvature == NEITHER or not laws:
@@ -72,7 +72,7 @@ def _curvature(step: Step, term: Term) -> int:
 
 
 @rule("Hölder's inequality", extended=("f", "g"))
-def hoelder(step: Step, f: Term, g: Term, alpha: Term, law: Law) -> Inequality:
+def hoelder(step: Step, f: Term, g: Term, alpha: Term, law: Law) -> Sides:
     """E fg ≤ (E f^α)^(1/α) (E g^β)^(1/β), for f, g ≥ 0, α > 1 and 1/α + 1/β = 1."""
     if depends(alpha, law.out):
         raise Refused(f"the order {show(alpha)} of Hölder's inequality may not depend on {law.out}")
@@ -83,13 +83,13 @@ def hoelder(step: Step, f: Term, g: Term, alpha: Term, law: Law) -> Inequality:
 
 
 @rule("supremum", structural=True, extended=("f",))
-def supremum(step: Step, f: Term, h: Hypothesis | Output | Sample) -> Inequality:
+def supremum(step: Step, f: Term, h: Hypothesis | Output | Sample) -> Sides:
     """f ≤ sup f, for every member h of a class, or every value of a variable."""
     return f, Sup(h, f)
 
 
 @rule("data processing for kl")
-def event_kl(step: Step, f: Term, p: Distribution, q: Distribution) -> Inequality:
+def event_kl(step: Step, f: Term, p: Distribution, q: Distribution) -> Sides:
     """kl(E_p f, E_q f) ≤ KL(p‖q), for f in [0, 1], such as the indicator of an event."""
     step.needs(within(f, UNIT, "event_kl"))
     return Call("kl", Mean((p,), f), Mean((q,), f)), Divergence(p, q)
@@ -103,7 +103,7 @@ def mutual_information(a: Random, b: Random, given: tuple[Random, ...] = ()) -> 
 
 
 @rule("data processing")
-def data_processing(step: Step, a: Random, b: Random, via: Random, given: tuple[Random, ...] = ()) -> Inequality:
+def data_processing(step: Step, a: Random, b: Random, via: Random, given: tuple[Random, ...] = ()) -> Sides:
     """I(a; b | given) ≤ I(via; b | given), if the setting's graph makes b → via → a a Markov chain."""
     if not separated(a, b, (via, *given)):
         raise Refused(
@@ -115,7 +115,7 @@ def data_processing(step: Step, a: Random, b: Random, via: Random, given: tuple[
 
 
 @rule("the decoupling lemma")
-def decouple(step: Step, f: Term, seen: tuple[Term, ...], x: Coordinate, given: tuple[Sample, ...] = ()) -> Inequality:
+def decouple(step: Step, f: Term, seen: tuple[Term, ...], x: Coordinate, given: tuple[Sample, ...] = ()) -> Sides:
     """E f ≤ I(seen; x | given) + log E exp(f with a fresh x), if f is a function of the seen terms, x and `given`.
 
     It is Donsker-Varadhan for the law of the seen terms, which may hold far less information than W.

@@ -9,7 +9,7 @@ from .ledger import Event
 from .primitives import Weight
 from .settings import Setting
 from .structure import Record, contents
-from .symbols import Batch, ClassOf, Hypothesis, Kernel, Param
+from .symbols import Batch, ClassOf, DeclaredLaw, Hypothesis, Param
 
 # The kinds, and the subject of each that has one.
 IID = "iid"  # the examples are independent, and have one law
@@ -24,7 +24,7 @@ LISTED = "listed"  # the parameter, law or hypothesis is one of a finite list, w
 @dataclass(frozen=True, eq=False, repr=False)
 class Assumption(Record):
     kind: str
-    subject: Param | Kernel | Hypothesis | ClassOf | None = None
+    subject: Param | DeclaredLaw | Hypothesis | ClassOf | None = None
 
 
 def declared_by(things: object) -> set[Assumption]:
@@ -35,7 +35,7 @@ def declared_by(things: object) -> set[Assumption]:
             found.add(Assumption(COUNTABLE, thing.parts[0]))
         elif isinstance(thing, Batch):
             found.add(Assumption(EVEN_BATCHES))
-        elif isinstance(thing, Param | Kernel | Hypothesis) and thing.among is not None:
+        elif isinstance(thing, Param | DeclaredLaw | Hypothesis) and thing.among is not None:
             found.add(Assumption(LISTED, thing))
     return found
 

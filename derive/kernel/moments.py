@@ -9,7 +9,7 @@ import sympy
 from sympy import exp, log, sqrt
 
 from .conditions import positive, within
-from .fact import Inequality, rule
+from .fact import Sides, rule
 from .normal import collect, normal, same, summands
 from .printing import show
 from .settings import setting_of
@@ -70,7 +70,7 @@ def _variance_proxy(f: Term, over: Sample | Coordinate) -> Term:
 
 
 @rule("Hoeffding's lemma")
-def hoeffding(step: Step, f: Term, over: Sample | Coordinate, rate: Term) -> Inequality:
+def hoeffding(step: Step, f: Term, over: Sample | Coordinate, rate: Term) -> Sides:
     """E exp(rate·(q - f̂)) ≤ exp(rate² σ²/(2n)), for a sub-Gaussian or bounded f."""
     observed, expected, n = _means(f, over)
     require_fixed(rate, over)
@@ -79,7 +79,7 @@ def hoeffding(step: Step, f: Term, over: Sample | Coordinate, rate: Term) -> Ine
 
 
 @rule("the sub-Gaussian square moment")
-def square_moment(step: Step, f: Term, over: Sample) -> Inequality:
+def square_moment(step: Step, f: Term, over: Sample) -> Sides:
     """E exp((n - 1)(q - f̂)²/(2σ²)) ≤ √n, for a sub-Gaussian or bounded f."""
     observed, expected, n = _means(f, over)
     proxy = _variance_proxy(f, over)
@@ -95,7 +95,7 @@ def _require_unit(step: Step, f: Term, lemma: str) -> None:
 
 
 @rule("Maurer's lemma")
-def maurer(step: Step, f: Term, over: Sample, exact: bool = False) -> Inequality:
+def maurer(step: Step, f: Term, over: Sample, exact: bool = False) -> Sides:
     """E exp(n kl(f̂, q)) ≤ ξ(n) ≤ 2√n, for f in [0, 1]. `exact` keeps ξ(n)."""
     observed, expected, n = _means(f, over)
     _require_unit(step, f, "maurer")
@@ -103,7 +103,7 @@ def maurer(step: Step, f: Term, over: Sample, exact: bool = False) -> Inequality
 
 
 @rule("the Bernoulli moment bound")
-def bernoulli_moment(step: Step, f: Term, over: Sample | Coordinate, rate: Term) -> Inequality:
+def bernoulli_moment(step: Step, f: Term, over: Sample | Coordinate, rate: Term) -> Sides:
     """E exp(n (rate·f̂ - log(1 - q + q e^rate))) ≤ 1, for f in [0, 1]: no such f has larger moments than a coin."""
     observed, q, n = _means(f, over)
     require_fixed(rate, over)
@@ -112,7 +112,7 @@ def bernoulli_moment(step: Step, f: Term, over: Sample | Coordinate, rate: Term)
 
 
 @rule("the sample variance's moment bound")
-def variance_moment(step: Step, f: Term, over: Sample, rate: Term) -> Inequality:
+def variance_moment(step: Step, f: Term, over: Sample, rate: Term) -> Sides:
     """E exp((n - 1) t ((1 - t/2) V - v)) ≤ 1 for t > 0, for i.i.d. f in [0, 1] of variance V, sample variance v."""
     observed, q, n = _means(f, over)
     observed_square, square, _ = _means(f**2, over)
@@ -126,7 +126,7 @@ def variance_moment(step: Step, f: Term, over: Sample, rate: Term) -> Inequality
 
 
 @rule("binomial tail inversion")
-def cdf_inversion(step: Step, f: Term, over: Sample, level: Term) -> Inequality:
+def cdf_inversion(step: Step, f: Term, over: Sample, level: Term) -> Sides:
     """P(F(n f̂) < level) ≤ level, where F is the binomial cdf of the count n f̂, for i.i.d. f in {0, 1}."""
     observed, q, n = _means(f, over)
     require_fixed(level, over)
@@ -143,7 +143,7 @@ def _is_binary(f: Term) -> bool:
 
 
 @rule("independence of the examples", extended=("fact",))
-def tensorize(step: Step, fact: Theorem, f: Term, over: Sample, normalised: bool = False) -> Inequality:
+def tensorize(step: Step, fact: Theorem, f: Term, over: Sample, normalised: bool = False) -> Sides:
     """From E exp(f) ≤ b over one entry, E exp(n f̂) ≤ bⁿ over the sample. `normalised` divides both sides by bⁿ."""
     observed, _, n = _means(f, over)
     if fact.events or not same(fact.lhs, Mean((generative(over.i),), exp(f))):

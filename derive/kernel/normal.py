@@ -13,7 +13,7 @@ from .fractions import HIGHEST_POWER, as_expression, as_fraction, factorise, gen
 from .signs import is_nonnegative, is_positive, orientation
 from .structure import CACHE_SIZE, Refused, Term, key, ordered, rebuild
 from .symbols import Law, Param
-from .terms import Alias, Call, Comparison, Density, Mean, Pick, Sup, absolute, depends, is_call, is_closed, subterms
+from .terms import Alias, Call, Density, LawComparison, Mean, Pick, Sup, absolute, depends, is_call, is_closed, subterms
 
 MOST_TERMS = 4096
 
@@ -105,7 +105,7 @@ def _rewrite(term: Term) -> Term:
         return heads if heads == tails else Pick(term.coin, heads, tails)
     if isinstance(term, Call):
         return _call(term.function, *map(normal, term.arguments))
-    if isinstance(term, Comparison) and term.p == term.q:
+    if isinstance(term, LawComparison) and term.p == term.q:
         return sympy.S.One if isinstance(term, Density) else sympy.S.Zero
     return term
 

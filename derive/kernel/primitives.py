@@ -18,9 +18,9 @@ from .symbols import (
     Hypothesis,
     Index,
     Noise,
-    Owner,
     Random,
     Sample,
+    SettingBase,
     Variable,
     check_name,
     sort_of,
@@ -32,8 +32,8 @@ from .terms import Loss, Primitive, Reading, as_term, free
 class Statistic(Reading):
     """Any function of these variables with values in the domain: a margin, a norm, a step size."""
 
-    def __new__(cls, setting: Owner, label: str, arguments: tuple[Variable, ...], domain: Domain) -> Statistic:
-        expect(setting, Owner, "setting")
+    def __new__(cls, setting: SettingBase, label: str, arguments: tuple[Variable, ...], domain: Domain) -> Statistic:
+        expect(setting, SettingBase, "setting")
         expect(arguments, tuple[Variable, ...], "the arguments of a statistic")
         expect(domain, Domain, "domain")
         check_name(label)

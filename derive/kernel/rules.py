@@ -9,7 +9,7 @@ import sympy
 
 from .chains import mean
 from .conditions import nonnegative, positive, within
-from .fact import Inequality, rule
+from .fact import Sides, rule
 from .finiteness import Finite
 from .functions import INCREASING
 from .ledger import classes, total_cost
@@ -19,7 +19,7 @@ from .primitives import Weight
 from .printing import show
 from .step import Step
 from .structure import Refused, Term, occurrences, ordered, rebuild
-from .symbols import POSITIVE, ClassOf, Hypothesis, Index, Kernel, Law, Output, Param, Sample, touched
+from .symbols import POSITIVE, ClassOf, DeclaredLaw, Hypothesis, Index, Law, Output, Param, Sample, touched
 from .terms import (
     HOLE,
     Distribution,
@@ -43,7 +43,7 @@ REPAIRS = (
 )
 
 
-def _in_context(step: Step, fact: Theorem, context: Term) -> Inequality:
+def _in_context(step: Step, fact: Theorem, context: Term) -> Sides:
     comparison = Monotonicity(fact.lhs, fact.rhs)
     increasing = comparison.direction(context) == INCREASING
     step.needs(frozenset(comparison.conditions))
@@ -65,26 +65,26 @@ def _in_context(step: Step, fact: Theorem, context: Term) -> Inequality:
 
 
 @rule("monotonicity", structural=True, extended=("fact",))
-def monotone(step: Step, fact: Theorem, context: Term) -> Inequality:
+def monotone(step: Step, fact: Theorem, context: Term) -> Sides:
     """From a ≤ b, C[a] ≤ C[b] for an increasing context C, and C[b] ≤ C[a] for a decreasing one."""
     return _in_context(step, fact, context)
 
 
 @rule("expectation", structural=True, extended=("fact",))
-def average(step: Step, fact: Theorem, laws: tuple[Law, ...]) -> Inequality:
+def average(step: Step, fact: Theorem, laws: tuple[Law, ...]) -> Sides:
     """From a ≤ b, E a ≤ E b, if no event mentions the variables that are averaged."""
     return _in_context(step, fact, mean(laws, HOLE))
 
 
 @rule("rearrange", structural=True, extended=("fact", "shift"))
-def rearrange(step: Step, fact: Theorem, scale: Term, shift: Term) -> Inequality:
+def rearrange(step: Step, fact: Theorem, scale: Term, shift: Term) -> Sides:
     """From a ≤ b, scale·a + shift ≤ scale·b + shift, for a positive scale."""
     step.needs(positive(scale, "scaling an inequality"))
     return scale * fact.lhs + shift, scale * fact.rhs + shift
 
 
 @rule("combine", structural=True, extended=("fact", "lemma"))
-def using(step: Step, fact: Theorem, lemma: Theorem, context: Term) -> Inequality:
+def using(step: Step, fact: Theorem, lemma: Theorem, context: Term) -> Sides:
     """Chain a fact with a lemma that is put in a monotone context. The ledgers merge."""
     low, high = _in_context(step, lemma, context)
     if same(fact.rhs, low):
@@ -98,7 +98,7 @@ def using(step: Step, fact: Theorem, lemma: Theorem, context: Term) -> Inequalit
 
 
 @rule("algebra", structural=True, extended=("lhs", "rhs"))
-def algebra(step: Step, lhs: Term, rhs: Term) -> Inequality:
+def algebra(step: Step, lhs: Term, rhs: Term) -> Sides:
     """lhs ≤ rhs, where the sign of the difference can be proved or left open."""
     if not same(lhs, rhs):
         step.needs(nonnegative(rhs - lhs, "this inequality"))
@@ -106,16 +106,16 @@ def algebra(step: Step, lhs: Term, rhs: Term) -> Inequality:
 
 
 @rule("substitute", structural=True, extended=("fact",))
-def at(step: Step, fact: Theorem, symbol: Param | Kernel, value: Term | Distribution) -> Inequality:
+def at(step: Step, fact: Theorem, symbol: Param | DeclaredLaw, value: Term | Distribution) -> Sides:
     """Give a parameter a value, or a declared law a particular law."""
     instantiate(step, symbol, value)
-    if isinstance(symbol, Kernel) and any(mentions(x, symbol) for x in occurrences((fact.lhs, fact.rhs), Sample)):
+    if isinstance(symbol, DeclaredLaw) and any(mentions(x, symbol) for x in occurrences((fact.lhs, fact.rhs), Sample)):
         raise Refused(f"hypotheses were drawn from {symbol}; set it before drawing")
     return substitute(fact.lhs, symbol, value), substitute(fact.rhs, symbol, value)
 
 
 @rule("substitute", structural=True, extended=("fact",))
-def at_output(step: Step, fact: Theorem, h: Hypothesis, w: Output) -> Inequality:
+def at_output(step: Step, fact: Theorem, h: Hypothesis, w: Output) -> Sides:
     """A fact that always holds for each hypothesis, whatever its class, holds for each value of an output."""
     context = (fact.conditions, fact.premises, fact.finite)
     terms = fact.lhs, fact.rhs, fact.obligations
@@ -135,11 +135,11 @@ def at_output(step: Step, fact: Theorem, h: Hypothesis, w: Output) -> Inequality
     return visit(fact.lhs), visit(fact.rhs)
 
 
-def instantiate(step: Step, symbol: Param | Kernel, value: Term | Distribution) -> None:
+def instantiate(step: Step, symbol: Param | DeclaredLaw, value: Term | Distribution) -> None:
     """Check that a symbol may take a value, and carry the value into the events and assumptions."""
     require_choosable(symbol)
     inherited, step.inherited_conditions = ordered(step.inherited_conditions), set()
-    if isinstance(symbol, Kernel):
+    if isinstance(symbol, DeclaredLaw):
         _check_law(step, symbol, value)
         step.finite = {substitute(divergence, symbol, value) for divergence in step.finite}
         step.finite = {d for d in step.finite if isinstance(d, Divergence) and d.p != d.q}
@@ -156,7 +156,7 @@ def instantiate(step: Step, symbol: Param | Kernel, value: Term | Distribution) 
     step.premises = {replace(p, claim=p.claim.at(symbol, value)) for p in step.premises}
 
 
-def _obligation_at(obligation: Finite, symbol: Param | Kernel, value: Term | Distribution) -> Finite:
+def _obligation_at(obligation: Finite, symbol: Param | DeclaredLaw, value: Term | Distribution) -> Finite:
     """A value that depends on the data may be any value, so the obligation is then for all of them."""
     if symbol in obligation.forall or not mentions(obligation, symbol):
         return obligation
@@ -166,14 +166,14 @@ def _obligation_at(obligation: Finite, symbol: Param | Kernel, value: Term | Dis
     return replace(obligation, term=substitute(obligation.term, symbol, value))
 
 
-def require_choosable(symbol: Param | Kernel) -> None:
+def require_choosable(symbol: Param | DeclaredLaw) -> None:
     if isinstance(symbol, Param) and symbol.structural:
         raise Refused(f"{symbol} describes the setting and cannot be chosen; give it to the compiled bound instead")
     if symbol.among is not None:
         raise Refused(f"{symbol} is one of a fixed list and cannot take any other value; give it to the compiled bound")
 
 
-def _check_law(step: Step, symbol: Kernel, value: object) -> None:
+def _check_law(step: Step, symbol: DeclaredLaw, value: object) -> None:
     if not isinstance(value, Law) or value.out != symbol.out:
         raise Refused(f"{symbol} is a law of {symbol.out}, and {value} is not")
     if unseen := [v for v in value.given if v not in symbol.given]:
@@ -215,7 +215,7 @@ def as_tradeoff(term: Term, p: Param) -> tuple[Term, Term, Term] | None:
 
 
 @rule("optimise", structural=True, extended=("fact",))
-def infimum(step: Step, fact: Theorem, p: Param) -> Inequality:
+def infimum(step: Step, fact: Theorem, p: Param) -> Sides:
     """From x ≤ a·p + b/p + c for all p > 0, x ≤ 2√(ab) + c. If an event fixes p, then a and b must be fixed too."""
     parts = as_tradeoff(fact.rhs, p)
     if parts is None or mentions(fact.lhs, p) or p.domain != POSITIVE:
@@ -241,7 +241,7 @@ def quantify(step: Step, fact: Theorem, p: Param) -> None:
 
 
 @rule("release", structural=True, extended=("fact",), frees=True)
-def release(step: Step, fact: Theorem, p: Param) -> Inequality:
+def release(step: Step, fact: Theorem, p: Param) -> Sides:
     """A tail bound for each p holds for all p at once, if p occurs only in a side that is fixed before the data.
 
     The events are then nested, so their intersection costs no more than each. All else in the fact becomes fixed.

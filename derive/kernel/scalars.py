@@ -6,7 +6,7 @@ import sympy
 from sympy import exp, log, sqrt
 
 from .conditions import nonnegative, positive, within
-from .fact import Inequality, rule
+from .fact import Sides, rule
 from .normal import same
 from .printing import show
 from .rules import REPAIRS, quantify
@@ -19,40 +19,40 @@ from .theorem import Theorem
 
 
 @rule("the tangent to exp", extended=("x",))
-def tangent(step: Step, x: Term) -> Inequality:
+def tangent(step: Step, x: Term) -> Sides:
     """1 + x ≤ exp(x)."""
     return 1 + x, exp(x)
 
 
 @rule("Bennett's lemma")
-def bennett(step: Step, x: Term, b: Term) -> Inequality:
+def bennett(step: Step, x: Term, b: Term) -> Sides:
     """exp(x) ≤ 1 + x + x² (exp(b) - 1 - b)/b², for x ≤ b. At b = 0 the factor is 1/2."""
     step.needs(nonnegative(b - x, "bennett"), *([] if b == 0 else [positive(b, "bennett")]))
     return exp(x), 1 + x + x**2 * (sympy.S.Half if b == 0 else (exp(b) - 1 - b) / b**2)
 
 
 @rule("the unexpected Bernstein lemma")
-def unexpected(step: Step, x: Term, b: Term) -> Inequality:
+def unexpected(step: Step, x: Term, b: Term) -> Sides:
     """exp(-x - x² (-b - log(1 - b))/b²) ≤ 1 - x, for x ≤ b and 0 < b < 1."""
     step.needs(nonnegative(b - x, "unexpected"), within(b, PROBABILITY, "unexpected"))
     return exp(-x - x**2 * (-b - log(1 - b)) / b**2), 1 - x
 
 
 @rule("the AM–GM inequality", extended=("a", "b"))
-def am_gm(step: Step, a: Term, b: Term) -> Inequality:
+def am_gm(step: Step, a: Term, b: Term) -> Sides:
     """2√(ab) ≤ a + b, for a, b ≥ 0."""
     step.needs(nonnegative(a, "am_gm"), nonnegative(b, "am_gm"))
     return 2 * sqrt(a * b), a + b
 
 
 @rule("Pinsker's inequality")
-def pinsker(step: Step, p: Term, q: Term) -> Inequality:
+def pinsker(step: Step, p: Term, q: Term) -> Sides:
     """2(q - p)² ≤ kl(p, q)."""
     return 2 * (q - p) ** 2, Call("kl", p, q)
 
 
 @rule("the refined Pinsker inequality")
-def refined_pinsker(step: Step, p: Term, q: Term) -> Inequality:
+def refined_pinsker(step: Step, p: Term, q: Term) -> Sides:
     """q - p ≤ √(2q kl(p, q)), for p, q in [0, 1]."""
     # Checked here because q = 0 cancels the kl, and its domain with it.
     step.needs(within(p, UNIT, "refined_pinsker"), within(q, UNIT, "refined_pinsker"))
@@ -60,7 +60,7 @@ def refined_pinsker(step: Step, p: Term, q: Term) -> Inequality:
 
 
 @rule("the fast-rate lemma for a coin")
-def coin_fast_rate(step: Step, a: Term, b: Term, lam: Term, gamma: Term) -> Inequality:
+def coin_fast_rate(step: Step, a: Term, b: Term, lam: Term, gamma: Term) -> Sides:
     """exp(λ(a - γb)) + exp(λ(b - γa)) ≤ 2, for a, b in [0, 1], λ, γ > 0 and exp(λ) + exp(-λγ) ≤ 2.
 
     The left side is convex in (a, b), so the corners decide. The condition is one corner, and implies the others.
@@ -72,7 +72,7 @@ def coin_fast_rate(step: Step, a: Term, b: Term, lam: Term, gamma: Term) -> Ineq
 
 
 @rule("solve", structural=True, extended=("fact",))
-def invert(step: Step, fact: Theorem, x: Term, lower: bool = False) -> Inequality:
+def invert(step: Step, fact: Theorem, x: Term, lower: bool = False) -> Sides:
     """Solve kl(p, x) ≤ b, x² ≤ b, |x| ≤ b or δ ≤ binomial_cdf(k, n, x) for x. `lower` takes kl's lower end."""
     lhs, rhs = fact.lhs, fact.rhs
     if is_call(lhs, "kl") and same(lhs.arguments[1], x):
@@ -88,7 +88,7 @@ def invert(step: Step, fact: Theorem, x: Term, lower: bool = False) -> Inequalit
 
 
 @rule("the variational form of kl", extended=("fact",))
-def kl_variational(step: Step, fact: Theorem, t: Param, p: Term, q: Term) -> Inequality:
+def kl_variational(step: Step, fact: Theorem, t: Param, p: Term, q: Term) -> Sides:
     """From -t p - log(1 - q + q e^-t) ≤ b for all t > 0, q ≤ kl_up(p, b). For p ≤ q the supremum over t is kl(p, q)."""
     quantify(step, fact, t)
     if t in fact.fixed:

@@ -7,31 +7,31 @@ from sympy import exp, log, sqrt
 
 from .chains import mean
 from .conditions import positive
-from .fact import Inequality, rule
-from .ledger import Claim, Event
+from .fact import Sides, rule
+from .ledger import Event, Inequality
 from .normal import same
 from .primitives import Statistic, Value
 from .printing import show
 from .settings import setting_of
 from .step import Step
 from .structure import Node, Refused, Term
-from .symbols import Gaussian, Hypothesis, Kernel, Law, Noise, Param, Sample, Uniform, generative
+from .symbols import DeclaredLaw, Hypothesis, Law, Noise, Param, Sample, StandardNormal, Uniform, generative
 from .terms import Alias, Call, Loss, Mean, depends, free, is_closed, subterms
 from .theorem import Theorem
 
 
 @rule("the Gaussian integral")
-def gaussian_integral(step: Step, a: Term, b: Term, noise: Noise) -> Inequality:
+def gaussian_integral(step: Step, a: Term, b: Term, noise: Noise) -> Sides:
     """exp(a²/(2(1 + b)))/√(1 + b) ≤ E exp(aG - bG²/2), for a standard normal G and b > -1. In truth an equality."""
     if depends(a, noise) or depends(b, noise):
         raise Refused(f"the coefficients of a Gaussian integral may not depend on {noise}")
     step.needs(positive(1 + b, "the Gaussian integral"))
     g = Value(noise)
-    return exp(a**2 / (2 * (1 + b))) / sqrt(1 + b), Mean((Gaussian(noise),), exp(a * g - b * g**2 / 2))
+    return exp(a**2 / (2 * (1 + b))) / sqrt(1 + b), Mean((StandardNormal(noise),), exp(a * g - b * g**2 / 2))
 
 
 @rule("Ville's inequality", extended=("fact",))
-def ville(step: Step, fact: Theorem, f: Term, over: Sample, laws: tuple[Law, ...], delta: Term) -> Inequality:
+def ville(step: Step, fact: Theorem, f: Term, over: Sample, laws: tuple[Law, ...], delta: Term) -> Sides:
     """From E exp(f) ≤ b over one entry: with probability 1 - δ, E_laws exp(Σ_i (f - log b)) ≤ 1/δ for all n.
 
     That mixture is a nonnegative supermartingale, provided that nothing in it changes with n.
@@ -56,10 +56,10 @@ def ville(step: Step, fact: Theorem, f: Term, over: Sample, laws: tuple[Law, ...
     if changing := [term for term in (f, delta, *assumed) if not is_timeless(term)]:
         raise Refused(f"{show(changing[0])} may change with n; fix it before the stream starts")
     mixture = mean(laws, exp(setting.n * Mean((Uniform(over.index),), f)))
-    fixed_laws = all(isinstance(law, Kernel | Gaussian) and not law.given for law in laws)
+    fixed_laws = all(isinstance(law, DeclaredLaw | StandardNormal) and not law.given for law in laws)
     if not fixed_laws or setting.W in free(mixture) or not is_closed(delta):
         raise Refused("Ville's inequality needs a constant δ, and W drawn from a prior that sees no data")
     step.needs(positive(delta, "Ville's inequality"))
     step.quantified.add(setting.n)
-    step.events.append(Event((Claim(mixture, sympy.S.One / delta, (setting.n,)),), delta, (over,)))
+    step.events.append(Event((Inequality(mixture, sympy.S.One / delta, (setting.n,)),), delta, (over,)))
     return mixture, 1 / delta

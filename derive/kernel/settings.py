@@ -21,17 +21,17 @@ from .symbols import (
     REAL,
     UNIT,
     Conditional,
+    DeclaredLaw,
     Domain,
     Hypothesis,
     Index,
-    Kernel,
     Named,
     Noise,
     Output,
-    Owner,
     Param,
     Random,
     Sample,
+    SettingBase,
     Uniform,
     Variable,
     generative,
@@ -50,11 +50,11 @@ LOSSES = {
     "unbounded": "the loss is any real number",
 }
 Exact = int | Fraction
-Symbol = TypeVar("Symbol", Param, Kernel, Hypothesis, Output)
+Symbol = TypeVar("Symbol", Param, DeclaredLaw, Hypothesis, Output)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Setting(Owner):
+class Setting(SettingBase):
     """What all settings share. A setting is a value: two that are built alike are the same setting."""
 
     losses: str = "subgaussian"
@@ -260,11 +260,13 @@ class Setting(Owner):
         """The size of a sample, a class or a list."""
         return Param(self, name, COUNT, True)
 
-    def prior(self, name: str = "Q", *, given: tuple[Random, ...] | None = None, among: Param | None = None) -> Kernel:
+    def prior(
+        self, name: str = "Q", *, given: tuple[Random, ...] | None = None, among: Param | None = None
+    ) -> DeclaredLaw:
         """A law of W. It depends on all that the setting allows a prior, unless `given` says otherwise."""
-        return self._unreserved(Kernel(self.W, self.side_data if given is None else tuple(given), name, among))
+        return self._unreserved(DeclaredLaw(self.W, self.side_data if given is None else tuple(given), name, among))
 
-    def posterior(self, name: str = "ρ") -> Kernel:
+    def posterior(self, name: str = "ρ") -> DeclaredLaw:
         """A law of W that may depend on all the data."""
         return self.prior(name, given=self.data)
 

@@ -15,7 +15,7 @@ from .fractions import as_expression, as_fraction, factorise
 from .functions import FUNCTIONS
 from .intervals import enclose, rational_ends
 from .structure import CACHE_SIZE, Term
-from .symbols import NONNEGATIVE, POSITIVE, REAL, UNIT, Domain, Owner, Param
+from .symbols import NONNEGATIVE, POSITIVE, REAL, UNIT, Domain, Param, SettingBase
 from .terms import Alias, Call, Density, Divergence, Loss, Mean, Pick, Primitive, Sup, is_call, is_closed, subterms
 
 Signs: TypeAlias = frozenset[int]
@@ -152,7 +152,7 @@ def domain_of(term: Term) -> Domain:
             return REAL
         return Domain(low, high)
     if isinstance(term, Loss):
-        setting: Owner = term.example.sample.setting
+        setting: SettingBase = term.example.sample.setting
         return setting.loss_domain
     if isinstance(term, Divergence | Density | sympy.Abs):
         return NONNEGATIVE

@@ -9,7 +9,7 @@ import sympy
 
 from .conditions import Condition, Conditions, Divisor
 from .finiteness import Finite, infinities, unproved
-from .ledger import Choice, Claim, Event, Premise, choices, classes, fixed_by, merged, tallied, total_cost
+from .ledger import Choice, Event, Inequality, Premise, choices, classes, fixed_by, merged, tallied, total_cost
 from .modelling import Assumption
 from .normal import normal, same
 from .printing import show
@@ -76,8 +76,8 @@ class Step:
         """Replace the events by the one event that the conclusion holds, under all that the conclusion assumes."""
         premises, terms = ordered(self.premises), (ordered(self.finite), self.open_obligations())
         held = (choices(terms) - self.quantified).union(*(premise.claim.choices for premise in premises))
-        origin = digest(Claim, (premises, terms)) if premises or any(terms) else ""
-        claim = Claim(lhs, rhs, ordered(forall), ordered(self.conditions), ordered(held), origin)
+        origin = digest(Inequality, (premises, terms)) if premises or any(terms) else ""
+        claim = Inequality(lhs, rhs, ordered(forall), ordered(self.conditions), ordered(held), origin)
         self.events = [merged(self.events, [claim], total_cost(self.events))]
 
     def audited_events(

@@ -16,7 +16,7 @@ LONGEST_NAME = 64
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Owner(Record):
+class SettingBase(Record):
     """What a symbol needs to know of its setting."""
 
     @property
@@ -75,9 +75,9 @@ class Param(Node):
     """
 
     def __new__(
-        cls, setting: Owner, label: str, domain: Domain, structural: bool = False, among: Param | None = None
+        cls, setting: SettingBase, label: str, domain: Domain, structural: bool = False, among: Param | None = None
     ) -> Param:
-        expect(setting, Owner, "setting")
+        expect(setting, SettingBase, "setting")
         expect(domain, Domain, "domain")
         expect(structural, bool, "structural")
         check_name(label)
@@ -135,7 +135,7 @@ class Variable(Record):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Named(Variable):
-    setting: Owner
+    setting: SettingBase
     label: str
 
     def __post_init__(self) -> None:
@@ -193,7 +193,7 @@ class Sample(Named):
     """I.i.d. examples, fair coins, or hypotheses drawn independently from the law `source`."""
 
     index: Index
-    source: str | Kernel | Conditional
+    source: str | DeclaredLaw | Conditional
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -288,8 +288,10 @@ class Conditional(Law):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Kernel(Law):
+class DeclaredLaw(Law):
     """A declared prior or posterior. With `among`, one of a list of that many, fixed before the data."""
+
+    stored_as = "Kernel"
 
     out: Output
     given: tuple[Random, ...] = ()
@@ -305,8 +307,10 @@ class Kernel(Law):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Gaussian(Law):
+class StandardNormal(Law):
     """The standard normal law."""
+
+    stored_as = "Gaussian"
 
     out: Noise
 

@@ -8,7 +8,7 @@ from typing import Any
 import sympy
 
 from .chains import mean
-from .fact import Inequality, rule
+from .fact import Sides, rule
 from .graph import joint_law
 from .modelling import PICKED_ONLY, Assumption
 from .primitives import Sensitivity
@@ -38,7 +38,7 @@ def rademacher_complexity(f: Term, h: Hypothesis | Output, over: Sample) -> Term
 
 
 @rule("symmetrization")
-def symmetrization(step: Step, f: Term, h: Hypothesis, over: Sample) -> Inequality:
+def symmetrization(step: Step, f: Term, h: Hypothesis, over: Sample) -> Sides:
     """E sup_h (q - f̂) ≤ 2 E Rad(f), where f̂ is the sample mean of f and q its expectation."""
     if over in free(f):
         raise Refused(f"{show(f)} uses all of {over}; symmetrization needs a term in {over.i} alone")
@@ -84,7 +84,7 @@ def _on(term: Term, entry: Coordinate, other: Coordinate) -> Term:
 
 
 @rule("swapping by fair coins")
-def swap(step: Step, f: Term, a: Sample, b: Sample, coins: Sample) -> Inequality:
+def swap(step: Step, f: Term, a: Sample, b: Sample, coins: Sample) -> Sides:
     """Letting fair coins exchange the entries of two samples of examples does not change the mean of f."""
     alike = a != b and a.source == b.source == EXAMPLE and coins.source == COIN and a.index == b.index == coins.index
     if not alike or coins in touched(free(f)):
@@ -98,7 +98,7 @@ def swap(step: Step, f: Term, a: Sample, b: Sample, coins: Sample) -> Inequality
 
 
 @rule("the held-out identity")
-def held_out(step: Step, f: Term, reverse: bool = False) -> Inequality:
+def held_out(step: Step, f: Term, reverse: bool = False) -> Sides:
     """f(W, sample) has the same mean on a fresh sample as on the points that were not picked. Write f with Z0.
 
     The learner ignores those points. No graph can say so, since which points they are depends on the coins.
@@ -128,7 +128,7 @@ def stability(law: Distribution) -> Term:
 
 
 @rule("replace-one stability")
-def replace_one(step: Step, law: Distribution) -> Inequality:
+def replace_one(step: Step, law: Distribution) -> Sides:
     """The expected gap of a law of W is at most its stability: exchange each training example with a fresh one."""
     setting = setting_of(law.out)
     if setting.paired_samples or law.out != setting.W or not set(law.given) <= set(setting.data):

@@ -9,9 +9,9 @@ import sympy
 
 from .chains import mean
 from .conditions import nonnegative, positive, within
-from .fact import Inequality, rule
+from .fact import Sides, rule
 from .graph import ancestry, joint_law
-from .ledger import Choice, Claim, Event, merged
+from .ledger import Choice, Event, Inequality, merged
 from .modelling import COUNTABLE, Assumption
 from .normal import same
 from .primitives import Weight
@@ -20,7 +20,7 @@ from .rules import instantiate, require_choosable, require_no_index
 from .signs import is_nonnegative, is_positive
 from .step import Step
 from .structure import Node, Refused, Term, occurrences, ordered
-from .symbols import COUNT, ClassOf, Hypothesis, Kernel, Output, Param, Sample
+from .symbols import COUNT, ClassOf, DeclaredLaw, Hypothesis, Output, Param, Sample
 from .terms import Call, free, is_closed, mentions, substitute
 from .theorem import Theorem
 
@@ -41,7 +41,7 @@ def _require_constant(cost: Term) -> None:
 
 
 @rule("Markov's inequality", extended=("g",))
-def markov(step: Step, g: Term, delta: Term, over: Sources = None) -> Inequality:
+def markov(step: Step, g: Term, delta: Term, over: Sources = None) -> Sides:
     """g ≤ E[g]/δ with probability at least 1 - δ, for g ≥ 0.
 
     With `over`, the mean and the probability are over those variables and what is computed from them, given the rest.
@@ -50,12 +50,12 @@ def markov(step: Step, g: Term, delta: Term, over: Sources = None) -> Inequality
     step.needs(nonnegative(g, "Markov's inequality"), positive(delta, "Markov's inequality"))
     sources = _sources(g, over)
     bound = mean(joint_law(free(g), sources), g) / delta
-    step.events.append(Event((Claim(g, bound),), delta, sources))
+    step.events.append(Event((Inequality(g, bound),), delta, sources))
     return g, bound
 
 
 @rule("tail bound", structural=True, extended=("a", "b"))
-def from_probability(step: Step, fact: Theorem, a: Term, b: Term, over: Sources = None) -> Inequality:
+def from_probability(step: Step, fact: Theorem, a: Term, b: Term, over: Sources = None) -> Sides:
     """From P(a > b) ≤ δ under the true law, a ≤ b with probability at least 1 - δ."""
     if fact.events:
         raise Refused("the bound on the probability is itself a tail bound; start from one that always holds")
@@ -66,12 +66,12 @@ def from_probability(step: Step, fact: Theorem, a: Term, b: Term, over: Sources 
         require_no_index(side)
     if not same(fact.lhs, probability := mean(joint_law(free(failure), sources), failure)):
         raise Refused(f"the fact bounds {show(fact.lhs)}, not the true probability {show(probability)}")
-    step.events.append(Event((Claim(a, b),), fact.rhs, sources))
+    step.events.append(Event((Inequality(a, b),), fact.rhs, sources))
     return a, b
 
 
 @rule("probability", structural=True, extended=("fact",))
-def to_probability(step: Step, fact: Theorem) -> Inequality:
+def to_probability(step: Step, fact: Theorem) -> Sides:
     """From a ≤ b with probability at least 1 - δ, P(a > b) ≤ δ, which always holds."""
     if not fact.events:
         raise Refused("the fact always holds, so there is no probability to bound")
@@ -85,7 +85,7 @@ def to_probability(step: Step, fact: Theorem) -> Inequality:
 @rule("a union bound over a grid", extended=("fact",))
 def union(
     step: Step, fact: Theorem, k: Param, p: Param, grid: Term, delta: Param, weight: Term, finite: bool = False
-) -> Inequality:
+) -> Sides:
     """A tail bound at level δ for each p holds for all p = grid(k) at once, with δ·weight(k) for δ, if Σ weight ≤ 1.
 
     A `finite` grid has 1/weight points of equal weight, and any later k stands for the last one.
@@ -136,7 +136,7 @@ def _require_proved_for_all(step: Step, symbol: Choice) -> None:
 
 
 @rule("a union bound", extended=("fact",), frees=True)
-def union_over(step: Step, fact: Theorem, member: Param | Kernel | Hypothesis) -> Inequality:
+def union_over(step: Step, fact: Theorem, member: Param | DeclaredLaw | Hypothesis) -> Sides:
     """A tail bound for each of N hypotheses, laws or values holds for all N at once, at N times the cost.
 
     Parameters that are listed together are one member. A member that fails an open condition is left out.
@@ -153,7 +153,9 @@ def union_over(step: Step, fact: Theorem, member: Param | Kernel | Hypothesis) -
         raise Refused(f"hypotheses were drawn from {member}; take the union before drawing")
     step.freed.update(members)
     step.events = [
-        merged([event], (reduce(Claim.for_all, members, claim) for claim in event.claims), member.among * event.cost)
+        merged(
+            [event], (reduce(Inequality.for_all, members, claim) for claim in event.claims), member.among * event.cost
+        )
         if event.fixed.intersection(members)
         else event
         for event in fact.events
@@ -161,7 +163,7 @@ def union_over(step: Step, fact: Theorem, member: Param | Kernel | Hypothesis) -
     return fact.lhs, fact.rhs
 
 
-def _shared_out(step: Step, fact: Theorem, delta: Param, share: Term, members: tuple[Choice, ...]) -> Inequality:
+def _shared_out(step: Step, fact: Theorem, delta: Param, share: Term, members: tuple[Choice, ...]) -> Sides:
     """Give the member at hand this share of δ. The caller knows that the shares of all members sum to at most 1."""
     if not same(fact.delta, delta):
         raise Refused(f"the union shares out {delta}, but the fact fails with probability {show(fact.delta)}")
@@ -171,14 +173,14 @@ def _shared_out(step: Step, fact: Theorem, delta: Param, share: Term, members: t
     if any(delta in premise.claim.choices for premise in fact.premises) or mentions(fact.conditions, delta):
         raise Refused(f"a union needs the fact for every {delta}, and it assumes something of {delta}")
     claims = (claim.at(delta, delta * share) for event in fact.events for claim in event.claims)
-    step.events = [merged(fact.events, (reduce(Claim.for_all, members, claim) for claim in claims), delta)]
+    step.events = [merged(fact.events, (reduce(Inequality.for_all, members, claim) for claim in claims), delta)]
     step.freed.update(members)
     step.quantified.add(delta)
     return substitute(fact.lhs, delta, delta * share), substitute(fact.rhs, delta, delta * share)
 
 
 @rule("a weighted union bound", extended=("fact",), frees=True)
-def weighted_union(step: Step, fact: Theorem, member: Hypothesis | ClassOf, delta: Param) -> Inequality:
+def weighted_union(step: Step, fact: Theorem, member: Hypothesis | ClassOf, delta: Param) -> Sides:
     """A tail bound for each of countably many hypotheses or classes holds for all at once, with δ·weight for δ."""
     if member not in fact.fixed:
         raise Refused(f"no event fixes {member}, so the fact already holds for all of them at once")
@@ -189,7 +191,7 @@ def weighted_union(step: Step, fact: Theorem, member: Hypothesis | ClassOf, delt
 
 
 @rule("a union bound over splits", extended=("fact",))
-def union_over_splits(step: Step, fact: Theorem, delta: Param) -> Inequality:
+def union_over_splits(step: Step, fact: Theorem, delta: Param) -> Sides:
     """A tail bound for a split that ignores the data holds for all splits at once, with δ/(n C(n, n_prior)) for δ.
 
     There are n sizes of the prior's part. Whatever is computed from a part sees it in the order of the sample.

@@ -18,10 +18,10 @@ from .symbols import (
     HYPOTHESIS,
     Conditional,
     Coordinate,
+    DeclaredLaw,
     Domain,
     Hypothesis,
     Index,
-    Kernel,
     Law,
     Output,
     Sample,
@@ -31,7 +31,7 @@ from .symbols import (
     touched,
 )
 
-Distribution = Conditional | Kernel
+Distribution = Conditional | DeclaredLaw
 
 
 def as_term(value: object) -> Term:
@@ -138,10 +138,10 @@ class Sup(Node):
     body = property(lambda self: self.parts[1])
 
 
-class Comparison(Node):
+class LawComparison(Node):
     """A number that compares two laws of one variable. Using it assumes KL(p‖q) < ∞."""
 
-    def __new__(cls, p: Distribution, q: Distribution) -> Comparison:
+    def __new__(cls, p: Distribution, q: Distribution) -> LawComparison:
         expect(p, Distribution, "p")
         expect(q, Distribution, "q")
         if p.out != q.out:
@@ -152,15 +152,15 @@ class Comparison(Node):
     q = property(lambda self: self.parts[1])
 
 
-class Divergence(Comparison):
+class Divergence(LawComparison):
     """KL(p‖q). It is nonnegative, and may be 0."""
 
 
-class LogRatio(Comparison):
+class LogRatio(LawComparison):
     """log dp/dq at the value of their variable. Where p vanishes it is 0 by convention, so it is always finite."""
 
 
-class Density(Comparison):
+class Density(LawComparison):
     """dp/dq at the value of their variable. Unlike exp(LogRatio), it is 0 where p vanishes."""
 
 
@@ -253,7 +253,7 @@ def free(term: Term) -> frozenset[Variable]:
         return frozenset(term.parts)
     if isinstance(term, Pick):
         return inside | {term.coin}
-    if isinstance(term, Comparison):
+    if isinstance(term, LawComparison):
         inputs: frozenset[Variable] = term.p.inputs | term.q.inputs
         if isinstance(term, LogRatio | Density):
             return inputs | {term.p.out}
@@ -288,7 +288,7 @@ def mentions(thing: object, symbol: object) -> bool:
     return symbol in contents(thing)
 
 
-def substitute(term: Term, symbol: Term | Kernel, value: Term | Distribution) -> Term:
+def substitute(term: Term, symbol: Term | DeclaredLaw, value: Term | Distribution) -> Term:
     """Put a value for a parameter, or a law for a declared law. Refuses to move a variable under its own binder."""
     moved = touched(free(value)) if isinstance(value, sympy.Expr) else frozenset()
 
@@ -339,7 +339,7 @@ def specialise(term: Term, variable: Coordinate, value: Coordinate | Output | in
             return rename(part, variable, value)
         if isinstance(part, Pick) and part.coin == variable and isinstance(value, int):
             return visit(part.sides[value])
-        if isinstance(part, Comparison | Primitive) or (
+        if isinstance(part, LawComparison | Primitive) or (
             isinstance(part, Mean) and any(variable in k.given for k in part.laws)
         ):
             raise LookupError

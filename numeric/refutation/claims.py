@@ -15,8 +15,8 @@ from ...derive import Fact, text
 from ...derive.kernel.conditions import Condition
 from ...derive.kernel.settings import Setting
 from ...derive.kernel.structure import Term, occurrences, ordered
-from ...derive.kernel.symbols import Hypothesis, Index, Kernel, Law, Output, Param, Variable, generative, touched
-from ...derive.kernel.terms import Comparison, Divergence, as_term, free, mentions
+from ...derive.kernel.symbols import DeclaredLaw, Hypothesis, Index, Law, Output, Param, Variable, generative, touched
+from ...derive.kernel.terms import Divergence, LawComparison, as_term, free, mentions
 from ...derive.quantities import TRAIN, as_mean_loss, atoms
 from .formulas import Formula, read_function
 
@@ -61,13 +61,13 @@ class Claim:
         return ", ".join([*clauses, *(f"assuming {text(condition)}" for condition in self.conditions)])
 
     def _quantified(self, symbol: Any) -> Any:
-        if not isinstance(symbol, Param | Kernel | Hypothesis | Output):
+        if not isinstance(symbol, Param | DeclaredLaw | Hypothesis | Output):
             raise TypeError(f"for_all takes parameters, posteriors and hypotheses, not {symbol!r}")
         if not mentions((self.lhs, *_operands(self.rhs)), symbol):
             raise ValueError(f"for_all lists {text(symbol)}, which is not in the claim")
         if isinstance(symbol, Param) and (symbol.structural or mentions(self.delta, symbol)):
             raise ValueError(f"{text(symbol)} describes the setting or the confidence, so it cannot follow the data")
-        if isinstance(symbol, Kernel) and not set(symbol.out.parents) <= set(symbol.given):
+        if isinstance(symbol, DeclaredLaw) and not set(symbol.out.parents) <= set(symbol.given):
             raise ValueError(f"for {text(symbol)} to be chosen after the data, declare it with setting.posterior()")
         return symbol
 
@@ -87,7 +87,7 @@ class Target:
         self.lists = self.formula.lists if self.formula else ()
         # A user's lemma is no excuse: it is said to hold in every problem.
         self.premises = tuple(p for p in claim.premises if not p.lemma) if isinstance(claim, Fact) else ()
-        compared = occurrences((self.lhs, *self.right), Comparison)
+        compared = occurrences((self.lhs, *self.right), LawComparison)
         self.finite = claim.finite if isinstance(claim, Fact) else ordered(Divergence(c.p, c.q) for c in compared)
         self.parts = (self.lhs, *self.right, self.delta, self.conditions, self.finite, self.premises)
         described = self.setting.symbols if self.setting else ()
@@ -109,7 +109,7 @@ class Target:
     def laws(self) -> tuple[Law, ...]:
         """The laws that a problem has to specify: declared priors and posteriors, and learners."""
         learners = (generative(output) for output in occurrences(self.parts, Output))
-        return (*occurrences(self.parts, Kernel), *learners)
+        return (*occurrences(self.parts, DeclaredLaw), *learners)
 
     @cached_property
     def baseline(self) -> Term:

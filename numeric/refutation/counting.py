@@ -17,13 +17,13 @@ import sympy
 from ...derive import HoldOut, Standard
 from ...derive.kernel.settings import Setting
 from ...derive.kernel.structure import Term, contents, occurrences
-from ...derive.kernel.symbols import Conditional, Hypothesis, Kernel, Law, Param, Sample, Uniform, Variable
+from ...derive.kernel.symbols import Conditional, DeclaredLaw, Hypothesis, Law, Param, Sample, Uniform, Variable
 from ...derive.kernel.terms import (
     Alias,
     Call,
-    Comparison,
     Density,
     Divergence,
+    LawComparison,
     LogRatio,
     Loss,
     Mean,
@@ -81,7 +81,9 @@ def obstacle(target: Target) -> str:
     if s.index in target.variables:
         return "the claim is about one position in the sample"
     for law in occurrences(target.parts, Law):
-        plain = isinstance(law, Conditional | Uniform) or (isinstance(law, Kernel) and set(law.given) <= set(s.data))
+        plain = isinstance(law, Conditional | Uniform) or (
+            isinstance(law, DeclaredLaw) and set(law.given) <= set(s.data)
+        )
         if not plain or {s.Z, s.Z.i} <= {law.out, *law.given}:
             return f"the law {law} is not one of a type"
     for term in sorted((x for x in contents(target.parts) if isinstance(x, sympy.Expr)), key=str):
@@ -169,7 +171,7 @@ class Batch:
             return np.asarray(self.value(term.body).max(self.axes([term.variable]), keepdims=True))
         if isinstance(term, Alias):
             return self.value(term.term)
-        if isinstance(term, Comparison):
+        if isinstance(term, LawComparison):
             p = self.law(term.p)
             if isinstance(term, Density):
                 return np.where(p > 0, p / self.law(term.q), 0.0)

@@ -27,7 +27,19 @@ from ...derive.kernel.symbols import (
     Uniform,
     Variable,
 )
-from ...derive.kernel.terms import Alias, Call, Comparison, Density, Divergence, Loss, Mean, Pick, Sup, free, free_under
+from ...derive.kernel.terms import (
+    Alias,
+    Call,
+    Density,
+    Divergence,
+    LawComparison,
+    Loss,
+    Mean,
+    Pick,
+    Sup,
+    free,
+    free_under,
+)
 from ...derive.tables import Table
 from ..problems.samples import type_counts
 from . import precise
@@ -112,7 +124,7 @@ class Exact:
             return max(self.value(term.body, inner) for inner in self.points([term.variable], point))
         if isinstance(term, Alias):
             return self.value(term.term, point)
-        if isinstance(term, Comparison):
+        if isinstance(term, LawComparison):
             p, q = self.masses(term.p, point), self.masses(term.q, point)
             if not p.keys() <= q.keys():
                 raise Undefined

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from ...derive.kernel.structure import occurrences
-from ...derive.kernel.symbols import Conditional, Domain, Hypothesis, Kernel, Law, Param, Sample
+from ...derive.kernel.symbols import Conditional, DeclaredLaw, Domain, Hypothesis, Law, Param, Sample
 from ...derive.kernel.terms import mentions
 from ..problems.arguments import Array
 from ..problems.samples import type_counts
@@ -29,7 +29,9 @@ def worst_case_posterior(target: Target) -> Law | None:
     terms = (target.lhs, *target.right, *(condition.term for condition in target.conditions))
     priors = {divergence.q for divergence in target.finite}
     declared = (
-        law for law in target.laws if isinstance(law, Kernel) and law.given == law.out.parents and law not in priors
+        law
+        for law in target.laws
+        if isinstance(law, DeclaredLaw) and law.given == law.out.parents and law not in priors
     )
     return next((law for law in declared if all(is_pointwise(law, term) for term in terms)), None)
 

@@ -12,7 +12,7 @@ from functools import cache, lru_cache, reduce
 
 import numpy as np
 import sympy
-from kernel_names import Alias, Call, Conditional, Gaussian, Mean, Param, Statistic, Sup, Value, check_step
+from kernel_names import Alias, Call, Conditional, Mean, Param, StandardNormal, Statistic, Sup, Value, check_step
 from scipy import special
 
 from genbounds.derive import World
@@ -266,7 +266,7 @@ class Grid:
     def mean(self, body, law):
         if isinstance(law, Conditional) and law.out == self.fact.setting.Z and not law.given:
             return add(*np.split(self.along(CHANCES, ATOM, PROBLEM) * body, 3, ATOM))
-        if not isinstance(law, Gaussian):
+        if not isinstance(law, StandardNormal):
             raise NeedsWorld
         density = np.exp(-(NODES**2) / 2)
         mass = body * self.along(density / density.sum(), NOISE)

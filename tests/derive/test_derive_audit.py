@@ -9,7 +9,7 @@ from derive_support import refused
 from genbounds import derive as d
 from genbounds.derive import KL, E, Fact, Standard, algebra, log
 from genbounds.derive.kernel.fact import RULES, rule
-from genbounds.derive.kernel.ledger import Claim, merged
+from genbounds.derive.kernel.ledger import Inequality, merged
 
 s = Standard()
 lam, eps, a, b, delta = s.param("λ"), s.param("eps"), s.param("a"), s.param("b"), s.probability()
@@ -73,7 +73,7 @@ def faulty():
 
 def test_a_rule_cannot_forget_a_fixed_symbol(faulty):
     def forget(step):
-        step.events = [merged(step.events, [Claim(s.n, s.n)], 2 * delta)]
+        step.events = [merged(step.events, [Inequality(s.n, s.n)], 2 * delta)]
 
     assert {lam, s.hypothesis()} <= faulty(forget).fixed
 

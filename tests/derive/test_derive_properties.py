@@ -17,7 +17,7 @@ from genbounds.derive.kernel.conditions import defined
 from genbounds.derive.kernel.normal import normal
 from genbounds.derive.kernel.signs import signs, span
 from genbounds.derive.kernel.structure import occurrences
-from genbounds.derive.kernel.terms import Call, Comparison, Divergence, LogRatio, Mean, Sup, as_term
+from genbounds.derive.kernel.terms import Call, Divergence, LawComparison, LogRatio, Mean, Sup, as_term
 from genbounds.derive.tidy import expand, tidy
 
 seeded = settings(max_examples=120, derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
@@ -91,7 +91,7 @@ def world_of(s, seed):
 def cases(draw):
     s = draw(st.sampled_from(SETTINGS))
     term, world = term_of(draw, s, 3), world_of(s, draw(st.integers(0, 11)))
-    divergences = [world(Divergence(node.p, node.q)).values for node in occurrences(term, Comparison)]
+    divergences = [world(Divergence(node.p, node.q)).values for node in occurrences(term, LawComparison)]
     if not all(np.all(abs(values) < 1e6) for values in (*divergences, world(term).values)):
         reject()
     return term, world

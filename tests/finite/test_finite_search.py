@@ -11,7 +11,7 @@ from genbounds.derive import KL, E, HoldOut, RandomSubset, Standard, exp, inform
 from genbounds.derive.checking import failure_probability
 from genbounds.derive.kernel import fact as kernel
 from genbounds.derive.kernel.primitives import Value
-from genbounds.derive.kernel.symbols import Gaussian
+from genbounds.derive.kernel.symbols import StandardNormal
 from genbounds.derive.kernel.terms import substitute
 from genbounds.numeric.problems import FiniteProblem
 from genbounds.numeric.refutation import Claim, assert_no_counterexample, search_counterexample
@@ -198,7 +198,7 @@ class TestWorlds:
 
     def test_what_no_world_expresses_is_not_searched(self):
         noise = s.noise()
-        normal = Claim(E(Value(noise) ** 2, Gaussian(noise)), 1)
+        normal = Claim(E(Value(noise) ** 2, StandardNormal(noise)), 1)
         undefined = Claim(E(s.gap), log(E(s.gap) - 2))
         for claim, at in ((normal, {}), (WITHOUT_KL, {"n": 10**9}), (undefined, {})):
             assert search_counterexample(claim, at=at, steps=20).status == "not searched"
