@@ -16,11 +16,11 @@ import torch
 from torch.nn import Conv2d, Flatten, Linear, Module, ReLU, Sequential
 
 from genbounds import catalog, nn
-from genbounds.nn.data import read
-from genbounds.nn.losses import zero_one
-from genbounds.nn.randomness import Stream
-from genbounds.nn.risk import sampled_loss
-from genbounds.nn.sampler import Sampler
+from genbounds.nn.data.examples import read
+from genbounds.nn.estimation.losses import zero_one
+from genbounds.nn.estimation.risk import sampled_loss
+from genbounds.nn.runtime.randomness import Stream
+from genbounds.nn.sampling.sampler import Sampler
 
 EXAMPLES, TERMS, DELTA, STD, MOST_PASS_COST = 30_000, 150_000, 0.01, 0.0005, 3
 

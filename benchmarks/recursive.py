@@ -20,15 +20,15 @@ from torch import Tensor
 
 from genbounds import nn
 from genbounds.catalog import Certificate
-from genbounds.catalog.certificate import rounded_up
-from genbounds.catalog.plan import make_plan
-from genbounds.nn.data import read, split
-from genbounds.nn.learning import Recipe
-from genbounds.nn.posterior import PosteriorTraining
-from genbounds.nn.prior import PriorTraining, train_prior
-from genbounds.nn.procedure import Own, run
-from genbounds.nn.randomness import CPU, Stream
-from genbounds.nn.recipes import _LEARNT
+from genbounds.catalog.certificates.plan import make_plan
+from genbounds.catalog.certificates.record import rounded_up
+from genbounds.nn.data.examples import read, split
+from genbounds.nn.pipeline.learning import Recipe
+from genbounds.nn.pipeline.procedure import Own, run
+from genbounds.nn.recipes.tasks import _LEARNT
+from genbounds.nn.runtime.randomness import CPU, Stream
+from genbounds.nn.training.posterior import PosteriorTraining
+from genbounds.nn.training.prior import PriorTraining, train_prior
 
 DELTA = 0.035
 SCALES = (0.1, 0.3)  # a posterior can move only where the prior has room, so these exceed the recipes' 0.01

@@ -17,12 +17,12 @@ from torch import nn as layers
 from torch.nn import Linear, Module, ModuleDict, Sequential
 
 from genbounds import nn
-from genbounds.nn.data import read
-from genbounds.nn.losses import zero_one
-from genbounds.nn.randomness import CPU, Stream
-from genbounds.nn.risk import block_size, mean_loss
-from genbounds.nn.sampler import Sampler
-from genbounds.nn.terms import draw_terms
+from genbounds.nn.data.examples import read
+from genbounds.nn.estimation.losses import zero_one
+from genbounds.nn.estimation.risk import block_size, mean_loss
+from genbounds.nn.estimation.tally import draw_terms
+from genbounds.nn.runtime.randomness import CPU, Stream
+from genbounds.nn.sampling.sampler import Sampler
 
 EXAMPLES, TOKENS, WIDTH, VOCABULARY = 1024, 64, 64, 10_000
 

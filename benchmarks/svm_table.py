@@ -14,9 +14,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from genbounds import svm
-from genbounds.catalog.certificate import rounded_up
-from genbounds.catalog.files import as_json, require_writable, write_bytes
-from genbounds.cli.tables import read_table
+from genbounds.catalog.certificates.record import rounded_up
+from genbounds.cli.tables.reading import read_table
+from genbounds.numeric.files import as_json, require_writable, write_bytes
 
 DELTA, TRAINING = 0.01, 0.8
 # Pixels share a unit, and word frequencies have long tails.

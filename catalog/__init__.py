@@ -1,13 +1,13 @@
 """The named bounds, each a short derivation; comparisons and plots of them; the certificate record."""
 
 from .audit import audit
-from .certificate import Certificate
-from .comparing import compare
-from .comparison import Comparison
-from .contradiction import ContradictionWarning
-from .plots import plot_bounds, plot_gaps, plot_winner
+from .certificates.contradiction import ContradictionWarning
+from .certificates.record import Certificate
+from .certificates.verification import load, verify
+from .comparison.ranking import compare
+from .comparison.result import Comparison
+from .plotting.plots import plot_bounds, plot_gaps, plot_winner
 from .registry import get, ids
-from .verification import load, verify
 
 __all__ = [
     "Certificate",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import MISSING, fields
 from pathlib import Path
 
-from .profiles import Profile, profile
+from .comparison.profiles import Profile, profile
 from .registry import get, ids
 
 _HEAD = '''\

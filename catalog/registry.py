@@ -12,8 +12,8 @@ from typing import Any
 
 from ..derive import Fact
 from ..derive.display.cards import Card
-from ..derive.kernel.structure import Term
-from ..derive.trust import flavour, status
+from ..derive.kernel.syntax.nodes import Term
+from ..derive.meaning.scope import flavour, status
 from ..numeric import Bound
 from . import families
 

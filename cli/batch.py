@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from ..catalog.evaluation import Evaluation
-from ..catalog.files import require_writable, write_bytes
-from ..catalog.profiles import is_interpolating
+from ..catalog.comparison.evaluation import Evaluation
+from ..catalog.comparison.profiles import is_interpolating
 from ..catalog.registry import NamedBound
 from ..derive import text
-from ..numeric.backends import NUMPY
-from ..numeric.inputs import Input, number, suggestion
-from .cells import neutralised
+from ..numeric.compiler.backends import NUMPY
+from ..numeric.compiler.inputs import Input, number, suggestion
+from ..numeric.files import require_writable, write_bytes
 from .console import print_file, say
 from .formats import as_json_text, read_value
-from .tables import Table, read_table
+from .tables.cells import neutralised
+from .tables.reading import Table, read_table
 
 MOST_ROWS = 100_000
 MOST_ROWS_WITH_LISTS = 10_000  # which are evaluated one by one

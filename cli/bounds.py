@@ -10,11 +10,11 @@ import numpy as np
 from typer import Argument, Option
 
 from .. import catalog
-from ..catalog.evaluation import Evaluation
+from ..catalog.comparison.evaluation import Evaluation
 from ..catalog.registry import NamedBound
 from ..derive import text
-from ..derive.report import assumptions, inequality, labelled_steps
-from ..derive.trust import fixed, lemmas, status
+from ..derive.display.statement import assumptions, inequality, labelled_steps
+from ..derive.meaning.scope import fixed, lemmas, status
 from .batch import evaluate_table
 from .formats import Assignments, Encoding, JsonFlag, KeepRows, print_json, read_assignments
 

@@ -8,8 +8,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from ..catalog.files import as_json as certificate_json
-from ..catalog.files import require_writable
+from ..numeric.files import as_json as certificate_json
+from ..numeric.files import require_writable
 from .formats import JsonFlag, print_json, read_assignments
 
 _KINDS = "pac-bayes, single-draw, held-out or recursive; repeated, the best of those; or best, of the first three."
@@ -30,7 +30,7 @@ def certify(
     as_json: JsonFlag = False,
 ) -> None:
     """Train a network on a public data set, and certify its risk."""
-    from ..catalog.plan import make_plan
+    from ..catalog.certificates.plan import make_plan
 
     params = read_assignments(param or [])
     kinds = kind[0] if kind and len(kind) == 1 else kind or None
@@ -39,7 +39,7 @@ def certify(
     files = [require_writable(path) for path in (out, weights, checkpoint) if path is not None]
     if len(set(files)) < len(files):
         raise ValueError("--out, --weights and --checkpoint must name different files")
-    from ..nn.recipes import certify_dataset
+    from ..nn.recipes.tasks import certify_dataset
 
     certificate = certify_dataset(
         dataset,

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from .. import catalog
-from ..catalog.evaluation import Evaluation
-from ..numeric import solving
+from ..catalog.comparison.evaluation import Evaluation
+from ..numeric.tuning import solving
 from .bounds import Id, print_evaluation
 from .formats import Assignments, JsonFlag, print_json, read_assignments, read_value
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ..catalog.files import require_writable
+from ..numeric.files import require_writable
 from .formats import JsonFlag, print_json
 
 

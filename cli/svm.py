@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from .cells import MARKS, as_indicator, is_missing, is_number, read_number
 from .console import say
 from .formats import Encoding, JsonFlag, KeepRows, print_json
-from .identifiers import without_identifiers
-from .tables import Table, read_table
+from .tables.cells import MARKS, as_indicator, is_missing, is_number, read_number
+from .tables.identifiers import without_identifiers
+from .tables.reading import Table, read_table
 
 if TYPE_CHECKING:
     from ..svm import Certificate
@@ -47,7 +47,7 @@ def svm(
     keep_row: KeepRows = None,
 ) -> None:
     """Train an SVM with a Gaussian kernel on a table, choose it by its bound, and certify its risk."""
-    from ..catalog.files import require_writable
+    from ..numeric.files import require_writable
     from ..svm import cross_validate, select
     from ..svm.kernels import require_room
     from ..svm.plots import image_format, plot_search
@@ -148,7 +148,7 @@ def _labels(table: Table, column: int, positive: list[str], features: int) -> li
 
 
 def _search_table(certificate: Certificate, validation: CrossValidation | None) -> str:
-    from ..catalog.certificate import rounded_up
+    from ..catalog.certificates.record import rounded_up
 
     lines = [
         [

@@ -2,14 +2,17 @@
 
 from sympy import exp, log, sqrt
 
-from .checking import Counterexample, check
+from .checking.refuting import Counterexample, check
+from .checking.world import World
+from .display.notation import latex, text
 from .display.notebook import install as _install_notation
 from .fact import Fact, replay
 from .kernel.declared import declare_setting
+from .kernel.lemmas.symmetry import rademacher_signs, sign, stability
+from .kernel.replay import record
 from .kernel.settings import HoldOut, RandomSubset, Setting, Standard
-from .kernel.structure import Refused, Term
-from .kernel.symbols import Law, Param, Sample
-from .kernel.symmetry import rademacher_signs, sign, stability
+from .kernel.syntax.nodes import Refused, Term
+from .kernel.syntax.symbols import Law, Param, Sample
 from .lemmas import (
     algebra,
     am_gm,
@@ -64,8 +67,6 @@ from .lemmas import (
     variance_moment,
     ville,
 )
-from .notation import latex, text
-from .serial import record
 from .vocabulary import (
     KL,
     E,
@@ -96,7 +97,6 @@ from .vocabulary import (
     vc_dimension,
     weight,
 )
-from .worlds import World
 
 _install_notation()
 

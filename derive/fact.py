@@ -7,24 +7,27 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, ParamSpec, cast
 
-from . import rewriting, serial, tactics
 from .display.cards import of_fact
 from .display.graph import Graph
 from .display.proof import Proof
+from .display.statement import as_latex, as_text
 from .display.suggestions import Suggestion, Suggestions
 from .display.theorem import theorem
-from .exponential import over_sample
-from .kernel import rules, tails
+from .kernel import replay as serial
 from .kernel.ledger import Inequality
-from .kernel.limits import limit
-from .kernel.structure import Term
-from .kernel.symbols import ClassOf, DeclaredLaw, Hypothesis, Law, Param
-from .kernel.tails import Sources
+from .kernel.replay import record
+from .kernel.rules import structural as rules
+from .kernel.rules import tails
+from .kernel.rules.limits import limit
+from .kernel.rules.tails import Sources
+from .kernel.syntax.nodes import Term
+from .kernel.syntax.symbols import ClassOf, DeclaredLaw, Hypothesis, Law, Param
 from .kernel.theorem import Theorem
-from .report import as_latex, as_text
-from .serial import record
-from .suggestions import suggest
-from .tuning import minimize
+from .tactics import basic as tactics
+from .tactics import rewriting
+from .tactics.flavours import over_sample
+from .tactics.suggestions import suggest
+from .tactics.tuning import minimize
 
 P = ParamSpec("P")
 

@@ -6,10 +6,16 @@ from collections.abc import Callable
 from functools import wraps
 from typing import ParamSpec
 
-from . import arguments, exponential, given, tactics
 from .fact import Fact, as_fact, lifted
-from .kernel import classes, differences, measures, moments, scalars, sequences, symmetry, tails
-from .kernel.structure import Term
+from .kernel.lemmas import class_size as classes
+from .kernel.lemmas import differences, measures, moments, scalars, symmetry
+from .kernel.lemmas import martingales as sequences
+from .kernel.rules import tails
+from .kernel.syntax.nodes import Term
+from .tactics import assuming as given
+from .tactics import basic as tactics
+from .tactics import concentration as arguments
+from .tactics import flavours as exponential
 
 Arguments = ParamSpec("Arguments")
 Stated = tuple[Term, ...] | Fact

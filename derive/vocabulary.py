@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import sympy
 
-from .kernel.chains import mean
-from .kernel.graph import joint_law
-from .kernel.measures import mutual_information
-from .kernel.normal import normal
-from .kernel.primitives import Growth, Information, Prediction, Sensitivity, Value, VCDimension, Weight
+from .kernel.algebra.expectations import mean
+from .kernel.algebra.normal_form import normal
+from .kernel.lemmas.measures import mutual_information
+from .kernel.lemmas.symmetry import rademacher_complexity
 from .kernel.settings import Exact
-from .kernel.structure import Term, ordered
-from .kernel.symbols import (
+from .kernel.syntax.dependence import joint_law
+from .kernel.syntax.nodes import Term, ordered
+from .kernel.syntax.primitives import Growth, Information, Prediction, Sensitivity, Value, VCDimension, Weight
+from .kernel.syntax.symbols import (
     ClassOf,
     Conditional,
     Coordinate,
@@ -28,8 +29,7 @@ from .kernel.symbols import (
     Variable,
     spelled,
 )
-from .kernel.symmetry import rademacher_complexity
-from .kernel.terms import (
+from .kernel.syntax.terms import (
     HOLE,
     Alias,
     Call,
@@ -43,7 +43,7 @@ from .kernel.terms import (
     free,
     mentions,
 )
-from .quantities import GUARD
+from .meaning.quantities import GUARD
 
 
 def _settled(term: Term) -> Term:

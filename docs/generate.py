@@ -10,10 +10,10 @@ from pathlib import Path
 from genbounds import catalog
 from genbounds.catalog.families import FAMILIES
 from genbounds.derive import text
-from genbounds.derive.kernel.fact import RULES
-from genbounds.derive.kernel.functions import FUNCTIONS
-from genbounds.derive.report import inequality
-from genbounds.derive.trust import fixed
+from genbounds.derive.display.statement import inequality
+from genbounds.derive.kernel.inference import RULES
+from genbounds.derive.kernel.syntax.functions import FUNCTIONS
+from genbounds.derive.meaning.scope import fixed
 
 SOURCES = ("Hellström 2020", "Shawe-Taylor & Rivasplata 2018")
 

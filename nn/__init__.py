@@ -4,11 +4,11 @@ from . import datasets as datasets
 from . import information as information
 from . import recipes as recipes
 from . import subsets as subsets
-from .certification import certify, remeasure
-from .divergence import kl
-from .gaussian import Gaussian
-from .objective import Objective
-from .risk import estimate_risk
-from .weights import Weights
+from .estimation.risk import estimate_risk
+from .laws.divergence import kl
+from .laws.gaussian import Gaussian
+from .pipeline.api import certify, remeasure
+from .pipeline.weights import Weights
+from .training.objective import Objective
 
 __all__ = ["Gaussian", "Objective", "Weights", "certify", "estimate_risk", "kl", "remeasure"]

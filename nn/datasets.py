@@ -12,8 +12,8 @@ import torch
 from torch import Tensor
 
 from . import idx
-from .data import Batch
-from .progress import track
+from .data.examples import Batch
+from .runtime.progress import track
 
 __all__ = ["NAMES", "load"]
 

@@ -2,10 +2,10 @@
 
 from .bound import Bound, compile
 from .estimators import plug_in_information
-from .inverses import kl_low, kl_up
+from .functions.inverses import kl_low, kl_up
 from .problems import FiniteProblem
 from .refutation import Claim, assert_no_counterexample, search_counterexample
-from .solving import FixedParameterWarning
+from .tuning.solving import FixedParameterWarning
 
 __all__ = [
     "Bound",

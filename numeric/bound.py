@@ -14,26 +14,26 @@ import numpy as np
 
 from ..derive import Fact, Refused, text
 from ..derive.display.cards import Card, Shown, described, of_fact
-from ..derive.kernel.intervals import enclose
-from ..derive.kernel.signs import domain_of
-from ..derive.kernel.structure import Term, contents, expect
-from ..derive.kernel.symbols import Param
-from ..derive.kernel.terms import as_term, mentions
-from ..derive.quantities import bounded_quantity, is_guard
-from .backends import NUMPY, Backend, select
-from .enclosures import float_above
-from .grid import Grid, over_list
-from .inputs import Input, common_shape, first, list_lengths, number, refuse_unknown, require_aligned
-from .kl_solver import Array
-from .lists import Axis
-from .naming import Names, Naming
-from .outward import Outward
-from .polarity import increases
-from .program import Program
-from .requirements import Requirement, checkable, implied
-from .rigorous import upper_value
-from .search import MOST_PARAMETERS, Point, minimise
-from .solving import Extreme, solve
+from ..derive.kernel.algebra.intervals import enclose
+from ..derive.kernel.algebra.signs import domain_of
+from ..derive.kernel.syntax.nodes import Term, contents, expect
+from ..derive.kernel.syntax.symbols import Param
+from ..derive.kernel.syntax.terms import as_term, mentions
+from ..derive.meaning.quantities import bounded_quantity, is_guard
+from .compiler.backends import NUMPY, Backend, select
+from .compiler.inputs import Input, common_shape, first, list_lengths, number, refuse_unknown, require_aligned
+from .compiler.lists import Axis
+from .compiler.monotone_inputs import increases
+from .compiler.naming import Names, Naming
+from .compiler.outward import Outward
+from .compiler.program import Program
+from .compiler.requirements import Requirement, checkable, implied
+from .compiler.rigorous import upper_value
+from .functions.enclosures import float_above
+from .functions.kl_solver import Array
+from .tuning.grid import Grid, over_list
+from .tuning.minimise import MOST_PARAMETERS, Point, minimise
+from .tuning.solving import Extreme, solve
 
 _INFINITE = ""  # among the inputs, the place of the mask that marks infinite ones; no input has this name
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..derive.kernel.symbols import REAL
-from .inputs import Input, require_aligned
+from ..derive.kernel.syntax.symbols import REAL
+from .compiler.inputs import Input, require_aligned
 from .problems.arguments import Array, numbers
 
 

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ..catalog.columns import Names, column_order
+from ..numeric.columns import Names, column_order
 
 Floats: TypeAlias = NDArray[np.float64]
 Data: TypeAlias = tuple[Any, Any]

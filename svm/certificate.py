@@ -9,14 +9,14 @@ from functools import cached_property
 from typing import Any
 
 from ..catalog import get
-from ..catalog.certificate import Detail, confidence, rounded_up
-from ..catalog.certified import Charge
-from ..catalog.contradiction import contradiction
-from ..catalog.files import write_json
-from ..catalog.shares import equal_share
+from ..catalog.certificates.admission import Charge
+from ..catalog.certificates.budget import equal_share
+from ..catalog.certificates.contradiction import contradiction
+from ..catalog.certificates.record import Detail, confidence, rounded_up
 from ..derive import Fact
 from ..derive.display.cards import Card, Shown, of_certificate
-from ..derive.report import inequality
+from ..derive.display.statement import inequality
+from ..numeric.files import write_json
 from .facts import MEASUREMENTS, bounds
 from .machine import Predictor
 

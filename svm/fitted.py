@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from ..catalog import get
-from ..catalog.columns import column_names
 from ..derive import Refused
+from ..numeric.columns import column_names
 from .agreement import neighbours, require_same_classifier
 from .arguments import Data, Floats, grid, integer, matrix, pair, positive, signs
 from .certificate import Certificate, assuming

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..catalog.columns import Names
+from ..numeric.columns import Names
 from .arguments import Floats, matrix
 
 _BLOCK = 2**22  # kernel values at a time

@@ -6,8 +6,8 @@ import io
 import os
 from pathlib import Path
 
-from ..catalog.certificate import rounded_up
-from ..catalog.files import require_writable, write_bytes
+from ..catalog.certificates.record import rounded_up
+from ..numeric.files import require_writable, write_bytes
 from .certificate import Certificate
 from .selection import CrossValidation
 

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..catalog.certificate import Detail
-from ..catalog.columns import column_names
+from ..catalog.certificates.record import Detail
+from ..numeric.columns import column_names
 from .arguments import Data, Floats, grid, integer, matrix, pair, positive, signs, two_classes
 from .certificate import Candidate, Certificate, assuming
 from .kernels import MAX_MEMORY, GaussianFamily, GivenFamily, checked_gram, require_room, unit_diagonal

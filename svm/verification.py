@@ -8,10 +8,10 @@ from dataclasses import fields
 from typing import Any
 
 from .. import catalog
-from ..catalog.certificate import Detail
-from ..catalog.files import read_json
-from ..catalog.verification import TOLERANCE, Verdict
+from ..catalog.certificates.record import Detail
+from ..catalog.certificates.verification import TOLERANCE, Verdict
 from ..derive import Refused
+from ..numeric.files import read_json
 from .arguments import integer, positive
 from .certificate import FORMAT, MEASURED, VERSION, Candidate, Certificate
 

@@ -45,7 +45,7 @@ assert "torch" not in sys.modules
 
 
 def test_only_the_kernel_declares_trusted_rules():
-    from genbounds.derive.kernel.fact import RULES
+    from genbounds.derive.kernel.inference import RULES
 
     assert RULES
     assert all(rule.__module__.startswith("genbounds.derive.kernel.") for rule in RULES.values())

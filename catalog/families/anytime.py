@@ -1,9 +1,9 @@
 """PAC-Bayes bounds that hold at every length of one stream of examples, so that the data may decide when to stop."""
 
 from ...derive import Fact, Standard, donsker_varadhan, gaussian, gaussian_integral, hoeffding, let, sqrt, ville
-from ...derive.exponential import exponent
-from ...derive.kernel.structure import Term
-from ...derive.kernel.symbols import Law
+from ...derive.kernel.syntax.nodes import Term
+from ...derive.kernel.syntax.symbols import Law
+from ...derive.tactics.flavours import exponent
 from ..registry import entry
 
 

@@ -17,7 +17,7 @@ from ...derive import (
     tensorize,
     to_average,
 )
-from ...derive.kernel.structure import Term
+from ...derive.kernel.syntax.nodes import Term
 from ..registry import entry
 
 

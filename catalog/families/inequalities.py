@@ -20,8 +20,8 @@ from ...derive import (
     tilt,
 )
 from ...derive.kernel.settings import Setting
-from ...derive.kernel.structure import Term
-from ...derive.kernel.symbols import Coordinate, Param, Sample
+from ...derive.kernel.syntax.nodes import Term
+from ...derive.kernel.syntax.symbols import Coordinate, Param, Sample
 from ..registry import entry
 
 SLOW_RATES = "Hellström & Durisi, arXiv 2005.08044"

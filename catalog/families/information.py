@@ -18,8 +18,8 @@ from ...derive import (
     uniform,
 )
 from ...derive.kernel.settings import Setting
-from ...derive.kernel.structure import Term
-from ...derive.kernel.symbols import Coordinate, DeclaredLaw, Sample
+from ...derive.kernel.syntax.nodes import Term
+from ...derive.kernel.syntax.symbols import Coordinate, DeclaredLaw, Sample
 from ..registry import entry
 from .inequalities import linear_moment, square_moment_of
 

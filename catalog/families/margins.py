@@ -3,7 +3,7 @@
 from ...derive import E, Fact, algebra, cite, growth, indicator, let, log, maximum, named, suppose, uniform
 from ..registry import entry
 from .classical import with_half_delta
-from .double_sample import classical_constants, fast_rate, h, losses, s, slow_rate
+from .proofs.double_sample import classical_constants, fast_rate, h, losses, s, slow_rate
 
 samples = s.Z, s.ghost_sample
 # Whether y f(x) falls short of the margin, and whether the nearest member of the cover falls short of half of it.

@@ -21,8 +21,8 @@ from ...derive import (
     to_single_draw,
 )
 from ...derive.kernel.settings import Setting
-from ...derive.kernel.structure import Term
-from ...derive.kernel.terms import Distribution
+from ...derive.kernel.syntax.nodes import Term
+from ...derive.kernel.syntax.terms import Distribution
 from ..registry import entry
 from .inequalities import fast_moment
 

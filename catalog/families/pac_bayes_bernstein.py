@@ -26,8 +26,8 @@ from ...derive import (
     variance_moment,
 )
 from ...derive.kernel.settings import Setting
-from ...derive.kernel.structure import Term
-from ...derive.kernel.symbols import Law, Param
+from ...derive.kernel.syntax.nodes import Term
+from ...derive.kernel.syntax.symbols import Law, Param
 from ..registry import entry
 from .pac_bayes import mean_losses
 

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from ...derive import E, Fact, HoldOut, P, algebra, cite, maximum, minimum
-from ...derive.kernel.symbols import COUNT, NONNEGATIVE, PROBABILITY, UNIT
+from ...derive.kernel.syntax.symbols import COUNT, NONNEGATIVE, PROBABILITY, UNIT
 from ...numeric import Bound
-from ...numeric.backends import Backend, select
-from ...numeric.inputs import Input
-from ...numeric.kl_solver import Array
-from ...numeric.search import Point
+from ...numeric.compiler.backends import Backend, select
+from ...numeric.compiler.inputs import Input
+from ...numeric.functions.kl_solver import Array
+from ...numeric.tuning.minimise import Point
 from ..registry import NamedBound, entry
 from .pac_bayes import pac_bayes_kl
 from .pac_bayes_variance import kl_end

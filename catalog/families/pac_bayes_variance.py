@@ -21,7 +21,7 @@ from ...derive import (
     uniform,
 )
 from ...derive.kernel.settings import Setting
-from ...derive.kernel.structure import Term
+from ...derive.kernel.syntax.nodes import Term
 from ..registry import entry
 from .pac_bayes import kl_inequality
 

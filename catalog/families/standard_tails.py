@@ -4,7 +4,7 @@ from ...derive import KL, Fact, Standard, algebra, ceiling, let, log, maximum, s
 from ..registry import entry
 from .inequalities import CORRECTED, SLOW_RATES, linear_moment, square_moment_of
 from .information import pac_bayes_subgaussian_fixed
-from .tail_arguments import (
+from .proofs.tail_arguments import (
     by_alpha_mi,
     by_density_moment,
     by_kl_moment,

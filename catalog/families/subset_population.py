@@ -16,9 +16,9 @@ from ...derive import (
     to_probability,
 )
 from ...derive.kernel.settings import setting_of
-from ...derive.kernel.structure import Term
-from ...derive.kernel.symbols import Sample
-from ...derive.kernel.terms import Loss
+from ...derive.kernel.syntax.nodes import Term
+from ...derive.kernel.syntax.symbols import Sample
+from ...derive.kernel.syntax.terms import Loss
 from ..registry import entry
 
 TestSetBound = Callable[[Term, Sample, Term], Fact]

@@ -3,7 +3,7 @@
 from ...derive import E, Fact, RandomSubset, log, log_ratio, maximum, to_pac_bayes, to_single_draw
 from ..registry import entry
 from .inequalities import CORRECTED, FAST_RATES, SLOW_RATES, near_interpolation, square_moment_of, subset_fast_moment
-from .tail_arguments import (
+from .proofs.tail_arguments import (
     by_alpha_mi,
     by_density_moment,
     by_kl_moment,

@@ -19,7 +19,7 @@ from ...derive import (
 )
 from ..registry import entry
 from .classical import SLIDES, two_sided, with_half_delta
-from .double_sample import classical_constants, delta, fast_rate, h, losses, s, slow_rate
+from .proofs.double_sample import classical_constants, delta, fast_rate, h, losses, s, slow_rate
 
 
 @cache

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from .. import report
-from ..kernel.structure import Term
-from ..kernel.terms import Alias
+from ..kernel.syntax.nodes import Term
+from ..kernel.syntax.terms import Alias
 from ..kernel.theorem import Theorem
-from ..notation import LATEX, TEXT
-from ..report import Formula, Phrase
-from ..trust import fixed
+from ..meaning.scope import fixed
+from . import statement as report
 from .escaping import in_formula, in_markdown
 from .lines import stacked
+from .notation import LATEX, TEXT
 from .phrases import PAGE, Keyword, aligned, as_markdown, as_rows, markdown_formula
+from .statement import Formula, Phrase
 
 Remarks = dict[str, list[Phrase]]
 

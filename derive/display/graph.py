@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from ..kernel.theorem import Theorem
-from ..notation import text
-from ..trust import premise_of
+from ..meaning.scope import premise_of
 from .layout import Place, places
+from .notation import text
 from .steps import ProofStep, numbered
 
 if TYPE_CHECKING:  # matplotlib is slow to import, so each function that draws imports what it needs

@@ -8,11 +8,11 @@ from typing import Any
 
 import sympy
 
-from ..kernel.printing import Printer, use_printer
-from ..kernel.structure import Node, Term
-from ..notation import latex, text
+from ..kernel.syntax.nodes import Node, Term
+from ..kernel.syntax.printing import Printer, use_printer
 from .advice import advice, as_markdown
 from .lines import stacked
+from .notation import latex, text
 from .phrases import PAGE
 
 # A sum or a product of nodes is of one of sympy's own classes.

@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from ..notation import LATEX
-from ..report import Formula, Phrase
 from .escaping import in_document, in_formula, in_markdown
 from .lines import broken, width, words_width
+from .notation import LATEX
+from .statement import Formula, Phrase
 
 PAGE = 44.0  # ems: a notebook's output beside a side bar
 INLINE = 20.0  # a longer formula in printed prose is cut, so that the sentence can wrap

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from .. import report
 from ..kernel.theorem import Theorem
-from ..notation import LATEX, TEXT
+from . import statement as report
 from .cards import lemmas_of, warning
 from .lines import stacked
+from .notation import LATEX, TEXT
 from .phrases import PAGE, aligned, as_markdown, as_rows, markdown_formula
 from .steps import numbered
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import sympy
 
-from ..kernel.fact import RULES
-from ..kernel.terms import HOLE
+from ..kernel.inference import RULES
+from ..kernel.syntax.terms import HOLE
 from ..kernel.theorem import Theorem
-from ..notation import Notation
-from ..report import Formula, Phrase, listed
-from ..trust import left_open, premise_of
+from ..meaning.scope import left_open, premise_of
+from .notation import Notation
+from .statement import Formula, Phrase, listed
 
 # What follows "by 3" in a proof, for each structural rule. {1} stands for the rule's second argument, and so on.
 REASONS = {

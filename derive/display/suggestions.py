@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from ..kernel.theorem import Theorem
-from ..notation import LATEX
-from ..report import inequality
 from .escaping import in_markdown
 from .lines import stacked
+from .notation import LATEX
 from .phrases import PAGE, markdown_formula
+from .statement import inequality
 
 T = TypeVar("T", bound=Theorem)
 

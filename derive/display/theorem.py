@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from .. import report
-from ..kernel.structure import expect
+from ..kernel.syntax.nodes import expect
 from ..kernel.theorem import Theorem
-from ..notation import LATEX
-from ..report import Formula, Phrase
-from ..trust import fixed
+from ..meaning.scope import fixed
+from . import statement as report
 from .cards import lemmas_of
 from .escaping import for_pdflatex, in_document
 from .lines import stacked
+from .notation import LATEX
 from .phrases import as_prose
+from .statement import Formula, Phrase
 from .steps import ProofStep, numbered
 
 MEASURE = 33.0  # ems: the width of the text in LaTeX's article class

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from .graph import descends
 from .settings import Setting
-from .structure import Refused, expect
-from .symbols import EXAMPLE, Conditional, Index, Output, Sample, check_name, lettered, spelled
+from .syntax.dependence import descends
+from .syntax.nodes import Refused, expect
+from .syntax.symbols import EXAMPLE, Conditional, Index, Output, Sample, check_name, lettered, spelled
 
 MOST_VARIABLES = 32
 _TAKEN = ("Z", "i", "j", "V", "P", "Q", "L", "T", "ρ", "δ", "σ", "e", "π", "n_prior", "n_draws")

@@ -10,13 +10,13 @@ from typing import Any
 
 import sympy
 
-from .conditions import Condition
-from .graph import descends
-from .normal import normal
-from .printing import show
-from .structure import Record, Refused, Term, contents, occurrences, ordered
-from .symbols import ClassOf, DeclaredLaw, Hypothesis, Law, Param, Variable
-from .terms import Distribution, Primitive, Sup, free, substitute
+from .algebra.conditions import Condition
+from .algebra.normal_form import normal
+from .syntax.dependence import descends
+from .syntax.nodes import Record, Refused, Term, contents, occurrences, ordered
+from .syntax.printing import show
+from .syntax.symbols import ClassOf, DeclaredLaw, Hypothesis, Law, Param, Variable
+from .syntax.terms import Distribution, Primitive, Sup, free, substitute
 
 Choice = Param | DeclaredLaw | Hypothesis | ClassOf
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .ledger import Event
-from .primitives import Weight
 from .settings import Setting
-from .structure import Record, contents
-from .symbols import Batch, ClassOf, DeclaredLaw, Hypothesis, Param
+from .syntax.nodes import Record, contents
+from .syntax.primitives import Weight
+from .syntax.symbols import Batch, ClassOf, DeclaredLaw, Hypothesis, Param
 
 # The kinds, and the subject of each that has one.
 IID = "iid"  # the examples are independent, and have one law

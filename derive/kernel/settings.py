@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 
 import sympy
 
-from .normal import normal
-from .primitives import Statistic
-from .structure import Refused, Term, contents
-from .symbols import (
+from .algebra.normal_form import normal
+from .syntax.nodes import Refused, Term, contents
+from .syntax.primitives import Statistic
+from .syntax.symbols import (
     COIN,
     COUNT,
     EXAMPLE,
@@ -38,7 +38,7 @@ from .symbols import (
     lettered,
     spelled,
 )
-from .terms import Distribution, Loss, Mean, Pick, as_term
+from .syntax.terms import Distribution, Loss, Mean, Pick, as_term
 
 LOSSES = {
     "subgaussian": "for each hypothesis the loss is σ-sub-Gaussian",

@@ -7,16 +7,16 @@ from typing import Any
 
 import sympy
 
-from .conditions import Condition, Conditions, Divisor
-from .finiteness import Finite, infinities, unproved
+from .algebra.conditions import Condition, Conditions, Divisor
+from .algebra.finiteness import Finite, infinities, unproved
+from .algebra.normal_form import normal, same
+from .algebra.signs import is_nonnegative
 from .ledger import Choice, Event, Inequality, Premise, choices, classes, fixed_by, merged, tallied, total_cost
 from .modelling import Assumption
-from .normal import normal, same
-from .printing import show
-from .signs import is_nonnegative
-from .structure import Refused, Term, digest, ordered
-from .symbols import Hypothesis, Param
-from .terms import Divergence, free
+from .syntax.nodes import Refused, Term, digest, ordered
+from .syntax.printing import show
+from .syntax.symbols import Hypothesis, Param
+from .syntax.terms import Divergence, free
 
 
 @dataclass

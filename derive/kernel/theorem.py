@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from typing import Any, ClassVar, NoReturn
 
-from .conditions import Condition
-from .finiteness import Finite
+from .algebra.conditions import Condition
+from .algebra.finiteness import Finite
 from .ledger import Event, Premise, choices, fixed_by, total_cost
 from .modelling import Assumption
-from .printing import show
 from .settings import Setting
-from .structure import Term
-from .symbols import Param, Variable
-from .terms import Divergence, free
+from .syntax.nodes import Term
+from .syntax.printing import show
+from .syntax.symbols import Param, Variable
+from .syntax.terms import Divergence, free
 
 
 class Theorem:

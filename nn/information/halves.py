@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 
-from ..data import Examples
-from ..inputs import as_tensor, each
-from ..randomness import CPU, Stream
+from ..data.examples import Examples
+from ..data.inputs import as_tensor, each
+from ..runtime.randomness import CPU, Stream
 
 Learner: TypeAlias = Callable[[Any, Any, int], Callable[[Any], Any]]
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...catalog.files import require_writable, write_bytes
+from ...numeric.files import require_writable, write_bytes
 from .estimates import CAVEAT, Estimate, root_at_each
 
 if TYPE_CHECKING:

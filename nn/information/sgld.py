@@ -13,8 +13,8 @@ from torch.nn import Module
 from ... import catalog
 from ...derive import Refused
 from ..arguments import integer
-from ..devices import in_float64
-from ..randomness import Stream
+from ..runtime.devices import in_float64
+from ..runtime.randomness import Stream
 from .sgld_state import require_whole
 
 _VERSION = 1

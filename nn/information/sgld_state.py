@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ..stored import field_of, number, positive
+from ..runtime.stored import field_of, number, positive
 
 _TERMS = {"step_sizes": positive, "noise_stds": positive, "residuals": number}
 

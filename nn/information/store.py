@@ -7,9 +7,9 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from ...catalog.files import require_writable
 from ...derive import Refused
-from ..tensor_files import read_tensors, write_tensors
+from ...numeric.files import require_writable
+from ..runtime.tensor_files import read_tensors, write_tensors
 from .halves import Half
 
 _WHAT = "training"

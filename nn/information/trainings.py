@@ -10,11 +10,11 @@ from torch import Tensor
 
 from ...derive import Refused
 from ..arguments import integer
-from ..data import Data, Examples, read
-from ..devices import choose_device
-from ..inputs import as_tensor
-from ..progress import track
-from ..shards import Shard
+from ..data.examples import Data, Examples, read
+from ..data.inputs import as_tensor
+from ..runtime.devices import choose_device
+from ..runtime.processes import Shard
+from ..runtime.progress import track
 from .estimates import Estimate
 from .halves import Half, Learner, draw_halves, train
 from .identity import identify

@@ -12,7 +12,7 @@ from torch.nn import Conv2d, Flatten, Linear, MaxPool2d, Module, ReLU, Sequentia
 from torch.nn.functional import cross_entropy
 
 from .. import datasets
-from ..randomness import Stream
+from ..runtime.randomness import Stream
 from .estimates import Estimate
 from .trainings import estimate, require_sizes
 

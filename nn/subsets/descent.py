@@ -9,11 +9,11 @@ from torch.nn import Module
 from torch.nn.functional import cross_entropy
 
 from ...derive import Refused
-from ..data import Batch, Examples
-from ..gaussian import Gaussian, private_copy, stochastic_parameters
-from ..losses import Loss
-from ..randomness import Stream
-from ..state import differences
+from ..data.examples import Batch, Examples
+from ..estimation.losses import Loss
+from ..laws.gaussian import Gaussian, private_copy, stochastic_parameters
+from ..laws.unpriced_state import differences
+from ..runtime.randomness import Stream
 from .supersample import Supersample
 
 _STEPS_IN_EPOCH, _SMALLEST_BATCH = 100, 10

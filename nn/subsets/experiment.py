@@ -11,13 +11,13 @@ from torch.nn import Module
 
 from ... import catalog
 from ..arguments import fraction, integer
-from ..data import Data, read
-from ..devices import choose_device
-from ..gaussian import Gaussian, placement, private_copy
-from ..losses import Loss, checked_for, count_classes, require_loss, zero_one
-from ..progress import track
-from ..randomness import Stream
-from ..sampler import Sampler
+from ..data.examples import Data, read
+from ..estimation.losses import Loss, checked_for, count_classes, require_loss, zero_one
+from ..laws.gaussian import Gaussian, placement, private_copy
+from ..runtime.devices import choose_device
+from ..runtime.progress import track
+from ..runtime.randomness import Stream
+from ..sampling.sampler import Sampler
 from .descent import SGD, Descent, average, other_halves, require_only_weights_learn
 from .ledger import Ledger
 from .measuring import measure

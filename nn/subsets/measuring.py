@@ -8,15 +8,15 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 
-from ..data import Examples
-from ..devices import evaluating
-from ..divergence import kl, upper_log_ratio
-from ..gaussian import Gaussian, private_copy, rounded_draw
-from ..losses import Loss
-from ..predictor import Predictor
-from ..randomness import Stream
-from ..risk import estimate, mean_loss, round_up
-from ..sampler import Sampler
+from ..data.examples import Examples
+from ..estimation.losses import Loss
+from ..estimation.risk import estimate, mean_loss, round_up
+from ..laws.divergence import kl, upper_log_ratio
+from ..laws.gaussian import Gaussian, private_copy, rounded_draw
+from ..pipeline.predictor import Predictor
+from ..runtime.devices import evaluating
+from ..runtime.randomness import Stream
+from ..sampling.sampler import Sampler
 from .ledger import PAC_BAYES, SINGLE_DRAW, Flavour, Ledger
 from .results import Outcome
 from .scales import choose_stds, isotropic

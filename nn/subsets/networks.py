@@ -9,7 +9,7 @@ from torch import channels_last
 from torch.nn import Conv2d, Flatten, Linear, MaxPool2d, Module, ReLU, Sequential, init
 
 from ..arguments import integer
-from ..randomness import Stream
+from ..runtime.randomness import Stream
 
 _WIDTH = 600
 

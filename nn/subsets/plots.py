@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...catalog.files import require_writable, write_bytes
+from ...numeric.files import require_writable, write_bytes
 
 if TYPE_CHECKING:
     from .results import Row, Study

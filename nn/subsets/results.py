@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 from torch import Tensor
 
-from ...catalog.files import read_json, write_json
-from ..stored import count, field_of, number, positive
+from ...numeric.files import read_json, write_json
+from ..runtime.stored import count, field_of, number, positive
 
 FORMAT, VERSION = "genbounds random-subset study", 1
 _Record = TypeVar("_Record", "Row", "Outcome")

@@ -5,13 +5,13 @@ import math
 import torch
 from torch.nn import Module
 
-from ..data import Examples
-from ..devices import evaluating, in_float64
-from ..divergence import gaussian_kl
-from ..gaussian import Gaussian, placement, stochastic_parameters
-from ..losses import Loss
-from ..randomness import Stream
-from ..risk import mean_loss
+from ..data.examples import Examples
+from ..estimation.losses import Loss
+from ..estimation.risk import mean_loss
+from ..laws.divergence import gaussian_kl
+from ..laws.gaussian import Gaussian, placement, stochastic_parameters
+from ..runtime.devices import evaluating, in_float64
+from ..runtime.randomness import Stream
 from .ledger import STDS, WIDENINGS, Ledger
 
 _PILOT_EXAMPLES, _PILOT_DRAWS = 1536, 12

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from ..data import Examples
-from ..randomness import Stream
+from ..data.examples import Examples
+from ..runtime.randomness import Stream
 
 
 @dataclass(frozen=True, eq=False)

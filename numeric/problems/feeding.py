@@ -10,7 +10,7 @@ import numpy as np
 
 from ...derive import HoldOut, RandomSubset
 from ...derive.kernel.settings import LOSSES, Setting
-from ...derive.trust import flavour
+from ...derive.meaning.scope import flavour
 from ..bound import Bound
 from .arguments import Array
 

@@ -12,12 +12,22 @@ from typing import Any
 import sympy
 
 from ...derive import Fact, text
-from ...derive.kernel.conditions import Condition
+from ...derive.kernel.algebra.conditions import Condition
 from ...derive.kernel.settings import Setting
-from ...derive.kernel.structure import Term, occurrences, ordered
-from ...derive.kernel.symbols import DeclaredLaw, Hypothesis, Index, Law, Output, Param, Variable, generative, touched
-from ...derive.kernel.terms import Divergence, LawComparison, as_term, free, mentions
-from ...derive.quantities import TRAIN, as_mean_loss, atoms
+from ...derive.kernel.syntax.nodes import Term, occurrences, ordered
+from ...derive.kernel.syntax.symbols import (
+    DeclaredLaw,
+    Hypothesis,
+    Index,
+    Law,
+    Output,
+    Param,
+    Variable,
+    generative,
+    touched,
+)
+from ...derive.kernel.syntax.terms import Divergence, LawComparison, as_term, free, mentions
+from ...derive.meaning.quantities import TRAIN, as_mean_loss, atoms
 from .formulas import Formula, read_function
 
 

@@ -11,13 +11,13 @@ from functools import reduce
 import numpy as np
 
 from ...derive import Fact, RandomSubset, World
-from ...derive.checking import Counterexample, check_step
-from ...derive.kernel.conditions import pick
-from ...derive.kernel.graph import joint_law
-from ...derive.kernel.primitives import Prediction, Statistic, Weight
-from ...derive.kernel.structure import Term, occurrences, ordered
-from ...derive.kernel.symbols import EXAMPLE, Law, Param, Random, Sample
-from ...derive.tables import Inexpressible, Table, combine, weighted
+from ...derive.checking.labelled_arrays import Inexpressible, Table, combine, weighted
+from ...derive.checking.refuting import Counterexample, check_step
+from ...derive.kernel.algebra.conditions import pick
+from ...derive.kernel.syntax.dependence import joint_law
+from ...derive.kernel.syntax.nodes import Term, occurrences, ordered
+from ...derive.kernel.syntax.primitives import Prediction, Statistic, Weight
+from ...derive.kernel.syntax.symbols import EXAMPLE, Law, Param, Random, Sample
 from ..problems.arguments import Array
 from . import scoring
 from .claims import Target

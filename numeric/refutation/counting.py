@@ -16,9 +16,9 @@ import sympy
 
 from ...derive import HoldOut, Standard
 from ...derive.kernel.settings import Setting
-from ...derive.kernel.structure import Term, contents, occurrences
-from ...derive.kernel.symbols import Conditional, DeclaredLaw, Hypothesis, Law, Param, Sample, Uniform, Variable
-from ...derive.kernel.terms import (
+from ...derive.kernel.syntax.nodes import Term, contents, occurrences
+from ...derive.kernel.syntax.symbols import Conditional, DeclaredLaw, Hypothesis, Law, Param, Sample, Uniform, Variable
+from ...derive.kernel.syntax.terms import (
     Alias,
     Call,
     Density,
@@ -32,7 +32,7 @@ from ...derive.kernel.terms import (
     free,
     subterms,
 )
-from ..backends import NUMPY
+from ..compiler.backends import NUMPY
 from ..problems.arguments import Array
 from ..problems.samples import log_orderings
 from . import precise

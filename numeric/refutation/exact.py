@@ -11,10 +11,11 @@ from functools import cached_property
 from typing import Any
 
 from ...derive import World
-from ...derive.kernel.graph import joint_law
-from ...derive.kernel.primitives import Growth, Prediction, Statistic, VCDimension
-from ...derive.kernel.structure import Term, ordered
-from ...derive.kernel.symbols import (
+from ...derive.checking.labelled_arrays import Table
+from ...derive.kernel.syntax.dependence import joint_law
+from ...derive.kernel.syntax.nodes import Term, ordered
+from ...derive.kernel.syntax.primitives import Growth, Prediction, Statistic, VCDimension
+from ...derive.kernel.syntax.symbols import (
     COIN,
     EXAMPLE,
     Conditional,
@@ -27,7 +28,7 @@ from ...derive.kernel.symbols import (
     Uniform,
     Variable,
 )
-from ...derive.kernel.terms import (
+from ...derive.kernel.syntax.terms import (
     Alias,
     Call,
     Density,
@@ -40,7 +41,6 @@ from ...derive.kernel.terms import (
     free,
     free_under,
 )
-from ...derive.tables import Table
 from ..problems.samples import type_counts
 from . import precise
 from .claims import Target

@@ -14,13 +14,13 @@ import sympy
 from sympy import exp, log
 
 from ...derive import KL, E, HoldOut, P, RandomSubset, Standard, indicator, information, log_ratio, rademacher
-from ...derive.kernel.chains import mean
-from ...derive.kernel.graph import joint_law
+from ...derive.kernel.algebra.expectations import mean
+from ...derive.kernel.algebra.signs import domain_of
 from ...derive.kernel.settings import Setting
-from ...derive.kernel.signs import domain_of
-from ...derive.kernel.structure import Term, expect, occurrences
-from ...derive.kernel.symbols import Param, Sample
-from ...derive.kernel.terms import Density, Sup
+from ...derive.kernel.syntax.dependence import joint_law
+from ...derive.kernel.syntax.nodes import Term, expect, occurrences
+from ...derive.kernel.syntax.symbols import Param, Sample
+from ...derive.kernel.syntax.terms import Density, Sup
 from ..problems.arguments import Array
 
 FLAVOURS = ("average", "PAC-Bayes", "single-draw", "uniform")

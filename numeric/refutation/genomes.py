@@ -9,9 +9,9 @@ from functools import cache
 
 import numpy as np
 
-from ...derive.kernel.structure import occurrences
-from ...derive.kernel.symbols import Conditional, DeclaredLaw, Domain, Hypothesis, Law, Param, Sample
-from ...derive.kernel.terms import mentions
+from ...derive.kernel.syntax.nodes import occurrences
+from ...derive.kernel.syntax.symbols import Conditional, DeclaredLaw, Domain, Hypothesis, Law, Param, Sample
+from ...derive.kernel.syntax.terms import mentions
 from ..problems.arguments import Array
 from ..problems.samples import type_counts
 from ..problems.subgaussian import subgaussian_constant

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ...derive import Fact
-from ...derive.kernel.structure import occurrences
-from ...derive.kernel.symbols import Noise
-from ...derive.report import inequality
+from ...derive.display.statement import inequality
+from ...derive.kernel.syntax.nodes import occurrences
+from ...derive.kernel.syntax.symbols import Noise
 from ..bound import Bound
 from ..problems.arguments import whole
 from .claims import Claim, Target

@@ -10,9 +10,9 @@ from catalog_support import DATA
 from scipy.stats import binom
 
 from genbounds import catalog
-from genbounds.catalog.contradiction import LEVEL, contradiction, warn_if_contradicted
-from genbounds.catalog.issuing import best_of
-from genbounds.catalog.plan import Plan
+from genbounds.catalog.certificates.contradiction import LEVEL, contradiction, warn_if_contradicted
+from genbounds.catalog.certificates.issuing import best_of
+from genbounds.catalog.certificates.plan import Plan
 
 
 def held_out(delta=0.05, errors=10, **test):

@@ -6,14 +6,14 @@ import pytest
 from catalog_support import DATA
 
 from genbounds import catalog, derive
-from genbounds.catalog import second_check
-from genbounds.catalog.network_bounds import HeldOutBound
-from genbounds.catalog.plan import Plan
+from genbounds.catalog.certificates import second_check
+from genbounds.catalog.certificates.kinds.one_network import HeldOutBound
+from genbounds.catalog.certificates.plan import Plan
 from genbounds.derive import E, Refused, algebra, chernoff, hoeffding, minimum, named, uniform
-from genbounds.derive.kernel.fact import RULES
-from genbounds.derive.kernel.finiteness import Finite
+from genbounds.derive.kernel.algebra.finiteness import Finite
+from genbounds.derive.kernel.inference import RULES
 from genbounds.derive.kernel.modelling import COUNTABLE, Assumption
-from genbounds.derive.kernel.terms import Loss
+from genbounds.derive.kernel.syntax.terms import Loss
 
 s = derive.Standard("zero-one")
 h, delta, lam = s.hypothesis(), s.probability(), s.param("λ")

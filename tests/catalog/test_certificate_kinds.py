@@ -9,9 +9,9 @@ import pytest
 from scipy.stats import beta
 
 from genbounds import catalog, derive
-from genbounds.catalog.estimates import with_betting
-from genbounds.catalog.issuing import best_of
-from genbounds.catalog.plan import Plan, make_plan
+from genbounds.catalog.certificates.issuing import best_of
+from genbounds.catalog.certificates.monte_carlo import with_betting
+from genbounds.catalog.certificates.plan import Plan, make_plan
 from genbounds.derive import Refused
 from genbounds.numeric import kl_up
 

@@ -9,9 +9,9 @@ from catalog_support import DATA
 from sympy import Rational
 
 from genbounds import catalog, derive
-from genbounds.catalog.plan import Plan
+from genbounds.catalog.certificates.plan import Plan
 from genbounds.derive import E, Refused, Standard, World, record, replay
-from genbounds.derive.work import MOST_WORK, TooMuchWork, limited
+from genbounds.derive.kernel.work import MOST_WORK, TooMuchWork, limited
 
 LITTLE = 300_000
 SAMPLE = DATA / "certificate_v1.json"

@@ -8,9 +8,9 @@ import pytest
 from catalog_support import POINTS
 
 from genbounds import catalog
-from genbounds.catalog.evaluation import rounded_outward
-from genbounds.catalog.index import INDEX
-from genbounds.catalog.profiles import AMBIGUOUS, profile
+from genbounds.catalog.comparison.evaluation import rounded_outward
+from genbounds.catalog.comparison.index import INDEX
+from genbounds.catalog.comparison.profiles import AMBIGUOUS, profile
 
 POINT = {"n": 1000, "delta": 0.05, "train_loss": 0.02, "kl": 5}
 

@@ -9,8 +9,8 @@ import pytest
 from catalog_support import EACH, POINTS, PUBLISHED, REFERENCE, tensors
 
 from genbounds import catalog, derive
-from genbounds.derive.kernel.normal import same
-from genbounds.derive.report import inequality
+from genbounds.derive.display.statement import inequality
+from genbounds.derive.kernel.algebra.normal_form import same
 
 # These print a guard or a case that the published formula leaves to prose, or write out a quantity that it names.
 SPELLED_OUT = {

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from genbounds import catalog, derive
-from genbounds.catalog.families.double_sample import fast_rate, h, losses, s, slow_rate
-from genbounds.derive.checking import check_step
-from genbounds.derive.kernel.primitives import Statistic
-from genbounds.derive.tables import Table, combine
+from genbounds.catalog.families.proofs.double_sample import fast_rate, h, losses, s, slow_rate
+from genbounds.derive.checking.labelled_arrays import Table, combine
+from genbounds.derive.checking.refuting import check_step
+from genbounds.derive.kernel.syntax.primitives import Statistic
 from genbounds.numeric import compile
 
 SVM = {"n": 1000, "delta": 0.05, "slack_sum": 12.0, "margin": 0.25}

@@ -6,7 +6,7 @@ import pytest
 
 from genbounds import catalog
 from genbounds.cli import batch
-from genbounds.cli.cells import neutralised
+from genbounds.cli.tables.cells import neutralised
 
 POINT = ["n=1000", "delta=0.05", "train_loss=0.02", "kl=5"]
 TABLE = "model,n,train_loss,kl\nsmall,1000,0.02,5.5\nlarge,30000,0.125,80\n"

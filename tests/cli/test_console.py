@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from genbounds import cli
-from genbounds.catalog.files import write_bytes
 from genbounds.cli.app import app
 from genbounds.cli.console import spelt_out
+from genbounds.numeric.files import write_bytes
 
 SAMPLE = Path(__file__).parents[1] / "data" / "svm_certificate_v1.json"
 POINT = ["n=1000", "delta=0.05", "train_loss=0.02", "kl=5"]

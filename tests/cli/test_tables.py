@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from genbounds import catalog
-from genbounds.cli import rows
-from genbounds.cli.tables import read_table
+from genbounds.cli.tables import rows
+from genbounds.cli.tables.reading import read_table
 
 RUNS = "run,n,kl\na,30000,80\nb,500,3.5\n"
 BOTH = [(30000, 80), (500, 3.5)]

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from genbounds.derive import Fact, Refused, check
-from genbounds.derive.kernel.normal import same
-from genbounds.derive.kernel.terms import as_term
-from genbounds.derive.tables import combine
+from genbounds.derive.checking.labelled_arrays import combine
+from genbounds.derive.kernel.algebra.normal_form import same
+from genbounds.derive.kernel.syntax.terms import as_term
 
 
 def refused(message):

@@ -4,15 +4,15 @@ from importlib import import_module
 from pkgutil import walk_packages
 
 from genbounds.derive import kernel
-from genbounds.derive.checking import check_step
-from genbounds.derive.kernel.conditions import Condition
+from genbounds.derive.checking.refuting import check_step
+from genbounds.derive.kernel.algebra.conditions import Condition
+from genbounds.derive.kernel.algebra.finiteness import Finite
 from genbounds.derive.kernel.declared import Declared
-from genbounds.derive.kernel.fact import RULES, rule
-from genbounds.derive.kernel.finiteness import Finite
-from genbounds.derive.kernel.functions import FUNCTIONS
+from genbounds.derive.kernel.inference import RULES, rule
 from genbounds.derive.kernel.modelling import COUNTABLE, LISTED, Assumption
-from genbounds.derive.kernel.primitives import Statistic, Value
-from genbounds.derive.kernel.symbols import (
+from genbounds.derive.kernel.syntax.functions import FUNCTIONS
+from genbounds.derive.kernel.syntax.primitives import Statistic, Value
+from genbounds.derive.kernel.syntax.symbols import (
     Batch,
     Conditional,
     DeclaredLaw,
@@ -24,7 +24,7 @@ from genbounds.derive.kernel.symbols import (
     StandardNormal,
     Uniform,
 )
-from genbounds.derive.kernel.terms import HOLE, Alias, Call, Mean, Pick, Sup
+from genbounds.derive.kernel.syntax.terms import HOLE, Alias, Call, Mean, Pick, Sup
 
 __all__ = [
     "COUNTABLE",

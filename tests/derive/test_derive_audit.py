@@ -8,7 +8,7 @@ from derive_support import refused
 
 from genbounds import derive as d
 from genbounds.derive import KL, E, Fact, Standard, algebra, log
-from genbounds.derive.kernel.fact import RULES, rule
+from genbounds.derive.kernel.inference import RULES, rule
 from genbounds.derive.kernel.ledger import Inequality, merged
 
 s = Standard()

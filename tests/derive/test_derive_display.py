@@ -19,7 +19,7 @@ from genbounds.derive.display.layout import places
 from genbounds.derive.display.lines import broken, width
 from genbounds.derive.display.notebook import register_formatters
 from genbounds.derive.display.steps import REASONS, numbered
-from genbounds.derive.kernel.fact import RULES
+from genbounds.derive.kernel.inference import RULES
 
 s = Standard("unit")
 t, v, c = map(s.param, "tvc")

@@ -9,7 +9,7 @@ import pytest
 
 from genbounds import catalog, derive, numeric
 from genbounds.derive import KL, E, P, Refused, exp, log, sqrt, text, uniform
-from genbounds.derive.trust import status
+from genbounds.derive.meaning.scope import status
 
 transfer = derive.declare_setting("Transfer", "unit", samples={"U": "u"}, outputs={"W0": "U", "W": ["W0", "Z"]})
 s, wild = derive.Standard("unit"), derive.Standard("unbounded")

@@ -20,7 +20,7 @@ from genbounds.derive import (
     sqrt,
     to_pac_bayes,
 )
-from genbounds.derive.kernel.symbols import ClassOf
+from genbounds.derive.kernel.syntax.symbols import ClassOf
 
 s = Standard("unit")
 lam, delta, rho, Q, h = s.param("λ"), s.probability(), s.posterior(), s.prior(), s.hypothesis()

@@ -10,9 +10,9 @@ from sympy import Rational
 
 from genbounds import derive as d
 from genbounds.derive import KL, Counterexample, E, P, RandomSubset, Standard, check, exp, kl, log, sqrt
-from genbounds.derive.kernel.fact import RULES
-from genbounds.derive.kernel.symmetry import rademacher_signs
-from genbounds.derive.kernel.terms import Loss, Pick
+from genbounds.derive.kernel.inference import RULES
+from genbounds.derive.kernel.lemmas.symmetry import rademacher_signs
+from genbounds.derive.kernel.syntax.terms import Loss, Pick
 
 s, g, z, v, c = Standard("unit"), Standard(), Standard("zero-one"), Standard("interval"), RandomSubset()
 lam, delta, rho, Q, h = s.param("λ"), s.probability(), s.posterior(), s.prior(), s.hypothesis()

@@ -7,8 +7,8 @@ from derive_support import refused
 
 from genbounds import derive as d
 from genbounds.derive import E, P, Standard, exp, log
-from genbounds.derive.kernel.symmetry import rademacher_signs
-from genbounds.derive.trust import status, uniform
+from genbounds.derive.kernel.lemmas.symmetry import rademacher_signs
+from genbounds.derive.meaning.scope import status, uniform
 
 s, z, c = Standard("unit"), Standard("zero-one"), d.RandomSubset()
 h, lam, delta, p = s.hypothesis(), s.param("λ"), s.probability(), s.probability("p")

@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 
 from genbounds import derive as d
 from genbounds.derive import HoldOut, P, RandomSubset, Refused, Standard, World, exp, log, sqrt, uniform
-from genbounds.derive.checking import check_step
-from genbounds.derive.kernel.conditions import defined
-from genbounds.derive.kernel.normal import normal
-from genbounds.derive.kernel.signs import signs, span
-from genbounds.derive.kernel.structure import occurrences
-from genbounds.derive.kernel.terms import Call, Divergence, LawComparison, LogRatio, Mean, Sup, as_term
-from genbounds.derive.tidy import expand, tidy
+from genbounds.derive.checking.refuting import check_step
+from genbounds.derive.kernel.algebra.conditions import defined
+from genbounds.derive.kernel.algebra.normal_form import normal
+from genbounds.derive.kernel.algebra.signs import signs, span
+from genbounds.derive.kernel.syntax.nodes import occurrences
+from genbounds.derive.kernel.syntax.terms import Call, Divergence, LawComparison, LogRatio, Mean, Sup, as_term
+from genbounds.derive.meaning.short_form import expand, tidy
 
 seeded = settings(max_examples=120, derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 SETTINGS = [Standard("unit"), Standard(), Standard("interval"), HoldOut("unit"), RandomSubset()]

@@ -55,10 +55,10 @@ from genbounds.derive import (
     to_pac_bayes,
     to_single_draw,
 )
-from genbounds.derive.checking import check_step, failure_probability
-from genbounds.derive.kernel.rules import infimum, using
-from genbounds.derive.kernel.symbols import Domain, Param
-from genbounds.derive.kernel.terms import HOLE, Mean
+from genbounds.derive.checking.refuting import check_step, failure_probability
+from genbounds.derive.kernel.rules.structural import infimum, using
+from genbounds.derive.kernel.syntax.symbols import Domain, Param
+from genbounds.derive.kernel.syntax.terms import HOLE, Mean
 
 s = Standard()
 lam, delta, rho, Q = s.param("λ"), s.probability(), s.posterior(), s.prior()

@@ -9,7 +9,7 @@ from sympy import Rational
 
 from genbounds import derive as d
 from genbounds.derive import E, P, Standard, World, exp, log, sqrt, uniform
-from genbounds.derive.kernel.terms import Call
+from genbounds.derive.kernel.syntax.terms import Call
 
 s = Standard("unit")
 h, lam, delta = s.hypothesis(), s.param("λ"), s.probability()

@@ -14,7 +14,7 @@ from derive_support import holds, refused, statement
 from genbounds.catalog.families.information import cmi_average, pac_bayes_subgaussian_fixed
 from genbounds.catalog.families.pac_bayes import pac_bayes_kl, pac_bayes_monte_carlo
 from genbounds.derive import Refused, Standard, data_processing, record, replay, tangent
-from genbounds.derive.serial import MOST_STEPS
+from genbounds.derive.kernel.replay import MOST_STEPS
 
 s = Standard()
 k = s.param("k", integer=True)

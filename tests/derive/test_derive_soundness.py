@@ -39,13 +39,14 @@ from genbounds.derive import (
     to_average,
     to_pac_bayes,
 )
-from genbounds.derive.checking import check_step
-from genbounds.derive.kernel import measures, rules
-from genbounds.derive.kernel.conditions import Condition
-from genbounds.derive.kernel.normal import normal
-from genbounds.derive.kernel.signs import signs
-from genbounds.derive.kernel.terms import HOLE, Divergence, Mean, free
-from genbounds.derive.trust import flavour
+from genbounds.derive.checking.refuting import check_step
+from genbounds.derive.kernel.algebra.conditions import Condition
+from genbounds.derive.kernel.algebra.normal_form import normal
+from genbounds.derive.kernel.algebra.signs import signs
+from genbounds.derive.kernel.lemmas import measures
+from genbounds.derive.kernel.rules import structural as rules
+from genbounds.derive.kernel.syntax.terms import HOLE, Divergence, Mean, free
+from genbounds.derive.meaning.scope import flavour
 
 s = Standard()
 lam, delta, rho, Q = s.param("λ"), s.probability(), s.posterior(), s.prior()

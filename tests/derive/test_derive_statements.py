@@ -8,7 +8,7 @@ from derive_support import refused
 
 from genbounds import derive
 from genbounds.derive import Standard, algebra, exp, hoeffding, kl, latex, markov, record, replay
-from genbounds.derive.report import assumptions
+from genbounds.derive.display.statement import assumptions
 
 s = Standard("unit")
 h, delta = s.hypothesis(), s.probability()

@@ -1,7 +1,7 @@
 import pytest
 
 from genbounds import derive
-from genbounds.derive.kernel.structure import contents
+from genbounds.derive.kernel.syntax.nodes import contents
 
 s, subset = derive.Standard("unit"), derive.RandomSubset()
 lam, delta, h = s.param("λ"), s.probability(), s.hypothesis(among=s.size("N"))

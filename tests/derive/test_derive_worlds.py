@@ -8,8 +8,8 @@ import sympy
 
 from genbounds import derive as d
 from genbounds.derive import KL, E, P, Standard, World
-from genbounds.derive.checking import failure_probability
-from genbounds.derive.kernel.terms import Call
+from genbounds.derive.checking.refuting import failure_probability
+from genbounds.derive.kernel.syntax.terms import Call
 
 s = Standard("zero-one")
 Q, h, half = s.prior(), s.hypothesis(), sympy.S.Half

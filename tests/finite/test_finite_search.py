@@ -8,11 +8,11 @@ import pytest
 
 from genbounds import catalog, derive, numeric
 from genbounds.derive import KL, E, HoldOut, RandomSubset, Standard, exp, information, kl, log, sqrt
-from genbounds.derive.checking import failure_probability
-from genbounds.derive.kernel import fact as kernel
-from genbounds.derive.kernel.primitives import Value
-from genbounds.derive.kernel.symbols import StandardNormal
-from genbounds.derive.kernel.terms import substitute
+from genbounds.derive.checking.refuting import failure_probability
+from genbounds.derive.kernel import inference as kernel
+from genbounds.derive.kernel.syntax.primitives import Value
+from genbounds.derive.kernel.syntax.symbols import StandardNormal
+from genbounds.derive.kernel.syntax.terms import substitute
 from genbounds.numeric.problems import FiniteProblem
 from genbounds.numeric.refutation import Claim, assert_no_counterexample, search_counterexample
 

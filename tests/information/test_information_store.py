@@ -15,7 +15,7 @@ from information_learners import Counted, blobs, line, nearest
 from genbounds.derive import Refused
 from genbounds.nn.information import estimate
 from genbounds.nn.information.identity import identify
-from genbounds.nn.tensor_files import read_tensors, write_tensors
+from genbounds.nn.runtime.tensor_files import read_tensors, write_tensors
 
 
 def run(learner, data=None, **options):

@@ -10,7 +10,9 @@ import torch.distributed as dist
 from nn_models import Net, blobs, linear
 
 from genbounds.derive import Refused
-from genbounds.nn import Gaussian, estimate_risk, risk, shards
+from genbounds.nn import Gaussian, estimate_risk
+from genbounds.nn.estimation import risk
+from genbounds.nn.runtime import processes as shards
 
 N, SIGN = 101, [[-1.0, 0.0], [1.0, 0.0]]
 

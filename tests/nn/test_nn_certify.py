@@ -10,9 +10,10 @@ from torch.utils.data import Subset, TensorDataset
 
 from genbounds import catalog, nn, numeric
 from genbounds.derive import Refused
-from genbounds.nn import certification, procedure
-from genbounds.nn.data import Split, read, split
-from genbounds.nn.randomness import Stream
+from genbounds.nn.data.examples import Split, read, split
+from genbounds.nn.pipeline import api as certification
+from genbounds.nn.pipeline import procedure
+from genbounds.nn.runtime.randomness import Stream
 
 BAYES_ERROR = 0.0668
 

@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 import torch
 
-from genbounds.nn import augment, datasets, recipes
+from genbounds.nn import datasets, recipes
+from genbounds.nn.recipes import augment
 
 IMAGES, LABELS = "train-images-idx3-ubyte", "train-labels-idx1-ubyte"
 PIXELS = np.random.default_rng(0).integers(256, size=(12, 28, 28), dtype=np.uint8)

@@ -8,14 +8,15 @@ import torch
 from test_nn_sampling import MODELS, sampler_for
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from genbounds.nn import Gaussian, estimate_risk, sampler
-from genbounds.nn.data import read
-from genbounds.nn.devices import choose_device, float64_device
-from genbounds.nn.divergence import gaussian_kl
-from genbounds.nn.losses import zero_one
-from genbounds.nn.randomness import Stream
-from genbounds.nn.route import NoRoute, find_route, leaves
-from genbounds.nn.terms import Tally, sweep
+from genbounds.nn import Gaussian, estimate_risk
+from genbounds.nn.data.examples import read
+from genbounds.nn.estimation.losses import zero_one
+from genbounds.nn.estimation.tally import Tally, sweep
+from genbounds.nn.laws.divergence import gaussian_kl
+from genbounds.nn.runtime.devices import choose_device, float64_device
+from genbounds.nn.runtime.randomness import Stream
+from genbounds.nn.sampling import sampler
+from genbounds.nn.sampling.weight_uses import NoRoute, find_route, leaves
 
 META = torch.device("meta")
 NAMES = ["mlp", "residual", "repeated tokens", "vision transformer", "padded encoder on a dict", "gru"]

@@ -11,7 +11,7 @@ from torch.nn import GRU, BatchNorm1d, Dropout, Embedding, LazyLinear, Linear, R
 
 from genbounds.derive import Refused
 from genbounds.nn import Gaussian, kl
-from genbounds.nn.divergence import log_density, log_ratio
+from genbounds.nn.laws.divergence import log_density, log_ratio
 
 
 def constant(count, mean, std):

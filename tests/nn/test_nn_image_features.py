@@ -4,10 +4,10 @@ import pytest
 import torch
 from torch.nn import Flatten
 
-from genbounds.nn.architectures import Mirrored, Shifted
-from genbounds.nn.augment import Affine
-from genbounds.nn.image_features import EdgeSpectrum, Upright
-from genbounds.nn.randomness import Stream
+from genbounds.nn.recipes.architectures import Mirrored, Shifted
+from genbounds.nn.recipes.augment import Affine
+from genbounds.nn.recipes.image_features import EdgeSpectrum, Upright
+from genbounds.nn.runtime.randomness import Stream
 
 
 def stroke(right=0.0, slant=0.0, size=1.0):

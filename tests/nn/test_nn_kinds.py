@@ -12,9 +12,9 @@ from torch.utils.data import DataLoader, StackDataset
 
 from genbounds import catalog, nn
 from genbounds.derive import Refused
-from genbounds.nn import procedure
-from genbounds.nn.randomness import Stream
-from genbounds.nn.weights import laws_of
+from genbounds.nn.pipeline import procedure
+from genbounds.nn.pipeline.weights import laws_of
+from genbounds.nn.runtime.randomness import Stream
 
 ROOT = Path(__file__).parents[2]
 KINDS = ["pac-bayes", "single-draw", "held-out", "recursive"]

@@ -7,7 +7,7 @@ from nn_models import blobs, mlp
 from genbounds import catalog, numeric
 from genbounds.derive import Refused
 from genbounds.nn import Gaussian, Objective, estimate_risk, kl
-from genbounds.nn.losses import surrogate
+from genbounds.nn.estimation.losses import surrogate
 
 
 def pair(std=0.3):

@@ -11,9 +11,10 @@ from torch.nn import BatchNorm1d, Dropout, Linear, Sequential
 
 from genbounds import nn
 from genbounds.derive import Refused
-from genbounds.nn import checkpoint, training
-from genbounds.nn.randomness import Stream
-from genbounds.nn.tensor_files import read_tensors
+from genbounds.nn.runtime.randomness import Stream
+from genbounds.nn.runtime.tensor_files import read_tensors
+from genbounds.nn.training import checkpoint
+from genbounds.nn.training import loop as training
 
 DATA = blobs(200)
 

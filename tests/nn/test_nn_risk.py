@@ -9,11 +9,12 @@ from scipy.special import rel_entr
 from scipy.stats import binomtest
 from torch.nn import BatchNorm1d, Dropout, Linear, ReLU, Sequential
 
-from genbounds.catalog.estimates import Estimate
+from genbounds.catalog.certificates.monte_carlo import Estimate
 from genbounds.derive import Refused
-from genbounds.nn import Gaussian, estimate_risk, risk
-from genbounds.nn.randomness import Stream
-from genbounds.nn.terms import Terms, draw_terms, passes_in_cycle
+from genbounds.nn import Gaussian, estimate_risk
+from genbounds.nn.estimation import risk
+from genbounds.nn.estimation.tally import Terms, draw_terms, passes_in_cycle
+from genbounds.nn.runtime.randomness import Stream
 
 SIGN = [[-1.0, 0.0], [1.0, 0.0]]  # class 1 where the first input is positive
 

@@ -9,8 +9,8 @@ from torch.nn import Linear
 
 from genbounds import nn
 from genbounds.derive import Refused
-from genbounds.nn.divergence import log_ratio, upper_log_ratio
-from genbounds.nn.gaussian import rounded_draw
+from genbounds.nn.laws.divergence import log_ratio, upper_log_ratio
+from genbounds.nn.laws.gaussian import rounded_draw
 
 DTYPES = [torch.float32, torch.float64]
 

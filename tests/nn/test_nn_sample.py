@@ -11,7 +11,7 @@ from torch.utils.data import ConcatDataset, DataLoader, StackDataset, Subset, Te
 
 from genbounds import catalog, nn
 from genbounds.derive import Refused
-from genbounds.nn.data import read
+from genbounds.nn.data.examples import read
 
 X, Y = blobs(40)
 BASE, LISTED = TensorDataset(X, Y), list(zip(X, Y, strict=True))

@@ -10,10 +10,10 @@ from torch.nn import Linear, Sequential
 
 from genbounds.derive import Refused
 from genbounds.nn import Gaussian, estimate_risk
-from genbounds.nn.data import read
-from genbounds.nn.inputs import count_rows, rows
-from genbounds.nn.randomness import Stream
-from genbounds.nn.sampler import Sampler
+from genbounds.nn.data.examples import read
+from genbounds.nn.data.inputs import count_rows, rows
+from genbounds.nn.runtime.randomness import Stream
+from genbounds.nn.sampling.sampler import Sampler
 
 LOCAL, EXPLICIT, BLOCKS = "local reparameterisation", "per-example weights", "one draw for each block"
 MIXED = f"{EXPLICIT} and {LOCAL}"

@@ -13,7 +13,7 @@ from nn_shard_worker import SIGN, N
 from test_nn_risk import exact_risk
 
 from genbounds.nn import Gaussian, estimate_risk
-from genbounds.nn.shards import Shard
+from genbounds.nn.runtime.processes import Shard
 
 
 @pytest.fixture(scope="module")

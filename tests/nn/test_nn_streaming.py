@@ -13,7 +13,7 @@ from torch.utils.data import DataLoader, Dataset, Subset, WeightedRandomSampler
 
 from genbounds.derive import Refused
 from genbounds.nn import Gaussian, estimate_risk
-from genbounds.nn.data import read
+from genbounds.nn.data.examples import read
 
 CPU = torch.device("cpu")
 X, Y = blobs(60)
@@ -134,8 +134,8 @@ class Peak(TorchDispatchMode):
 
 
 def test_memory_and_reads_do_not_grow_with_the_draws_nor_memory_with_the_examples(monkeypatch):
-    monkeypatch.setattr("genbounds.nn.sampler._LARGEST_BATCH", 64)
-    monkeypatch.setattr("genbounds.nn.streaming._FIRST_READ_ROWS", 64)
+    monkeypatch.setattr("genbounds.nn.sampling.sampler._LARGEST_BATCH", 64)
+    monkeypatch.setattr("genbounds.nn.data.streaming._FIRST_READ_ROWS", 64)
     row, q = np.ones(400, dtype=np.float32), Gaussian(torch.nn.Linear(400, 2), 1.0)
 
     def run(n, slack):

@@ -8,15 +8,16 @@ import torch
 from safetensors.torch import load, save
 from torch.nn import BatchNorm2d, Conv2d, Dropout, Flatten, Linear, ReLU, Sequential
 
-from genbounds.catalog.plan import Plan
-from genbounds.nn import architectures, datasets, kl
-from genbounds.nn.augment import Affine
-from genbounds.nn.data import read
-from genbounds.nn.linear_head import HeadTraining, error_probability
-from genbounds.nn.muon import orthogonalised
-from genbounds.nn.posterior import PosteriorTraining, train_posterior
-from genbounds.nn.prior import PriorTraining, prior_around, train_prior
-from genbounds.nn.randomness import Stream
+from genbounds.catalog.certificates.plan import Plan
+from genbounds.nn import datasets, kl
+from genbounds.nn.data.examples import read
+from genbounds.nn.recipes import architectures
+from genbounds.nn.recipes.augment import Affine
+from genbounds.nn.recipes.linear_head import HeadTraining, error_probability
+from genbounds.nn.runtime.randomness import Stream
+from genbounds.nn.training.muon import orthogonalised
+from genbounds.nn.training.posterior import PosteriorTraining, train_posterior
+from genbounds.nn.training.prior import PriorTraining, prior_around, train_prior
 
 
 class Interrupting:

@@ -6,7 +6,7 @@ import scipy.special
 import torch
 
 from genbounds import catalog
-from genbounds.numeric import binomial
+from genbounds.numeric.functions import binomial
 
 bound = catalog.get("clopper_pearson")
 

@@ -272,7 +272,7 @@ def test_the_binomial_inverse_is_differentiable_in_delta():
 
 
 def test_a_device_without_float64_computes_on_the_cpu():
-    from genbounds.numeric.torch_backend import TorchBackend
+    from genbounds.numeric.compiler.torch_backend import TorchBackend
 
     class OnApple:
         device, ndim = torch.device("mps"), 1

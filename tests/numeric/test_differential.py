@@ -10,9 +10,9 @@ import torch
 
 from genbounds import derive, numeric
 from genbounds.derive import E, P, exp, log, sqrt, uniform
-from genbounds.derive.kernel.symbols import UNIT, Uniform
-from genbounds.derive.kernel.terms import Alias, Call, Mean, free
-from genbounds.derive.worlds import World
+from genbounds.derive.checking.world import World
+from genbounds.derive.kernel.syntax.symbols import UNIT, Uniform
+from genbounds.derive.kernel.syntax.terms import Alias, Call, Mean, free
 
 s = derive.Standard("unit")
 i, t, u = s.index, s.positions("t", "n_steps"), s.positions("u", "n_groups")

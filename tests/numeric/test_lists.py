@@ -7,8 +7,8 @@ import torch
 
 from genbounds import catalog, derive, numeric
 from genbounds.derive import E, Refused, log, sqrt, uniform
-from genbounds.derive.kernel.symbols import NONNEGATIVE
-from genbounds.derive.kernel.terms import Alias, Call
+from genbounds.derive.kernel.syntax.symbols import NONNEGATIVE
+from genbounds.derive.kernel.syntax.terms import Alias, Call
 
 s = derive.Standard("unit")
 t, u = s.positions("t", "n_steps"), s.positions("u", "n_groups")

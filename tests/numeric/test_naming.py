@@ -3,7 +3,7 @@
 import pytest
 
 from genbounds import catalog, derive, numeric
-from genbounds.derive.kernel.terms import Call
+from genbounds.derive.kernel.syntax.terms import Call
 
 s = derive.Standard("zero-one")
 train, delta = s.train_loss_of(s.hypothesis()), s.probability()

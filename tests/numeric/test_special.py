@@ -7,7 +7,7 @@ import sympy
 import torch
 
 from genbounds import derive, numeric
-from genbounds.derive.kernel.terms import Call
+from genbounds.derive.kernel.syntax.terms import Call
 from genbounds.numeric.refutation import precise
 
 s = derive.Standard()

@@ -103,7 +103,7 @@ def test_an_svm_certificate_verifies_at_its_value():
 @pytest.mark.parametrize("run", released_runs.RUNS)
 def test_an_interrupted_run_resumes(run, tmp_path, monkeypatch):
     """The release was interrupted in the last epoch but one, so only two epochs are left to train."""
-    from genbounds.nn import training
+    from genbounds.nn.training import loop as training
 
     epochs, snapshot = [], training._snapshot
     monkeypatch.setattr(training, "_snapshot", lambda *state: epochs.append(1) or snapshot(*state))

@@ -9,8 +9,8 @@ from torch.nn.utils import parameters_to_vector
 from genbounds import nn
 from genbounds.derive import Refused
 from genbounds.nn import subsets
-from genbounds.nn.data import read
-from genbounds.nn.randomness import Stream
+from genbounds.nn.data.examples import read
+from genbounds.nn.runtime.randomness import Stream
 from genbounds.nn.subsets import experiment, ledger, measuring
 from genbounds.nn.subsets.supersample import Supersample, with_random_labels
 

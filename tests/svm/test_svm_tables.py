@@ -1,7 +1,7 @@
 import pytest
 
-from genbounds.cli import tables
-from genbounds.cli.tables import read_table
+from genbounds.cli.tables import reading as tables
+from genbounds.cli.tables.reading import read_table
 
 PLAIN = "größe,mass,class\n0.5,1200.25,yes\n-1.25,3,no\n2,0.125,yes\n"
 EUROPEAN = PLAIN.replace(",", ";").replace(".", ",")

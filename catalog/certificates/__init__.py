@@ -1,0 +1,1 @@
+"""The certificate: how it is planned, issued, stored and verified."""

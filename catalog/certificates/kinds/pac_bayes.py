@@ -1,0 +1,57 @@
+"""A fact that can certify a posterior: the risk averaged over its draws."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from ....derive import E, Fact, Refused, text, uniform
+from ....derive.kernel.syntax.nodes import Term
+from ....derive.kernel.syntax.symbols import Batch, DeclaredLaw
+from ....derive.kernel.syntax.terms import Divergence
+from ....derive.meaning.quantities import RISK, as_mean_loss
+from ..admission import Certified, divergence_from
+from ..monte_carlo import draw_spread
+
+
+class PosteriorBound(Certified):
+    """A bound on a posterior's risk by its KL term and a Monte Carlo estimate of its training loss."""
+
+    kind, flavour = "pac-bayes", "PAC-Bayes"
+    needed = "a pac-bayes certificate needs a PAC-Bayes bound on the risk of any posterior, such as pac_bayes_kl"
+    fields = ("n", "n_prior", "train_loss", "n_draws", "kl")
+
+    def __init__(self, fact: Fact, zero_one: bool) -> None:
+        draws, divergence = self.setting_of(fact).draws(self.posterior_of(fact)), self.divergence_in(fact)
+        measures = {self.sampled_loss(fact): "train_loss", **({} if divergence is None else {divergence: "kl"})}
+        super().__init__(fact, zero_one, measures, self.statistics_of(fact), draws)
+
+    @property
+    def before_sampling(self) -> Mapping[Term, str]:
+        return {**self.measures, E(self.setting.train_loss, self.posterior_of(self.fact)): "train_loss"}
+
+    @classmethod
+    def posterior_of(cls, fact: Fact) -> DeclaredLaw:
+        """The posterior whose risk the fact bounds."""
+        setting, loss = cls.setting_of(fact), as_mean_loss(fact.lhs)
+        law = loss.outer[0] if loss and loss.kind == RISK and len(loss.outer) == 1 else None
+        if not isinstance(law, DeclaredLaw) or law != setting.posterior(law.label) or fact.lhs != E(setting.risk, law):
+            raise Refused(
+                f"{cls.needed}, and this one bounds {text(fact.lhs)}; declare the law with setting.posterior()"
+            )
+        return law
+
+    @classmethod
+    def divergence_in(cls, fact: Fact) -> Divergence | None:
+        return divergence_from(cls.posterior_of(fact), fact, cls.setting_of(fact))
+
+    @classmethod
+    def sampled_loss(cls, fact: Fact) -> Term:
+        """The Monte Carlo estimate of the posterior's training loss."""
+        setting = cls.setting_of(fact)
+        draws = setting.draws(cls.posterior_of(fact))
+        return E(setting.loss_of(draws.i), uniform(draws), Batch(setting.index, (draws.index,)))
+
+    @classmethod
+    def statistics_of(cls, fact: Fact) -> Mapping[Term, str]:
+        """What else is measured: for draws that are each scored on a block, the spread of the scores."""
+        return {draw_spread(cls.posterior_of(fact)): "draw_spread"}

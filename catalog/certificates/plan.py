@@ -1,0 +1,212 @@
+"""All that a certificate settles before the data: its kind, the bound, its parameters, and how δ is shared out."""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from typing import Any, TypeAlias
+
+from ...derive import Fact, Refused, monte_carlo
+from ...derive.display.statement import inequality
+from ...numeric import Bound
+from ..registry import NamedBound
+from .admission import SUBGAUSSIAN_CONSTANT, Certified
+from .budget import MONTE_CARLO_SHARE, equal_share, share_out
+from .issuing import KINDS, issue
+from .measurements import join, values_of
+from .monte_carlo import with_betting
+from .preparation import AnyBound as AnyBound
+from .preparation import (
+    compiled_bound,
+    complete,
+    default_bound,
+    kind_of,
+    prepared,
+    read_delta,
+    read_kinds,
+    read_parameters,
+)
+from .record import Certificate, Detail
+
+MOST_STAGES = 16
+_MANY = 2**53
+
+
+class Plan:
+    """The plan of one fact. `delta` is the total, `params` holds the bound's own parameters, and `priors` pays for a
+    list of that many. The kind follows from the bound, or the bound from the kind."""
+
+    kind: str
+    name: str | None
+    priors: int
+    parameters: dict[str, float]
+    _fact: Fact
+    _certified: Certified
+    _size: int | None = None
+
+    def __init__(
+        self,
+        bound: AnyBound | None = None,
+        delta: float = 0.05,
+        params: Mapping[str, float] | None = None,
+        priors: int = 1,
+        zero_one: bool = True,
+        kind: str | None = None,
+    ) -> None:
+        self.delta, self.zero_one = read_delta(delta), zero_one
+        if isinstance(priors, bool) or not isinstance(priors, Integral) or not 1 <= priors <= _MANY:
+            raise ValueError(f"priors is {priors!r}; it must be an integer from 1 to 2**53")
+        compiled = compiled_bound(default_bound(kind, zero_one) if bound is None else bound)
+        self.name = compiled.id if isinstance(compiled, NamedBound) else None
+        self.kind, self.priors = kind or kind_of(compiled), int(priors)
+        parameters = read_parameters(params)
+        is_listed = priors > 1 and self.kind != "held-out"
+        if is_listed:
+            parameters["n_priors"] = self.priors
+        self._fact = prepared(compiled.fact, self.kind, is_listed)
+        self._certified = complete(self._fact, self.kind, zero_one, monte_carlo)
+        if self._certified.setting.is_subgaussian and "sigma" in self._certified.bound.inputs:
+            parameters.setdefault("sigma", SUBGAUSSIAN_CONSTANT)
+        self.parameters = parameters | share_out(self.delta, self._certified.fact.delta, parameters)
+        self._certified.validate(self.parameters)  # now, and not after training
+
+    @classmethod
+    def of(cls, certificate: Certificate) -> Plan:
+        """The plan that a certificate followed, to measure it again."""
+        plan = cls.__new__(cls)
+        plan.delta, plan.zero_one, plan.name = certificate.delta, certificate.zero_one, certificate.bound
+        plan.kind, plan.priors = certificate.kind, int(certificate.parameters.get("n_priors", 1))
+        plan._fact, plan._certified = certificate.fact, KINDS[plan.kind](certificate.fact, plan.zero_one)
+        plan.parameters = {k: x for k, x in certificate.parameters.items() if k not in plan._certified.bound.tunable}
+        return plan
+
+    def but(self, *, delta: float | None = None, size: int | None = None) -> Plan:
+        """With a larger total, which covers other facts too; or to train on a part of the `size` examples."""
+        plan = copy.copy(self)
+        plan.delta, plan._size = delta or self.delta, size
+        return plan
+
+    @property
+    def statement(self) -> str:
+        return inequality(self._fact)
+
+    @property
+    def delta_mc(self) -> float:
+        return self.parameters.get("delta_mc", float(MONTE_CARLO_SHARE * self.delta))
+
+    def bound(self, *, n: Any, kl: Any, train_loss: Any) -> Any:
+        """The bound without its Monte Carlo error, and with a single draw's at its mean: what training minimises."""
+        counts = {"n": self._size or n, "n_prior": 0, "n_draws": _MANY}
+        measured = counts | {"kl": kl, "info_density": kl, "train_loss": train_loss}
+        objective, joined = self._objective
+        parameters = {name: value for name, value in self.parameters.items() if name in objective.inputs}
+        return objective(**values_of(joined, measured), **parameters)
+
+    @cached_property
+    def _objective(self) -> tuple[Bound, dict[str, str]]:
+        objective = Bound(self._fact)
+        return objective, join(objective, self._certified.setting, self._certified.before_sampling)
+
+    def certified(self, blocks: bool) -> Certified:
+        """The compiled fact. Draws that are each scored on a block of examples take the betting bound."""
+        if blocks == ("bet" in self._certified.statistics):
+            return self._certified
+        if self._certified.fact is self._fact:
+            raise Refused(
+                f"the model is sampled {'in blocks' if blocks else 'for each example'}, and this bound has a Monte "
+                "Carlo step of its own for the other way; use a bound without one, such as pac_bayes_kl"
+            )
+        return complete(self._fact, self.kind, self.zero_one, with_betting)
+
+    def certify(
+        self,
+        *,
+        previous: Certificate | None = None,
+        prior_loss: float | None = None,
+        test_error: float | None = None,
+        n_test: int | None = None,
+        details: Mapping[str, Detail] | None = None,
+        **measured: float,
+    ) -> Certificate:
+        """The certificate for these measurements. A recursive stage gives that of the one before it."""
+        return issue(
+            self.certified(blocks="bet" in measured),
+            delta=self.delta,
+            measured={"n_prior": 0, **measured},
+            parameters=self.parameters,
+            previous=previous,
+            prior_loss=prior_loss,
+            test_error=test_error,
+            n_test=n_test,
+            bound=self.name,
+            details=details,
+        )
+
+
+@dataclass(frozen=True)
+class Recursion:
+    """A PAC-Bayes certificate, and then `stages - 1` that each build on the last. All have the same share of δ."""
+
+    first: Plan
+    later: Plan
+    stages: int
+    delta: float
+    kind = "recursive"
+
+    @property
+    def plans(self) -> tuple[Plan, ...]:
+        """One for each stage. Its total covers the stages before it too."""
+        totals = [math.nextafter(t * self.later.delta, 1) for t in range(2, self.stages)]
+        return self.first, *(self.later.but(delta=total) for total in (*totals, self.delta))
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Candidates of several kinds, each with the same share of δ."""
+
+    candidates: tuple[Plan | Recursion, ...]
+    delta: float
+    kind = "best"
+
+
+AnyPlan: TypeAlias = Plan | Recursion | Choice
+
+
+def make_plan(
+    kind: str | Sequence[str] | None = None,
+    bound: AnyBound | None = None,
+    *,
+    delta: float = 0.05,
+    params: Mapping[str, float] | None = None,
+    priors: int = 1,
+    zero_one: bool = True,
+) -> AnyPlan:
+    """The plan for a kind, or for the best of several. `bound` and `params` go to the kinds that the bound suits."""
+    delta, parameters, kinds = read_delta(delta), read_parameters(params), read_kinds(kind)
+    stages = parameters.pop("stages", 2) if "recursive" in kinds else 2
+    if stages not in range(2, MOST_STAGES + 1):
+        raise ValueError(f"the parameter stages is {stages:g}; it must be an integer from 2 to {MOST_STAGES}")
+    suited = "pac-bayes" if bound is None else kind_of(compiled_bound(bound))
+    takers = [name for name in kinds if suited == ("pac-bayes" if name == "recursive" else name)] or kinds
+
+    def plan(name: str | None, share: float) -> Plan | Recursion:
+        own, values = (bound, parameters) if name is None or name in takers else (None, {})
+        if name != "recursive":
+            return Plan(own, share, values, priors, zero_one, name)
+        each = equal_share(share, int(stages))
+        first = Plan(own, each, values, priors, zero_one, "pac-bayes")
+        return Recursion(first, Plan(None, each, None, 1, zero_one, name), int(stages), share)
+
+    if len(kinds) > 1:
+        return Choice(tuple(plan(name, equal_share(delta, len(kinds))) for name in kinds), delta)
+    return plan(kinds[0] if kinds else None, delta)
+
+
+def plans_in(plan: AnyPlan) -> list[tuple[Plan, ...]]:
+    """For each candidate, the plan of each of its stages."""
+    candidates = plan.candidates if isinstance(plan, Choice) else (plan,)
+    return [part.plans if isinstance(part, Recursion) else (part,) for part in candidates]

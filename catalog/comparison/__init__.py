@@ -1,0 +1,1 @@
+"""Which entries apply to a user's numbers, and how they rank."""

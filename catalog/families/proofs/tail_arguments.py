@@ -1,0 +1,151 @@
+"""Tail bounds whose complexity term is known before the data, so that a rate can still be tuned.
+
+Each argument takes a moment bound E exp(f) ≤ M for one hypothesis, in any setting, and concludes that
+f ≤ log M + complexity with probability at least 1 - δ. All but the first are about one draw from the learner.
+"""
+
+from collections.abc import Callable
+
+from ....derive import (
+    KL,
+    E,
+    Fact,
+    P,
+    algebra,
+    density,
+    exp,
+    from_probability,
+    hoelder,
+    indicator,
+    jensen,
+    log,
+    log_ratio,
+    markov,
+    maximum,
+    named,
+    radon_nikodym,
+    sup,
+    supremum,
+    tilt,
+    to_pac_bayes,
+    to_single_draw,
+)
+from ....derive.kernel.settings import Setting
+from ....derive.kernel.syntax.nodes import Term
+from ....derive.kernel.syntax.symbols import Law
+from ....derive.kernel.syntax.terms import Distribution
+from ....derive.tactics.flavours import exponent
+from ..inequalities import evaluation_sample, linear_moment
+
+
+def slow_rate(s: Setting, argument: Callable[[Setting, Fact], Fact]) -> Fact:
+    """Put the linear inequality through an argument, and only then choose λ."""
+    lam = s.param("λ")
+    return argument(s, linear_moment(s, lam)).isolate().minimize(lam)
+
+
+def _moment_tail(name: str, x: Term, order: Term, delta: Term) -> Fact:
+    """With probability 1 - δ, a nonnegative x is at most δ^(-1/order) times its norm, which becomes an input."""
+    norm = E(x**order) ** (1 / order)
+    return markov(x**order, delta).apply(lambda power: power ** (1 / order)).using(algebra(norm, named(name, norm)))
+
+
+def by_kl_moment(s: Setting, moment: Fact) -> Fact:
+    """For the mean of f under the learner's posterior. Half of δ goes to a tail bound on the KL term."""
+    half, prior = s.probability() / 2, s.prior()
+    tail = _moment_tail("kl_moment", KL(s.learner, prior), s.param("order"), half)
+    return to_pac_bayes(moment, s.learner, prior, half).using(tail)
+
+
+def by_density_moment(s: Setting, moment: Fact) -> Fact:
+    """Half of δ goes to keeping the information density near its mean, which is the mutual information."""
+    half, ratio = s.probability() / 2, log_ratio(s.learner, s.marginal)
+    distance = abs(ratio - E(ratio))
+    tail = algebra(ratio, E(ratio) + distance).using(_moment_tail("density_moment", distance, s.param("order"), half))
+    return to_single_draw(moment, s.learner, s.marginal, half).using(tail)
+
+
+def _measure(name: str, mean: Term, scale: Term = 1) -> Fact:
+    """mean ≤ exp(measure/scale), which defines an information measure as an input.
+
+    Each of these means is at least 1, since a density averages to 1. The maximum only tells the kernel so.
+    """
+    logarithm = log(maximum(mean, 1))
+    return algebra(mean, exp(logarithm)).using(algebra(logarithm, named(name, scale * logarithm) / scale).apply(exp))
+
+
+def _side_laws(s: Setting) -> tuple[Law, ...]:
+    return tuple(P(sample) for sample in s.side_data)
+
+
+def _norm(s: Setting, prior: Distribution, alpha: Term) -> Term:
+    """The α-norm of the density over the evaluation sample, with the hypothesis frozen."""
+    return E(density(s.learner, prior) ** alpha, P(evaluation_sample(s))) ** (1 / alpha)
+
+
+def _hoelder_transfer(s: Setting, moment: Fact, prior: Distribution, alpha: Term, mean_norm: Fact) -> Fact:
+    """f ≤ log M + β log(b/δ), where 1/α + 1/β = 1 and `mean_norm` bounds the prior's mean of the α-norm by b.
+
+    The moment is known for each hypothesis, so Hölder's inequality must act on the sample, not on the hypothesis.
+    """
+    beta = alpha / (alpha - 1)
+    g = exp(exponent(moment) / beta)
+    frozen = hoelder(density(s.learner, prior), g, alpha, P(evaluation_sample(s)))
+    frozen = frozen.using(moment.apply(lambda m: _norm(s, prior, alpha) * m ** (1 / beta)))
+    mean = radon_nikodym(g, s.learner, prior).average().using(frozen.average(*_side_laws(s), prior)).using(mean_norm)
+    return markov(g, s.probability()).using(mean).apply(log).rearrange(beta)
+
+
+def by_alpha_mi(s: Setting, moment: Fact) -> Fact:
+    """By Sibson's information of order α, given whatever a prior may see."""
+    alpha = s.param("α", low=1)
+    norm = E(_norm(s, s.marginal, alpha), s.marginal)
+    if s.side_data:
+        power = jensen(norm**alpha, _side_laws(s))
+        mean_norm = power.using(_measure("alpha_mi", power.rhs, 1 / (alpha - 1))).apply(lambda x: x ** (1 / alpha))
+    else:
+        mean_norm = _measure("alpha_mi", norm, alpha / (alpha - 1))
+    return _hoelder_transfer(s, moment, s.marginal, alpha, mean_norm)
+
+
+def by_renyi(s: Setting, moment: Fact) -> Fact:
+    """By the Rényi divergence of order α between the joint law and the one in which W follows the prior."""
+    alpha, prior = s.param("α", low=1), s.prior()
+    root = jensen(_norm(s, prior, alpha), (*_side_laws(s), prior))
+    return _hoelder_transfer(s, moment, prior, alpha, root.using(_measure("renyi", root.rhs.base, 1 / (alpha - 1))))
+
+
+def _leakage(s: Setting, ratio: Term) -> Fact:
+    """E sup ratio ≤ exp(leakage). The leakage is taken at the worst value of whatever a prior may see."""
+    largest = E(sup(ratio, evaluation_sample(s)), s.marginal)
+    worst = algebra(largest, largest)
+    for side in s.side_data:
+        worst = worst.using(supremum(worst.rhs, side))
+    bounded = worst.using(_measure("leakage", worst.rhs))
+    return bounded.average() if s.side_data else bounded
+
+
+def by_leakage(s: Setting, moment: Fact) -> Fact:
+    """By the maximal leakage, which is Hölder's inequality at α = ∞."""
+    g, ratio, sample = exp(exponent(moment)), density(s.learner, s.marginal), evaluation_sample(s)
+    frozen = supremum(ratio, sample).rearrange(g).average(P(sample)).using(moment)
+    mean = radon_nikodym(g, s.learner, s.marginal).average().using(frozen.average(*_side_laws(s), s.marginal))
+    return markov(g, s.probability()).using(mean).using(_leakage(s, ratio)).apply(log)
+
+
+def by_leakage_density(s: Setting, moment: Fact) -> Fact:
+    """Half of δ goes to a tail bound on the density, whose mean is at most exp(leakage)."""
+    # This ratio is 1 where the density is 0. Its supremum is the same, since the density averages to 1.
+    half, ratio = s.probability() / 2, exp(log_ratio(s.learner, s.marginal))
+    mean = supremum(ratio, evaluation_sample(s)).average().using(_leakage(s, ratio))
+    return to_single_draw(moment, s.learner, s.marginal, half).using(markov(ratio, half).using(mean).apply(log))
+
+
+def by_strong_converse(s: Setting, moment: Fact) -> Fact:
+    """Give up on the draws whose information density passes a threshold. The others get what is left of δ."""
+    f, ratio = exponent(moment), log_ratio(s.learner, s.prior())
+    threshold, rest = s.param("threshold", closed=True), s.probability("rest")
+    passes, level = indicator(ratio, threshold), threshold + log(moment.rhs / rest)
+    tail_prob = named("tail_prob", E(passes), high=1)
+    bad = algebra(indicator(f, level), passes + exp(f - level + threshold - ratio)).average().using(tilt(moment))
+    return from_probability(bad.weaken(tail_prob + rest), f, level).at(rest, s.probability() - tail_prob)

@@ -1,0 +1,1 @@
+"""Plots of the entries against an input, or against an exact gap."""

@@ -1,0 +1,151 @@
+"""The numbers behind the plots: labelled bounds, each with the inputs that it reads."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...derive import RandomSubset, text
+from ...derive.kernel.syntax.symbols import Param
+from ...derive.meaning.scope import flavour
+from ...numeric import Bound, FiniteProblem
+from ...numeric.compiler.backends import NUMPY
+from ...numeric.compiler.inputs import refuse_unknown
+from ...numeric.functions.kl_solver import Array
+from ...numeric.tuning.grid import Grid
+from ..comparison.applicability import DEFAULT_DELTA, OF_UNIT_LOSS
+from ..comparison.profiles import has_fixed_hypothesis, is_interpolating, unguarded
+from ..registry import NamedBound, get
+
+Plottable = str | Bound | Grid
+Item = Plottable | tuple[Plottable, Mapping[str, Any]]
+Bounds = Item | Iterable[Item] | Mapping[str, Item]
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A bound with its label, and the inputs that are its `own` and not shared with the others."""
+
+    label: str
+    bound: Bound | Grid
+    own: Mapping[str, Any]
+
+    @property
+    def reads(self) -> tuple[str, ...]:
+        return (*self.bound.inputs, "train_loss") if is_interpolating(self.bound) else self.bound.inputs
+
+    def inputs(self, shared: Mapping[str, Any], axes: Iterable[str] = ()) -> dict[str, Any]:
+        """A shared value of a parameter is for the bounds that need one. The others tune it, unless it is an axis."""
+        tuned = set(self.bound.tunable) - set(axes)
+        taken = {name: x for name, x in shared.items() if name in self.reads and name not in tuned}
+        return self.defaults() | taken | dict(self.own)
+
+    def defaults(self) -> dict[str, Any]:
+        """δ, and the constants of a loss in [0, 1] where they describe the setting."""
+        terms = {name: self.bound.term(name) for name in OF_UNIT_LOSS if name in self.bound.inputs}
+        found = {name: OF_UNIT_LOSS[name] for name, x in terms.items() if isinstance(x, Param) and x.structural}
+        return found | ({"delta": DEFAULT_DELTA} if "delta" in self.bound.inputs else {})
+
+    def values(self, inputs: Mapping[str, Any]) -> Array:
+        """NaN where the bound claims nothing: a condition fails, or it needs a training loss of 0."""
+        arguments = {name: x for name, x in inputs.items() if name in self.bound.inputs}
+        try:
+            values = np.asarray(self.bound.where_defined(**arguments))
+        except (TypeError, ValueError) as error:
+            raise (TypeError if isinstance(error, TypeError) else ValueError)(f"{self.label}: {error}") from None
+        if is_interpolating(self.bound) and "train_loss" in inputs:
+            return np.where(NUMPY.convert("train_loss", inputs["train_loss"]) == 0, values, math.nan)
+        return values
+
+    def along(self, inputs: Mapping[str, Any], count: int) -> Array:
+        """One value for each of `count` points. An input is a constant, or has a value for each point."""
+        ragged = [name for name, x in inputs.items() if _is_ragged(x)]
+        varying = {name for name, x in inputs.items() if self.varies(name, x)}
+        for name in sorted(varying):
+            if len(inputs[name]) != count or (name not in ragged and np.ndim(inputs[name]) > self._axes(name) + 1):
+                raise ValueError(f"{name} must be one value, or {count}: one for each point of the x axis")
+        if not ragged:
+            return np.broadcast_to(self.values(inputs), count)
+        points = ({name: x[j] if name in varying else x for name, x in inputs.items()} for j in range(count))
+        return np.array([self.values(point) for point in points])
+
+    def expected(self, problem: FiniteProblem, inputs: Mapping[str, Any]) -> float:
+        """The mean of the bound over the problem's samples and its learner's outputs."""
+        bound = self.bound
+        if not isinstance(bound, Bound):
+            raise TypeError(f"{self.label}: a finite problem cannot supply the inputs of a grid")
+        if has_fixed_hypothesis(bound):
+            raise ValueError(f"{self.label} is for a hypothesis that has not seen the sample, and the learner has")
+        guard = unguarded(bound)[0]
+        if guard is not None and not is_interpolating(bound):
+            raise ValueError(f"{self.label} is claimed only if {text(guard)} ≤ 0, which cannot be checked here")
+        if guard is not None and problem.train_loss > 0:
+            return math.nan
+        try:
+            source = problem.subset if isinstance(bound.fact.setting, RandomSubset) else problem
+        except ValueError:  # too many supersamples; the other curves can go on to a far larger n
+            return math.nan
+        try:
+            # The problem knows its own σ and range, which may be smaller than those of any loss in [0, 1].
+            inputs = self.defaults() | problem.inputs(bound, **inputs)
+        except (TypeError, ValueError) as error:
+            raise (TypeError if isinstance(error, TypeError) else ValueError)(f"{self.label}: {error}") from None
+        values = self.values(inputs)
+        if not values.ndim:
+            return float(values)
+        weights = source.probabilities
+        if flavour(bound.fact) != "PAC-Bayes":
+            weights = weights[:, None] * source.posteriors
+        return float((weights * np.where(weights > 0, values, 0.0)).sum())
+
+    def varies(self, name: str, value: Any) -> bool:
+        return _is_ragged(value) or np.ndim(value) > self._axes(name)
+
+    def _axes(self, name: str) -> int:
+        return self.bound.input(name).axes if name in self.bound.inputs else 0
+
+
+def read_curves(bounds: Bounds, shared: Iterable[str]) -> list[Curve]:
+    """Ids and compiled bounds, each alone or paired with its own inputs, in a list or in a mapping from labels."""
+    items: list[tuple[str | None, Any]]
+    if isinstance(bounds, Mapping):
+        items = [(str(label), item) for label, item in bounds.items()]
+    elif isinstance(bounds, str) or _is_pair(bounds) or not isinstance(bounds, Iterable):
+        items = [(None, bounds)]
+    else:
+        items = [(None, item) for item in bounds]
+    if not items:
+        raise ValueError("there are no bounds to plot")
+    curves = [_curve(label, item, place) for place, (label, item) in enumerate(items, 1)]
+    if repeated := [label for label, times in Counter(curve.label for curve in curves).items() if times > 1]:
+        raise ValueError(f"{repeated[0]} occurs twice; label the bounds, as in {{'first': …, 'second': …}}")
+    refuse_unknown(shared, list(dict.fromkeys(name for curve in curves for name in curve.reads)))
+    return curves
+
+
+def _curve(label: str | None, item: Any, place: int) -> Curve:
+    bound, own = item if _is_pair(item) else (item, {})
+    bound = get(bound) if isinstance(bound, str) else bound
+    if not isinstance(bound, Bound | Grid):
+        raise TypeError(f"a bound to plot must be an id or a compiled bound, not {bound!r:.60}; see numeric.compile")
+    if isinstance(bound, NamedBound) and not bound.inputs:
+        raise TypeError(f"{bound.id} is symbolic, and has no value to plot")
+    if label is None:
+        label = bound.id if isinstance(bound, NamedBound) else f"bound {place}"
+    curve = Curve(label, bound, own)
+    refuse_unknown(own, curve.reads)
+    return curve
+
+
+def _is_pair(item: object) -> bool:
+    return isinstance(item, tuple) and len(item) == 2 and isinstance(item[1], Mapping)
+
+
+def _is_ragged(value: object) -> bool:
+    """A list input may change its length along the axis, as mi_list does with n."""
+    return isinstance(value, list | tuple) and len({np.shape(x) for x in value}) > 1

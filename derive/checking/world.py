@@ -1,0 +1,284 @@
+"""Finite worlds: learning problems so small that every law in them is a table."""
+
+from __future__ import annotations
+
+import copy
+import random
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ..kernel.algebra.conditions import pick
+from ..kernel.settings import Setting
+from ..kernel.syntax.dependence import ancestry
+from ..kernel.syntax.nodes import Term, key
+from ..kernel.syntax.primitives import Prediction, Value, Weight
+from ..kernel.syntax.symbols import (
+    COIN,
+    EXAMPLE,
+    Batch,
+    Conditional,
+    Coordinate,
+    DeclaredLaw,
+    Hypothesis,
+    Index,
+    Law,
+    Noise,
+    Param,
+    Sample,
+    StandardNormal,
+    Uniform,
+    Variable,
+    generative,
+)
+from .labelled_arrays import Inexpressible, Table, combine, require_enumerable
+from .rounding import Enclosure, Rounding
+from .valuation import Valuation
+
+# A normal law is not finite, but on so fine a grid the sum of a smooth function equals its integral in float64.
+_NODES = np.linspace(-16, 16, 513)
+
+
+class World:
+    """A data distribution, a loss table, and a value for every parameter and law.
+
+    Whatever is not given is drawn from the seed, with a taste for the extremes at which a false lemma fails: losses at
+    the ends of their range, deterministic learners, learners that ignore the data, and sparse posteriors.
+
+    `data` holds the probability of each example, and `loss` has a row for each example and a column for each
+    hypothesis. `values` maps a parameter to a number, and a law to a table with a row for each value of what it is
+    given. A sample's values are counted like numerals, with its first entry as the leading digit.
+    """
+
+    def __init__(
+        self,
+        setting: Setting | None,
+        seed: int = 0,
+        *,
+        data: ArrayLike | None = None,
+        loss: ArrayLike | None = None,
+        values: Mapping[Any, ArrayLike] | None = None,
+    ) -> None:
+        self.setting, self.seed = setting, seed
+        self._given: dict[Any, Any] = dict(values or {})
+        self._variant: dict[Any, int] = {}
+        self._laws: dict[Law, Table] = {}
+        self._numbers: dict[Param, float] = {}
+        self._links: dict[Coordinate, Table] = {}
+        self._variants: dict[tuple[Param | DeclaredLaw, int], World] = {}
+        self._valuation = Valuation(self)
+        self._rounding = Rounding(self._valuation)
+        rng = self._rng("shape")
+        examples, hypotheses = np.shape(loss) if loss is not None else rng.integers(2, 4, size=2)
+        self.hypotheses = int(hypotheses)
+        examples = int(examples) if data is None else np.size(data)
+        self.data = _distribution(data, "data") if data is not None else self._random_data(examples)
+        self.loss = np.asarray(loss, dtype=float) if loss is not None else self._random_loss(examples)
+        if self.loss.shape != (self.data.size, self.hypotheses):
+            raise ValueError(f"loss has shape {self.loss.shape}; it needs a row for each of {self.data.size} examples")
+
+    def __call__(self, term: Term) -> Table:
+        """The value of a term at every value of its variables, by enumeration in float64."""
+        return self._valuation.resolved(term)
+
+    def enclosure(self, term: Term) -> Enclosure:
+        """Two tables between which the exact value of a term lies."""
+        return self._rounding.resolved(term)
+
+    def __repr__(self) -> str:
+        return f"World({self.setting}, seed={self.seed}, data={self.data.tolist()}, loss={self.loss.tolist()})"
+
+    def varied(self, symbol: Param | DeclaredLaw, variant: int) -> World:
+        """The same world with another value for one symbol. Variant 0 is its own value."""
+        if variant == self._variant.get(symbol, 0):
+            return self
+        if (symbol, variant) not in self._variants:
+            other = self._variants[symbol, variant] = copy.copy(self)
+            other._variant, other._variants = self._variant | {symbol: variant}, {}
+            other._numbers = {p: x for p, x in self._numbers.items() if p != symbol}
+            other._laws, other._links = dict(self._laws) if isinstance(symbol, Param) else {}, {}
+            other._valuation = Valuation(other, (self._valuation, symbol))
+            other._rounding = Rounding(other._valuation)
+        return self._variants[symbol, variant]
+
+    def _rng(self, purpose: object) -> np.random.Generator:
+        entropy = f"{self.seed} {self._variant.get(purpose, 0)} {key(purpose)}"
+        return np.random.default_rng(list(entropy.encode()))
+
+    def _random_data(self, examples: int) -> NDArray[np.float64]:
+        rng = self._rng("data")
+        weights = np.ones(examples) if rng.random() < 0.4 else rng.dirichlet(np.ones(examples)) + 0.01
+        return weights / float(weights.sum())
+
+    def _random_loss(self, examples: int) -> NDArray[np.float64]:
+        rng, setting = self._rng("loss"), self.setting
+        unit = rng.random((examples, self.hypotheses))
+        if setting is None:
+            return unit
+        domain = setting.loss_domain
+        if domain.integer or rng.random() < 0.6:
+            unit = unit.round()
+        if domain.low.is_finite:
+            return float(self(domain.low)) + float(self(domain.high - domain.low)) * unit
+        if domain.high.is_finite:
+            return float(self(domain.high)) - 3.0 * unit
+        # A range of 2σ makes each column σ-sub-Gaussian, wherever it lies.
+        spread = 2 * self.number(setting.sigma) if setting.is_subgaussian else 3.0
+        return spread * unit + rng.normal(size=self.hypotheses)
+
+    def number(self, p: Param) -> float:
+        if p not in self._numbers:
+            self._numbers[p] = self._draw(p)
+        return self._numbers[p]
+
+    def _draw(self, p: Param) -> float:
+        variant = self._variant.get(p, 0)
+        if p in self._given and not variant:
+            return float(self._given[p])
+        rng = self._rng(p)
+        if p.structural and p.domain.integer:  # the size of a sample, a class or a list
+            largest = 2 if (self.setting and self.setting.paired_samples) or p.label == "n_prior" else 3
+            return float(rng.integers(1, largest + 1))
+        if p.structural and p.label == "sigma" and self.setting and self.setting.loss_domain.low.is_finite:
+            return 0.5
+        return pick(p.domain, random.Random(int(rng.integers(2**32))), decades=0.3 if p.structural else 1)
+
+    def size(self, variable: Variable) -> int:
+        """How many values a variable has."""
+        if isinstance(variable, Index):
+            return int(self.number(variable.size))
+        if isinstance(variable, Noise):
+            return _NODES.size
+        if isinstance(variable, Sample):
+            require_enumerable(size := self.size(variable.i) ** self.size(variable.index))
+            return int(size)
+        if isinstance(variable, Coordinate) and variable.sample.source in (EXAMPLE, COIN):
+            return self.data.size if variable.sample.source == EXAMPLE else 2
+        if isinstance(variable, Hypothesis) and variable.among is not None:
+            return int(min(self.hypotheses, self.number(variable.among)))
+        return self.hypotheses
+
+    def entries(self, sample: Sample) -> Table:
+        """The value of the sample's entry, for each value of the sample and of the index."""
+        base, length = self.size(sample.i), self.size(sample.index)
+        places = base ** np.arange(length)[::-1]
+        return Table((sample, sample.index), np.arange(self.size(sample))[:, None] // places % base)
+
+    def identity(self, variable: Variable) -> Table:
+        return Table((variable,), np.arange(self.size(variable)))
+
+    def reading(self, term: Term) -> Table:
+        """A function that the setting leaves open, drawn once for all the variables that it is read at."""
+        if isinstance(term, Value):
+            return Table(term.parts, _NODES)
+        if isinstance(term, Prediction):  # the loss, and one more bit
+            loss = self.loss[:, : self.size(term.parts[0])]
+            return Table(term.parts[::-1], _codes(loss, self._rng("prediction")))
+        if isinstance(term, Weight):
+            axes = tuple(term.variables)
+            weights = self._rng(term).dirichlet(np.ones(self.size(axes[0]) if axes else 2))
+            return Table(axes, weights if axes else np.asarray(weights[0]))
+        if len(set(term.arguments)) < len(term.arguments):
+            raise Inexpressible(f"{term} has a repeated argument")
+        rng = random.Random(int(self._rng(term.label).integers(2**32)))
+        shape = tuple(map(self.size, term.arguments))
+        require_enumerable(size := int(np.prod(shape)))
+        return Table(term.arguments, np.reshape([pick(term.domain, rng) for _ in range(size)], shape))
+
+    def link(self, coordinate: Coordinate) -> Table:
+        """1 where a coordinate equals its sample's entry."""
+        if coordinate not in self._links:
+            self._links[coordinate] = combine(np.equal, self.entries(coordinate.sample), self.identity(coordinate))
+        return self._links[coordinate]
+
+    def law(self, law: Law) -> Table:
+        """The probability of each value of `out`, for each value of what the law is given."""
+        if law not in self._laws:
+            self._laws[law] = self._tabulate(law)
+        return self._laws[law]
+
+    def _tabulate(self, law: Law) -> Table:
+        out = law.out
+        if isinstance(law, Uniform):
+            return Table((out,), np.full(self.size(out), 1 / self.size(out)))
+        if isinstance(law, StandardNormal):
+            return Table((out,), np.exp(-(_NODES**2) / 2) / np.exp(-(_NODES**2) / 2).sum())
+        if isinstance(law, Batch):
+            return self._batches(law)
+        if isinstance(law, Conditional) and not law.is_generative:
+            return self._condition(law)
+        if isinstance(out, Sample):
+            entry = combine(np.multiply, self.law(generative(out.i)), self.link(out.i)).reduce(np.sum, {out.i})
+            return entry.reduce(np.prod, {out.index})
+        if not isinstance(out, Coordinate):
+            return self._kernel(law)
+        if isinstance(source := out.sample.source, Law):
+            table = self.law(source)
+            return Table(tuple(out if axis == source.out else axis for axis in table.axes), table.values)
+        return Table((out,), self.data if source == EXAMPLE else np.full(2, 0.5))
+
+    def _batches(self, law: Batch) -> Table:
+        """Each draw gets all the examples, or else an equal stretch of them."""
+        draws, examples = self.size(law.given[0]), self.size(law.out)
+        edges = np.linspace(0, examples, draws + 1)
+        overlap = np.minimum(edges[1:, None], np.arange(examples) + 1) - np.maximum(
+            edges[:-1, None], np.arange(examples)
+        )
+        weights = overlap.clip(0) if self._rng(law).random() < 0.7 else np.ones((draws, examples))
+        return Table((*law.given, law.out), weights / weights.sum(1, keepdims=True))
+
+    def _condition(self, law: Conditional) -> Table:
+        variables = (law.out, *law.given)
+        factors = [self.law(generative(v)) for v in ancestry(variables)]
+        factors += [self.link(v) for v in variables if isinstance(v, Coordinate)]
+        joint = reduce(lambda a, b: combine(np.multiply, a, b), factors)
+        joint = joint.reduce(np.sum, {v for v in joint.axes if v not in variables and not isinstance(v, Index)})
+        # Given an impossible value any law will do, and the marginal keeps every divergence finite.
+        evidence, marginal = joint.reduce(np.sum, {law.out}), joint.reduce(np.sum, law.given)
+        return combine(lambda j, e, m: np.where(e > 0, j / np.where(e > 0, e, 1), m), joint, evidence, marginal)
+
+    def _kernel(self, law: Law) -> Table:
+        setting, axes = self.setting, tuple(sorted(law.inputs, key=str))
+        assert setting is not None
+        shape = (*map(self.size, axes), self.hypotheses)
+        require_enumerable(int(np.prod(shape, dtype=object)))
+        if law in self._given and not self._variant.get(law):
+            return Table((*axes, law.out), _distribution(self._given[law], str(law)).reshape(shape))
+        rng = self._rng(law)
+        sees_data = set(setting.data) <= set(law.given)
+        if sees_data and law.out == setting.W and rng.random() < 0.3:
+            gibbs = combine(lambda x: np.exp(-rng.choice([1, 4, 30]) * (x - x.min())), self(setting.train_loss))
+            return combine(np.divide, gibbs, gibbs.reduce(np.sum, {law.out}))
+        if setting.selection_coins is not None and law == setting.learner:
+            coins, first, second = map(self.entries, (setting.selection_coins, *setting.paired_samples))
+            places = Table((setting.index,), self.data.size ** np.arange(self.size(setting.index)))
+            picked = combine(lambda s, a, b, w: np.where(s, b, a) * w, coins, first, second, places)
+            picked = picked.reduce(np.sum, {setting.index})
+            rows = _random_rows(rng, self.size(setting.Z), self.hypotheses, sparse=True)
+            return Table((*picked.axes, law.out), rows[picked.values])
+        sparse = not set(law.given) <= set(setting.side_data) or rng.random() < 0.1
+        return Table((*axes, law.out), _random_rows(rng, int(np.prod(shape[:-1])), shape[-1], sparse).reshape(shape))
+
+
+def _codes(loss: NDArray[np.float64], rng: np.random.Generator) -> NDArray[Any]:
+    rank = np.unique(loss, return_inverse=True)[1].reshape(loss.shape)
+    return np.asarray(2.0 * rank + rng.integers(2, size=loss.shape))
+
+
+def _random_rows(rng: np.random.Generator, rows: int, columns: int, sparse: bool) -> NDArray[np.float64]:
+    style = rng.choice(["full", "constant", "sparse", "deterministic"] if sparse else ["full", "constant"])
+    weights = rng.dirichlet(np.ones(columns), size=1 if style == "constant" else rows) + 0.01
+    if style in ("sparse", "deterministic"):
+        kept = weights == weights.max(1, keepdims=True)
+        weights = weights * (kept | (rng.random(weights.shape) < (0.5 if style == "sparse" else 0)))
+    return np.broadcast_to(weights / weights.sum(1, keepdims=True), (rows, columns))
+
+
+def _distribution(weights: ArrayLike, name: str) -> NDArray[np.float64]:
+    array = np.asarray(weights, dtype=float)
+    if not (array.ndim and np.all(array >= 0) and np.allclose(array.sum(-1), 1, rtol=0, atol=1e-9)):
+        raise ValueError(f"{name} must hold probabilities that sum to 1 along the last axis")
+    return array

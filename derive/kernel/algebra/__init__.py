@@ -1,0 +1,1 @@
+"""What the kernel can decide of a term: its normal form, its sign, its direction and its finiteness."""

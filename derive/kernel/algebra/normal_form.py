@@ -1,0 +1,241 @@
+"""The normal form: a flat sum of products, with expectations linear. Each rewrite keeps a defined term's value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from itertools import product
+
+import sympy
+
+from ..syntax.nodes import CACHE_SIZE, Refused, Term, key, ordered, rebuild
+from ..syntax.symbols import Law, Param
+from ..syntax.terms import (
+    Alias,
+    Call,
+    Density,
+    LawComparison,
+    Mean,
+    Pick,
+    Sup,
+    absolute,
+    depends,
+    is_call,
+    is_closed,
+    subterms,
+)
+from .expectations import simplify_chain
+from .polynomials import HIGHEST_POWER, as_expression, as_fraction, factorise, generators
+from .signs import is_nonnegative, is_positive, orientation
+
+MOST_TERMS = 4096
+
+
+def same(a: Term, b: Term) -> bool:
+    """Whether two terms are provably equal."""
+    return _is_zero(a - b) or (unfolded(a - b) != a - b and _is_zero(unfolded(a - b)))
+
+
+def _is_zero(term: Term) -> bool:
+    term = normal(term)
+    if not term.is_Add:
+        return bool(term == 0)
+    unknowns, numerator, _ = as_fraction(term)
+    return bool(normal(as_expression(numerator, unknowns)) == 0)
+
+
+@lru_cache(CACHE_SIZE, typed=True)
+def unfolded(term: Term) -> Term:
+    """The term with each alias replaced by what it stands for."""
+    if isinstance(term, Alias):
+        return unfolded(term.term)
+    return (
+        rebuild(term, lambda part: unfolded(part) if isinstance(part, sympy.Expr) else part) if subterms(term) else term
+    )
+
+
+def expanded(term: Term) -> Term:
+    """The term over one denominator, with the powers of sums above it multiplied out."""
+    unknowns, numerator, denominator = as_fraction(normal(term))
+    return normal(as_expression(numerator, unknowns)) / as_expression(denominator, unknowns)
+
+
+def split(monomial: Term, belongs: Callable[[Term], object]) -> tuple[Term, Term]:
+    """The product of the factors that belong, and that of the others."""
+    factors = sympy.Mul.make_args(monomial)
+    return sympy.Mul(*(f for f in factors if belongs(f))), sympy.Mul(*(f for f in factors if not belongs(f)))
+
+
+def summands(term: Term) -> tuple[Term, ...]:
+    return tuple(sympy.Add.make_args(term))
+
+
+def collect(term: Term, belongs: Callable[[Term], object]) -> dict[Term, Term]:
+    """A sum as {product of the factors that belong: its whole coefficient}."""
+    found: dict[Term, Term] = {}
+    for monomial in sorted(summands(term), key=key):
+        shape, coefficient = split(monomial, belongs)
+        found[shape] = found.get(shape, 0) + coefficient
+    return found
+
+
+@lru_cache(CACHE_SIZE, typed=True)
+def normal(term: Term) -> Term:
+    for _ in range(8):  # one rewrite can expose another; stopping early would cost a proof, not soundness
+        term, before = _rewrite(term), term
+        if term == before:
+            break
+    return term
+
+
+@lru_cache(CACHE_SIZE, typed=True)
+def _rewrite(term: Term) -> Term:
+    if term.is_Add:
+        return _cancel(sympy.Add(*map(normal, term.args)))
+    if term.is_Mul:
+        return _cancel(_distribute(map(normal, term.args)))
+    if term.is_Pow:
+        return _power(normal(term.base), normal(term.exp))
+    if isinstance(term, sympy.exp):
+        return _exp(normal(term.args[0]))
+    if isinstance(term, sympy.log):
+        return _log(normal(term.args[0]))
+    if isinstance(term, sympy.Abs):
+        inner = normal(term.args[0])
+        return orientation(inner) * inner if orientation(inner) else absolute(inner)
+    if isinstance(term, Mean):
+        body = normal(term.body)
+        for law in reversed(term.laws):
+            body = sympy.Add(*(_mean(law, monomial) for monomial in summands(body)))
+        return body
+    if isinstance(term, Sup):
+        body = normal(term.body)
+        return Sup(term.variable, body) if depends(body, term.variable) else body
+    if isinstance(term, Alias):
+        return Alias(term.label, normal(term.term), term.accepts)
+    if isinstance(term, Pick):
+        heads, tails = map(normal, term.sides)
+        return heads if heads == tails else Pick(term.coin, heads, tails)
+    if isinstance(term, Call):
+        return _call(term.function, *map(normal, term.arguments))
+    if isinstance(term, LawComparison) and term.p == term.q:
+        return sympy.S.One if isinstance(term, Density) else sympy.S.Zero
+    return term
+
+
+def _distribute(factors: Iterable[Term]) -> Term:
+    choices = [summands(factor) for factor in factors]
+    if (size := sympy.prod(map(len, choices))) > MOST_TERMS:
+        raise Refused(f"a product expands to {size} terms, and the kernel handles {MOST_TERMS}; derive it in parts")
+    return sympy.Add(*(_merge_exponentials(sympy.Mul(*choice)) for choice in product(*choices)))
+
+
+def _merge_exponentials(monomial: Term) -> Term:
+    random, rest = split(monomial, lambda factor: isinstance(factor, sympy.exp) and not is_closed(factor))
+    return rest * sympy.exp(sympy.Add(*(factor.args[0] for factor in random.args))) if random.is_Mul else monomial
+
+
+def _exp(exponent: Term) -> Term:
+    """Constants leave the exponential, so that they can leave an expectation too."""
+    parts = summands(exponent)
+    random = sympy.Add(*(part for part in parts if not is_closed(part)))
+    return sympy.Mul(sympy.exp(random), *(sympy.exp(part) for part in parts if is_closed(part)))
+
+
+def _oriented(term: Term) -> tuple[Term, list[tuple[Term, int]]]:
+    """Factorise, turning each factor of known sign to be nonnegative."""
+    constant, factors = factorise(term)
+    turned = [(factor, orientation(factor) or 1, power) for factor, power in factors]
+    constant *= sympy.prod(sign ** abs(power) for _, sign, power in turned)
+    return constant, [(sign * factor, power) for factor, sign, power in turned]
+
+
+def _nonnegative_factors(term: Term) -> list[tuple[Term, int]] | None:
+    """The term as a product of powers of nonnegative factors, if it is one."""
+    constant, factors = _oriented(term)
+    if constant <= 0 or not all(is_nonnegative(factor) for factor, _ in factors):
+        return None
+    return factors if constant == 1 else [(constant, 1), *factors]
+
+
+def _power(base: Term, exponent: Term) -> Term:
+    if is_call(base, "step") and is_positive(exponent):
+        return base
+    if not exponent.is_Rational:
+        if is_positive(base):
+            return sympy.exp(exponent * sympy.log(base))
+        # Where a base is 0 the term is defined only for a positive exponent, so these keep its value.
+        if base.is_Pow and is_nonnegative(base.base):
+            return base.base ** (base.exp * exponent)
+        if base.is_Mul and all(map(is_nonnegative, base.args)):
+            return sympy.Mul(*(factor**exponent for factor in base.args))
+        return base**exponent
+    if exponent.is_Integer:
+        if 0 < exponent <= HIGHEST_POWER and is_closed(base) and all(isinstance(x, Param) for x in generators(base)):
+            return sympy.expand_multinomial(base**exponent, deep=False)
+        # Any other power of a sum stays whole: Jensen's inequality and the sign of a square both need it so.
+        constant, factors = _oriented(base)
+        return sympy.Mul(constant**exponent, *(factor ** (power * exponent) for factor, power in factors))
+    if (parts := _nonnegative_factors(base)) is None:
+        return base**exponent
+    return sympy.Mul(*(_root(factor, power * exponent) for factor, power in parts))
+
+
+def _root(base: Term, exponent: Term) -> Term:
+    return sympy.exp(exponent * base.args[0]) if isinstance(base, sympy.exp) else base**exponent
+
+
+def _log(argument: Term) -> Term:
+    if argument.is_Rational and argument > 0:
+        powers = sympy.factorrat(argument, limit=1000) if max(argument.p, argument.q) < 2**64 else {argument: 1}
+        return sympy.Add(*(power * sympy.log(prime) for prime, power in powers.items()))
+    if isinstance(argument, sympy.exp):
+        return argument.args[0]
+    if argument.is_Pow and is_nonnegative(argument.base):
+        return argument.exp * sympy.log(argument.base)
+    if (parts := _nonnegative_factors(argument)) is None:
+        return sympy.log(argument)
+    return sympy.Add(*(power * sympy.log(factor) for factor, power in parts))
+
+
+def _cancel(total: Term) -> Term:
+    """Put like terms over their common denominator where that shortens them: n/(n - 1) - 1/(n - 1) is 1."""
+    if not total.is_Add:
+        return total
+    factors = {factor for monomial in total.args for factor in sympy.Mul.make_args(monomial)}
+    below = [f for f in factors if f.is_Pow and f.base.is_Add and f.exp.is_Rational and f.exp < 0]
+    if not below:
+        return total
+    involved = frozenset().union(*map(generators, below))
+    groups = collect(total, lambda factor: not generators(factor) <= involved)
+    return sympy.Add(*(_distribute((_lowest_terms(coefficient), rest)) for rest, coefficient in groups.items()))
+
+
+def _lowest_terms(total: Term) -> Term:
+    if not total.is_Add:
+        return total
+    constant, factors = _oriented(total)
+    above = [factor for factor, power in factors for _ in range(power)]
+    reduced = _distribute((constant, *above, *(factor**power for factor, power in factors if power < 0)))
+    return reduced if len(summands(reduced)) < len(total.args) else total
+
+
+def _mean(law: Law, monomial: Term) -> Term:
+    body, constant = split(monomial, lambda factor: depends(factor, law.out))
+    if body == 1:
+        return monomial
+    laws, body = ((law, *body.laws), body.body) if isinstance(body, Mean) else ((law,), body)
+    return _distribute((constant, simplify_chain(laws, body)))
+
+
+def _call(function: str, *arguments: Term) -> Term:
+    if function in ("max", "min"):
+        a, b = ordered(arguments) if arguments[0] != arguments[1] else arguments
+        if order := orientation(normal(a - b)):
+            return a if (order > 0) == (function == "max") else b
+        return Call(function, a, b)
+    if function == "ceiling" and arguments[0].is_Rational:
+        return sympy.ceiling(arguments[0])
+    if function == "step" and arguments[0].is_Rational:
+        return sympy.Integer(bool(arguments[0] > 0))
+    return Call(function, *arguments)

@@ -1,0 +1,110 @@
+"""Terms as ratios of polynomials. Whatever is not a sum, a product or an integer power is an unknown, a generator."""
+
+from __future__ import annotations
+
+from functools import cache, lru_cache
+from math import prod
+from typing import Any
+
+import sympy
+from sympy.polys.fields import field
+
+from ..syntax.nodes import CACHE_SIZE, Term, ordered
+
+HIGHEST_POWER = 16  # a higher power stays whole, so that no expansion explodes
+
+
+def _is_expanded_power(term: Term) -> bool:
+    return bool(term.is_Pow and term.exp.is_Rational and abs(term.exp) <= HIGHEST_POWER)
+
+
+def _root(power: Term) -> Term:
+    return sympy.Pow(power.base, sympy.Rational(1, power.exp.q), evaluate=False)
+
+
+@lru_cache(CACHE_SIZE, typed=True)
+def generators(term: Term) -> frozenset[Term]:
+    if term.is_Rational:
+        return frozenset()
+    if term.is_Add or term.is_Mul:
+        return frozenset().union(*map(generators, term.args))
+    if _is_expanded_power(term):
+        whole = generators(term.base) if term.exp.p // term.exp.q else frozenset()
+        return whole if term.exp.is_Integer else whole | {_root(term)}
+    return frozenset({term})
+
+
+@cache
+def _field(size: int) -> Any:
+    return field([f"x{j}" for j in range(size)], sympy.QQ)[0]
+
+
+def as_fraction(term: Term) -> tuple[tuple[Term, ...], Any, Any]:
+    """The generators, and the numerator and denominator in them, in lowest terms."""
+    unknowns = ordered(generators(term))
+    fractions = _field(max(len(unknowns), 1))
+    unknown = dict(zip(unknowns, fractions.gens, strict=False))
+
+    def convert(part: Term) -> Any:
+        if part in unknown:
+            return unknown[part]
+        if part.is_Rational:
+            return fractions(sympy.QQ(part.p, part.q))
+        if part.is_Add or part.is_Mul:
+            return (sum if part.is_Add else prod)(map(convert, part.args))
+        whole, rest = divmod(part.exp.p, part.exp.q)
+        return (convert(part.base) ** whole if whole else 1) * (unknown[_root(part)] ** rest if rest else 1)
+
+    fraction = convert(term)
+    return unknowns, fraction.numer, fraction.denom
+
+
+def as_expression(polynomial: Any, unknowns: tuple[Term, ...]) -> Term:
+    return sympy.Add(
+        *(
+            sympy.Mul(sympy.QQ.to_sympy(coefficient), *(x**k for x, k in zip(unknowns, powers, strict=False)))
+            for powers, coefficient in polynomial.terms()
+        )
+    )
+
+
+@lru_cache(CACHE_SIZE, typed=True)
+def factorise(term: Term) -> tuple[Term, tuple[tuple[Term, int], ...]]:
+    """A rational constant and (factor, integer power) pairs, whose product is the term."""
+    if term.is_Rational:
+        return term, ()
+    if term.is_Mul:
+        constants, factors = zip(*map(factorise, term.args), strict=True)
+        return sympy.Mul(*constants), sum(factors, ())
+    if term.is_Pow and term.exp.is_Integer:
+        constant, inner = factorise(term.base)
+        return constant**term.exp, tuple((factor, power * int(term.exp)) for factor, power in inner)
+    if not term.is_Add:
+        return sympy.S.One, ((term, 1),)
+    unknowns, numerator, denominator = as_fraction(term)
+    if not numerator:
+        return sympy.S.Zero, ()
+    constant, found = sympy.S.One, []
+    for polynomial, side in ((numerator, 1), (denominator, -1)):
+        content, irreducible = _factor_list(polynomial)
+        constant *= sympy.QQ.to_sympy(content) ** side
+        found += [(as_expression(factor, unknowns), side * power) for factor, power in irreducible]
+    return constant, tuple(found)
+
+
+def _factor_list(polynomial: Any) -> tuple[Any, list[tuple[Any, int]]]:
+    """sympy's factorisation, skipped in the common case that no more than a monomial can come out."""
+    ring = polynomial.ring
+    shared = tuple(map(min, zip(*polynomial.monoms(), strict=True)))
+    found = [(x, power) for x, power in zip(ring.gens, shared, strict=True) if power]
+    rest = polynomial.quo_term((shared, ring.domain.one))
+    if rest.is_ground:
+        return rest.LC, found
+    columns = [sorted(column) for column in zip(*rest.monoms(), strict=True)]
+    if any(column[-1] == 1 and column[-2] == 0 for column in columns):
+        # Linear in an unknown that only one term has: any factor would divide that term, so it would be a monomial.
+        content, primitive = rest.primitive()
+        sign = 1 if primitive.LC > 0 else -1
+        return content * sign, [*found, (primitive * sign, 1)]
+    content, irreducible = rest.factor_list()
+    return content, found + irreducible

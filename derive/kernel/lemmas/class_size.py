@@ -1,0 +1,72 @@
+"""Lemmas about the size of a class of hypotheses."""
+
+from __future__ import annotations
+
+import sympy
+from sympy import log
+
+from ..algebra.conditions import nonnegative
+from ..algebra.normal_form import normal, split
+from ..inference import Sides, rule
+from ..settings import setting_of
+from ..step import Step
+from ..syntax.nodes import Node, Refused, Term, ordered
+from ..syntax.primitives import Growth, VCDimension
+from ..syntax.printing import show
+from ..syntax.symbols import Hypothesis, Index, Law, Sample, touched
+from ..syntax.terms import Call, Loss, Mean, Sup, binders, depends, free, is_call, is_closed, subterms
+from .symmetry import rademacher_complexity
+
+
+@rule("counting patterns", extended=("g",))
+def count_patterns(step: Step, g: Term, h: Hypothesis, seen: tuple[Term, ...], law: Law) -> Sides:
+    """E sup_h g ≤ N sup_h E g, for g ≥ 0 that depends on h only through terms that take at most N lists of values.
+
+    It is the union bound: a supremum of N nonnegative numbers is at most their sum.
+    """
+    step.needs(nonnegative(g, "counting patterns"))
+    count = Growth(ordered(seen), h)
+    frozen = touched(frozenset().union(*map(free, seen)))
+
+    def is_determined(term: Term) -> bool:
+        if term in seen or not depends(term, h):
+            return True
+        rebinds = any(v.family in frozen and not isinstance(v, Index) for v in binders(term))
+        return bool(subterms(term)) and not rebinds and all(map(is_determined, subterms(term)))
+
+    if law.out.family in frozen or not is_determined(g):
+        listed = ", ".join(map(show, seen))
+        raise Refused(f"{show(g)} must depend on {h} through {listed} alone, and no mean may be over their examples")
+    return Mean((law,), Sup(h, g)), count * Sup(h, Mean((law,), g))
+
+
+@rule("Sauer's lemma")
+def sauer(step: Step, h: Hypothesis, samples: tuple[Sample, ...]) -> Sides:
+    """On m examples a class of VC dimension d has at most (em/d)^d patterns of loss if m ≥ d, and 2^m otherwise."""
+    if not setting_of(h).loss_domain.integer or not samples:
+        raise Refused('Sauer\'s lemma needs a sample, and a loss that is 0 or 1; declare the loss as "zero-one"')
+    m, d = sum(sample.index.size for sample in samples), VCDimension(h)
+    few = Call("step", d - m)
+    growth = Growth(ordered(Loss(h, sample.i) for sample in samples), h)
+    return log(growth), few * m * log(2) + (1 - few) * d * (1 + log(m / d))
+
+
+@rule("the contraction lemma")
+def contraction(step: Step, f: Term, inner: Term, h: Hypothesis, over: Sample) -> Sides:
+    """Rad(f) ≤ c Rad(inner), where f depends on h through `inner` alone, and is c-Lipschitz in it."""
+    if not isinstance(inner, Node):
+        raise Refused(f"contraction needs one loss or statistic inside, not {show(inner)}")
+
+    def slope(term: Term) -> Term:
+        if term == inner or not depends(term, h):
+            return sympy.Integer(term == inner)
+        if term.is_Add or isinstance(term, sympy.Abs):
+            return sympy.Add(*map(slope, term.args))
+        if is_call(term, "max") or is_call(term, "min"):
+            return Call("max", *map(slope, term.arguments))
+        scale, rest = split(term, is_closed)
+        if scale == 1:
+            raise Refused(f"{show(term)} is not known to be Lipschitz in {show(inner)}; use sums, min, max and abs")
+        return sympy.Abs(scale) * slope(rest)
+
+    return rademacher_complexity(f, h, over), slope(normal(f)) * rademacher_complexity(inner, h, over)

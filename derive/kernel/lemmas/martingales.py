@@ -1,0 +1,65 @@
+"""Bounds that hold at every sample size at once, and the Gaussian mixture that tunes them."""
+
+from __future__ import annotations
+
+import sympy
+from sympy import exp, log, sqrt
+
+from ..algebra.conditions import positive
+from ..algebra.expectations import mean
+from ..algebra.normal_form import same
+from ..inference import Sides, rule
+from ..ledger import Event, Inequality
+from ..settings import setting_of
+from ..step import Step
+from ..syntax.nodes import Node, Refused, Term
+from ..syntax.primitives import Statistic, Value
+from ..syntax.printing import show
+from ..syntax.symbols import DeclaredLaw, Hypothesis, Law, Noise, Param, Sample, StandardNormal, Uniform, generative
+from ..syntax.terms import Alias, Call, Loss, Mean, depends, free, is_closed, subterms
+from ..theorem import Theorem
+
+
+@rule("the Gaussian integral")
+def gaussian_integral(step: Step, a: Term, b: Term, noise: Noise) -> Sides:
+    """exp(a²/(2(1 + b)))/√(1 + b) ≤ E exp(aG - bG²/2), for a standard normal G and b > -1. In truth an equality."""
+    if depends(a, noise) or depends(b, noise):
+        raise Refused(f"the coefficients of a Gaussian integral may not depend on {noise}")
+    step.needs(positive(1 + b, "the Gaussian integral"))
+    g = Value(noise)
+    return exp(a**2 / (2 * (1 + b))) / sqrt(1 + b), Mean((StandardNormal(noise),), exp(a * g - b * g**2 / 2))
+
+
+@rule("Ville's inequality", extended=("fact",))
+def ville(step: Step, fact: Theorem, f: Term, over: Sample, laws: tuple[Law, ...], delta: Term) -> Sides:
+    """From E exp(f) ≤ b over one entry: with probability 1 - δ, E_laws exp(Σ_i (f - log b)) ≤ 1/δ for all n.
+
+    That mixture is a nonnegative supermartingale, provided that nothing in it changes with n.
+    """
+    setting = setting_of(over)
+    if not setting.is_one_stream or over != setting.Z:
+        raise Refused("Ville's inequality is about one stream of examples; use the sample of the Standard setting")
+    if fact.events or depends(fact.rhs, over) or not same(fact.lhs, Mean((generative(over.i),), exp(f))):
+        raise Refused(f"ville needs a bound on E exp({show(f)}) over {over.i} that always holds")
+    step.needs(positive(fact.rhs, "Ville's inequality"))
+    f -= log(fact.rhs)
+
+    def is_timeless(term: Term) -> bool:
+        if isinstance(term, Loss | Statistic):
+            return all(v in (over.i, setting.W) or isinstance(v, Hypothesis) for v in free(term))
+        if isinstance(term, Mean) and term.laws != (generative(over.i),):
+            return False
+        known = not isinstance(term, Node) or isinstance(term, Param | Value | Mean | Call | Alias)
+        return known and term != setting.n and all(map(is_timeless, subterms(term)))
+
+    assumed = [c.term for c in step.conditions] + [x for p in fact.premises for x in (p.claim.lhs, p.claim.rhs)]
+    if changing := [term for term in (f, delta, *assumed) if not is_timeless(term)]:
+        raise Refused(f"{show(changing[0])} may change with n; fix it before the stream starts")
+    mixture = mean(laws, exp(setting.n * Mean((Uniform(over.index),), f)))
+    fixed_laws = all(isinstance(law, DeclaredLaw | StandardNormal) and not law.given for law in laws)
+    if not fixed_laws or setting.W in free(mixture) or not is_closed(delta):
+        raise Refused("Ville's inequality needs a constant δ, and W drawn from a prior that sees no data")
+    step.needs(positive(delta, "Ville's inequality"))
+    step.quantified.add(setting.n)
+    step.events.append(Event((Inequality(mixture, sympy.S.One / delta, (setting.n,)),), delta, (over,)))
+    return mixture, 1 / delta

@@ -1,0 +1,1 @@
+"""The rules that combine, instantiate and pay for theorems. They know nothing of learning."""

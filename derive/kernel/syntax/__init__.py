@@ -1,0 +1,1 @@
+"""What a term is: its nodes, symbols, laws and functions, and what each depends on."""

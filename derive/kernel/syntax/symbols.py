@@ -1,0 +1,368 @@
+"""Parameters, variables and laws. Each carries all that is known about it, its setting included."""
+
+from __future__ import annotations
+
+import unicodedata
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import sympy
+
+from .nodes import Node, Record, Refused, Term, expect, ordered
+
+HYPOTHESIS, EXAMPLE, COIN = "hypothesis", "example", "coin"
+LONGEST_NAME = 64
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SettingBase(Record):
+    """What a symbol needs to know of its setting."""
+
+    @property
+    def symbols(self) -> tuple[Any, ...]:
+        """The symbols that describe the setting. No other symbol may take one of their names."""
+        raise NotImplementedError
+
+    @property
+    def loss_domain(self) -> Domain:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Domain(Record):
+    """An interval of the real line, or its integers."""
+
+    low: Term = -sympy.oo
+    high: Term = sympy.oo
+    low_open: bool = False
+    high_open: bool = False
+    integer: bool = False
+
+    @property
+    def is_rational(self) -> bool:
+        return all(end.is_Rational or end.is_infinite for end in (self.low, self.high))
+
+
+REAL = Domain()
+NONNEGATIVE = Domain(sympy.S.Zero)
+POSITIVE = Domain(sympy.S.Zero, low_open=True)
+UNIT = Domain(sympy.S.Zero, sympy.S.One)
+PROBABILITY = Domain(sympy.S.Zero, sympy.S.One, low_open=True, high_open=True)
+COUNT = Domain(sympy.S.One, integer=True)
+_STRUCTURAL = {
+    ("sigma", POSITIVE),
+    ("loss_min", REAL),
+    ("loss_range", POSITIVE),
+    ("loss_max", POSITIVE),
+    ("n_prior", Domain(sympy.S.Zero, integer=True)),
+}
+
+
+def check_name(label: object) -> None:
+    expect(label, str, "a name")
+    assert isinstance(label, str)
+    if not 0 < len(label) <= LONGEST_NAME or not label.isprintable() or label != label.strip():
+        raise Refused(f"{label!r} cannot be a name: use 1 to {LONGEST_NAME} printable characters, none blank at an end")
+
+
+class Param(Node):
+    """A number in a domain.
+
+    A structural parameter, such as n, describes the setting and is never instantiated. A parameter with `among`
+    ranges over a list of that many values, which is fixed before the data. Parameters with the same `among` are
+    listed together, as tuples.
+    """
+
+    def __new__(
+        cls, setting: SettingBase, label: str, domain: Domain, structural: bool = False, among: Param | None = None
+    ) -> Param:
+        expect(setting, SettingBase, "setting")
+        expect(domain, Domain, "domain")
+        expect(structural, bool, "structural")
+        check_name(label)
+        _check_count(among)
+        if lettered(label) in ("e", "π"):
+            raise Refused(f"a parameter called {label} would read as the constant; choose another name")
+        if structural and (label, domain) not in _STRUCTURAL and domain != COUNT:
+            raise Refused(f"{label} does not describe a setting; declare it with setting.param or setting.size")
+        if not domain.is_rational or not domain.low < domain.high:
+            raise Refused(f"the domain of {label} needs rational ends, the lower below the upper")
+        whole_ends = domain.low.is_Integer and (domain.high.is_Integer or domain.high.is_infinite)
+        if domain.integer and (not whole_ends or domain.low_open or domain.high_open):
+            raise Refused(f"the integer {label} needs a least value, and closed integer ends")
+        known = {"integer": domain.integer, "nonnegative": domain.low >= 0}
+        known["positive"] = domain.low > 0 or (domain.low == 0 and domain.low_open)
+        return cls.of(setting, label, domain, structural, among, **{name: True for name in known if known[name]})
+
+    setting = property(lambda self: self.parts[0])
+    label = property(lambda self: self.parts[1])
+    domain = property(lambda self: self.parts[2])
+    structural = property(lambda self: self.parts[3])
+    among = property(lambda self: self.parts[4])
+
+
+def _check_count(size: object, least: int = 1) -> None:
+    if size is None:
+        return
+    if not (isinstance(size, Param) and size.structural and size.domain.integer and size.domain.low >= least):
+        raise Refused(f"{size!r} cannot be a size: it must be a structural integer parameter, at least {least}")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Variable(Record):
+    """Something a term can depend on and a binder can bind. It is not a number."""
+
+    @property
+    def family(self) -> Variable:
+        """The whole that this variable is a part of."""
+        return self
+
+    @property
+    def touches(self) -> frozenset[Variable]:
+        """The wholes that determine its value."""
+        return frozenset({self})
+
+    @property
+    def parents(self) -> tuple[Variable, ...]:
+        return ()
+
+    @cached_property
+    def lineage(self) -> frozenset[Variable]:
+        """Its family and all that family's ancestors."""
+        return frozenset({self.family}).union(*(parent.lineage for parent in self.parents))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Named(Variable):
+    setting: SettingBase
+    label: str
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_name(self.label)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Index(Named):
+    """A position in a sample. A sample has one index, so two coordinates of it can never alias."""
+
+    size: Param
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_count(self.size, least=0)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Hypothesis(Named):
+    """A member of a non-empty class that does not depend on the data. `among` is the size of a finite class."""
+
+    among: Param | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_count(self.among)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ClassOf(Record):
+    """The class of a hypothesis, as something that is chosen."""
+
+    hypothesis: Hypothesis
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Noise(Named):
+    """A real number to average over. It is no part of the learning problem."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Output(Named):
+    """A random hypothesis, computed from `inputs` and fresh randomness."""
+
+    inputs: tuple[Output | Sample, ...]
+
+    @property
+    def parents(self) -> tuple[Random, ...]:
+        return ordered(self.inputs)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sample(Named):
+    """I.i.d. examples, fair coins, or hypotheses drawn independently from the law `source`."""
+
+    index: Index
+    source: str | DeclaredLaw | Conditional
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.source, str):
+            if self.source not in (EXAMPLE, COIN):
+                raise Refused(f"a sample holds examples, coins or draws from a law, not {self.source!r}")
+        elif not isinstance(self.source.out, Output) or any(isinstance(v, Coordinate) for v in self.source.given):
+            raise Refused(f"cannot draw from {self.source}: it must be a law of a hypothesis, given whole variables")
+
+    @property
+    def parents(self) -> tuple[Random, ...]:
+        return () if isinstance(self.source, str) else self.source.given
+
+    @property
+    def i(self) -> Coordinate:
+        return Coordinate(self)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Coordinate(Variable):
+    """The entry of a sample at its index. It is the actual entry, so it has a joint law with the learner's output."""
+
+    sample: Sample
+
+    @property
+    def family(self) -> Sample:
+        return self.sample
+
+    @property
+    def touches(self) -> frozenset[Variable]:
+        return frozenset({self.sample, self.sample.index})
+
+    @property
+    def parents(self) -> tuple[Random, ...]:
+        return self.sample.parents
+
+
+Random = Output | Sample | Coordinate
+
+
+def sort_of(variable: object) -> str | None:
+    """What a single value of the variable is, or None if it is no single value."""
+    if isinstance(variable, Coordinate):
+        return variable.sample.source if isinstance(variable.sample.source, str) else HYPOTHESIS
+    return HYPOTHESIS if isinstance(variable, Output | Hypothesis) else None
+
+
+def touched(variables: frozenset[Variable] | tuple[Variable, ...]) -> frozenset[Variable]:
+    return frozenset[Variable]().union(*(variable.touches for variable in variables))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Law(Record):
+    """A distribution of `out` for each value of `given`."""
+
+    out: Variable
+    given: tuple[Variable, ...] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        object.__setattr__(self, "given", ordered(self.given))
+        if self.out.family in touched(self.given):
+            raise Refused(f"a law of {self.out} cannot be given {self.out.family} itself")
+
+    @cached_property
+    def inputs(self) -> frozenset[Variable]:
+        """What the distribution depends on. A law given Z_i may differ from one index to the next."""
+        return frozenset(self.given) | {v.sample.index for v in self.given if isinstance(v, Coordinate)}
+
+    def commutes_with(self, other: Law) -> bool:
+        """Fubini's condition."""
+        return not any(a.out.family in touched((b.out, *b.inputs)) for a, b in ((self, other), (other, self)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Conditional(Law):
+    """The true law of `out` given `given`."""
+
+    out: Random
+    given: tuple[Random, ...] = ()
+
+    @property
+    def is_generative(self) -> bool:
+        """Whether this is the law by which the setting generates `out`."""
+        return self.given == self.out.parents
+
+    @cached_property
+    def inputs(self) -> frozenset[Variable]:
+        if isinstance(self.out, Coordinate) and not self.is_generative:
+            return super().inputs | {self.out.sample.index}
+        return super().inputs
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class DeclaredLaw(Law):
+    """A declared prior or posterior. With `among`, one of a list of that many, fixed before the data."""
+
+    stored_as = "Kernel"
+
+    out: Output
+    given: tuple[Random, ...] = ()
+    label: str = "Q"
+    among: Param | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_name(self.label)
+        _check_count(self.among)
+        if self.label == "P":
+            raise Refused("P is how the true law prints; call a declared law Q, π or ρ")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class StandardNormal(Law):
+    """The standard normal law."""
+
+    stored_as = "Gaussian"
+
+    out: Noise
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.given:
+            raise Refused("the standard normal law is given nothing")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Uniform(Law):
+    """The uniform law of an index. A sample mean is an expectation under it."""
+
+    out: Index
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.given or self.out.size.domain.low < 1:
+            raise Refused(f"cannot average over {self.out}: a mean needs a sample that cannot be empty")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Batch(Law):
+    """The examples on which one draw is scored. Over all the draws, every example has the same weight."""
+
+    out: Index
+    given: tuple[Index, ...] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.given) != 1 or self.out.size.domain.low < 1:
+            raise Refused("a batch belongs to one index of draws, and needs a sample that cannot be empty")
+
+
+def generative(variable: Random) -> Conditional:
+    return Conditional(variable, variable.parents)
+
+
+_GREEK = {"λ": "lam"} | {
+    chr(code): unicodedata.name(chr(code)).split()[-1].lower()
+    for code in range(ord("α"), ord("ω") + 1)
+    if chr(code) not in "λςο"
+}
+LETTER_OF = {name: letter for letter, name in _GREEK.items()} | {"lambda": "λ"}
+
+
+def spelled(label: str) -> str:
+    """A name as a keyword argument: δ is `delta` and λ is `lam`."""
+    expect(label, str, "a name")
+    return "_".join(_GREEK.get(part, part) for part in label.split("_"))
+
+
+def lettered(label: str) -> str:
+    """A name as it prints: `delta_mc` is δ_mc."""
+    return "_".join(LETTER_OF.get(part, part) for part in label.split("_"))

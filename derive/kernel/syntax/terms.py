@@ -1,0 +1,353 @@
+"""The nodes of a term, the variables it depends on, and substitution that cannot capture them."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from functools import lru_cache, reduce
+from numbers import Integral, Real
+from typing import Any
+
+import sympy
+
+from .functions import FUNCTIONS
+from .nodes import CACHE_SIZE, Node, Refused, Term, contents, expect, key, rebuild
+from .printing import show
+from .symbols import (
+    COIN,
+    EXAMPLE,
+    HYPOTHESIS,
+    Conditional,
+    Coordinate,
+    DeclaredLaw,
+    Domain,
+    Hypothesis,
+    Index,
+    Law,
+    Output,
+    Sample,
+    Variable,
+    check_name,
+    sort_of,
+    touched,
+)
+
+Distribution = Conditional | DeclaredLaw
+
+
+def as_term(value: object) -> Term:
+    """Admit a value as a term: exact numbers and nodes, under +, ×, powers, exp, log, abs, min, max and ceiling."""
+    if isinstance(value, sympy.Expr):
+        return _admit(value)
+    if isinstance(value, Integral | Fraction) and not isinstance(value, bool):
+        return sympy.Rational(int(value.numerator), int(value.denominator))
+    if isinstance(value, Real) and not isinstance(value, bool):
+        raise _inexact(value)
+    raise TypeError(f"a term or an exact number is needed, not {type(value).__name__} ({value!r})")
+
+
+def _inexact(value: object) -> Refused:
+    return Refused(f"the float {value} is not exact; write a ratio of integers, such as Fraction(1, 20), or x/20")
+
+
+@lru_cache(CACHE_SIZE, typed=True)
+def _admit(term: Term) -> Term:
+    if isinstance(term, Node) or term.is_Rational or term in (sympy.pi, sympy.E):
+        return term
+    if isinstance(term, sympy.Abs):
+        return absolute(_admit(term.args[0]))
+    if isinstance(term, sympy.Add | sympy.Mul | sympy.Pow | sympy.exp):
+        return term.func(*map(_admit, term.args))  # built anew, in case sympy was told not to evaluate it
+    if isinstance(term, sympy.log) and len(term.args) == 1:
+        return rebuild(term, _admit)
+    if isinstance(term, sympy.Max | sympy.Min):
+        return reduce(lambda a, b: Call(type(term).__name__.lower(), a, b), term.args)
+    if isinstance(term, sympy.ceiling):
+        return Call("ceiling", *term.args)
+    if isinstance(term, sympy.LambertW) and term.args[1:] in ((), (-1,)):
+        return Call("lambert_w_lower" if term.args[1:] else "lambert_w", term.args[0])
+    if term.is_Float:
+        raise _inexact(term)
+    if term.is_Symbol:
+        raise Refused(f"{term} is a foreign symbol; declare it with setting.param({term.name!r})")
+    if term.is_Atom:
+        raise Refused(f"{term} is not a real number; look for a division by 0, or a log or root of a negative number")
+    raise Refused(f"the kernel knows nothing about {type(term).__name__}; use powers, exp, log, abs, min, max or kl")
+
+
+def absolute(term: Term) -> Term:
+    """|term|. sympy chooses between |a - b| and |b - a| by how a and b print, so the kernel chooses again by keys."""
+
+    def oriented(factor: Term) -> Term:
+        if factor.is_Pow:
+            return oriented(factor.base) ** factor.exp
+        if not isinstance(factor, sympy.Abs) or not factor.args[0].is_Add:
+            return factor
+        return sympy.Abs(min(factor.args[0], -factor.args[0], key=key), evaluate=False)
+
+    return sympy.Mul(*map(oriented, sympy.Mul.make_args(sympy.Abs(term))))
+
+
+class Loss(Node):
+    """The loss of a hypothesis on one example."""
+
+    def __new__(cls, hypothesis: Variable, example: Coordinate) -> Loss:
+        if sort_of(hypothesis) != HYPOTHESIS or sort_of(example) != EXAMPLE:
+            raise Refused(f"a loss takes a hypothesis and one example, not {hypothesis!r} and {example!r}")
+        return cls.of(hypothesis, example)
+
+    hypothesis = property(lambda self: self.parts[0])
+    example = property(lambda self: self.parts[1])
+
+
+class Pick(Node):
+    """`heads` if the coin shows 0, otherwise `tails`."""
+
+    def __new__(cls, coin: Coordinate, heads: Term, tails: Term) -> Pick:
+        if sort_of(coin) != COIN:
+            raise Refused(f"a pick needs one coin, not {coin!r}")
+        return cls.of(coin, as_term(heads), as_term(tails))
+
+    coin = property(lambda self: self.parts[0])
+    sides = property(lambda self: self.parts[1:])
+
+
+class Mean(Node):
+    """An iterated expectation, outermost law first."""
+
+    def __new__(cls, laws: tuple[Law, ...], body: Term) -> Mean:
+        expect(laws, tuple[Law, ...], "the laws of an expectation")
+        if not laws or any(type(law) is Law for law in laws):
+            raise Refused("an expectation needs a prior, a posterior or a true law")
+        node = cls.of(laws, as_term(body))
+        free(node)  # refuses a binder that has no meaning
+        return node
+
+    laws = property(lambda self: self.parts[0])
+    body = property(lambda self: self.parts[1])
+
+
+class Sup(Node):
+    """The supremum over the class of a hypothesis, or over all values of an output or a sample."""
+
+    def __new__(cls, variable: Hypothesis | Output | Sample, body: Term) -> Sup:
+        if not isinstance(variable, Hypothesis | Output | Sample):
+            raise Refused(f"a supremum runs over a fixed class or a whole variable, not over {variable!r}")
+        return cls.of(variable, as_term(body))
+
+    variable = property(lambda self: self.parts[0])
+    body = property(lambda self: self.parts[1])
+
+
+class LawComparison(Node):
+    """A number that compares two laws of one variable. Using it assumes KL(p‖q) < ∞."""
+
+    def __new__(cls, p: Distribution, q: Distribution) -> LawComparison:
+        expect(p, Distribution, "p")
+        expect(q, Distribution, "q")
+        if p.out != q.out:
+            raise Refused(f"{p} is a law of {p.out} and {q} is one of {q.out}; compare two laws of one variable")
+        return cls.of(p, q)
+
+    p = property(lambda self: self.parts[0])
+    q = property(lambda self: self.parts[1])
+
+
+class Divergence(LawComparison):
+    """KL(p‖q). It is nonnegative, and may be 0."""
+
+
+class LogRatio(LawComparison):
+    """log dp/dq at the value of their variable. Where p vanishes it is 0 by convention, so it is always finite."""
+
+
+class Density(LawComparison):
+    """dp/dq at the value of their variable. Unlike exp(LogRatio), it is 0 where p vanishes."""
+
+
+class Alias(Node):
+    """A label for a term, with the same value. With `accepts`, an evaluator takes it as an input in that domain."""
+
+    def __new__(cls, label: str, term: Term, accepts: Domain | None) -> Alias:
+        check_name(label)
+        expect(accepts, Domain | None, "accepts")
+        return cls.of(label, as_term(term), accepts)
+
+    label = property(lambda self: self.parts[0])
+    term = property(lambda self: self.parts[1])
+    accepts = property(lambda self: self.parts[2])
+
+
+class Primitive(Node):
+    """A number with no algebra of its own. It binds whatever variables it holds beyond `variables`."""
+
+    variables = property(lambda self: frozenset())
+    inner = property(lambda self: ())  # terms that must be defined for it to be
+    domain = property(lambda self: Domain())
+
+
+class Reading(Primitive):
+    """A function of its `arguments`, as a loss is."""
+
+    arguments = property(lambda self: ())
+    variables = property(lambda self: frozenset(self.arguments))
+
+
+class Call(Node):
+    """One of the declared functions."""
+
+    def __new__(cls, function: str, *arguments: Term) -> Call:
+        expect(function, str, "a function's name")
+        if function not in FUNCTIONS or len(arguments) != len(FUNCTIONS[function].domains):
+            raise Refused(f"there is no function {function!r} of {len(arguments)} arguments")
+        return cls.of(function, *map(as_term, arguments))
+
+    function = property(lambda self: self.parts[0])
+    arguments = property(lambda self: self.parts[1:])
+
+
+class Hole(Node):
+    """The place in a context where the two sides of an inequality go."""
+
+    def __new__(cls) -> Hole:
+        return cls.of()
+
+
+HOLE = Hole()
+
+
+def is_call(term: Term, function: str) -> bool:
+    return isinstance(term, Call) and term.function == function
+
+
+def subterms(term: Term) -> tuple[Term, ...]:
+    """The terms directly inside a term."""
+    if isinstance(term, Mean | Sup):
+        return (term.body,)
+    if isinstance(term, Pick | Call):
+        return term.parts[1:]
+    if isinstance(term, Alias):
+        return (term.term,)
+    return tuple(term.args)
+
+
+def binders(term: Term) -> tuple[Variable, ...]:
+    if isinstance(term, Mean):
+        return tuple(law.out for law in term.laws)
+    return (term.variable,) if isinstance(term, Sup) else ()
+
+
+@lru_cache(CACHE_SIZE, typed=True)
+def free(term: Term) -> frozenset[Variable]:
+    """The variables that a term depends on. Z_i without Z means that it uses the sample only at the index."""
+    inside = frozenset[Variable]().union(*map(free, subterms(term)))
+    if isinstance(term, Mean):
+        return free_under(term.laws, inside)
+    if isinstance(term, Sup):
+        bound = term.variable
+        if isinstance(bound, Sample) and bound.i in inside:
+            inside = inside - {bound.i} | {bound.index}
+        return inside - {bound}
+    if isinstance(term, Primitive):
+        return frozenset(term.variables)
+    if isinstance(term, Loss):
+        return frozenset(term.parts)
+    if isinstance(term, Pick):
+        return inside | {term.coin}
+    if isinstance(term, LawComparison):
+        inputs: frozenset[Variable] = term.p.inputs | term.q.inputs
+        if isinstance(term, LogRatio | Density):
+            return inputs | {term.p.out}
+        return inputs
+    return inside
+
+
+def free_under(laws: tuple[Law, ...], variables: frozenset[Variable]) -> frozenset[Variable]:
+    """What an expectation depends on, if its body depends on `variables`."""
+    for law in reversed(laws):
+        out = law.out
+        if isinstance(out, Index):
+            variables = frozenset(v.family if out in v.touches else v for v in variables)
+        elif isinstance(out, Sample) and out.i in variables:
+            variables = variables - {out.i} | {out.index}
+        elif isinstance(out, Coordinate) and out.sample in variables:
+            raise Refused(f"cannot integrate {out} alone in a term that uses all of {out.sample}")
+        variables = variables - {out} | law.inputs
+    return variables
+
+
+def depends(term: Term, variable: Variable) -> bool:
+    return variable.family in touched(free(term))
+
+
+def is_closed(term: Term) -> bool:
+    """Whether a term is one number, whatever the data."""
+    return not free(term)
+
+
+def mentions(thing: object, symbol: object) -> bool:
+    return symbol in contents(thing)
+
+
+def substitute(term: Term, symbol: Term | DeclaredLaw, value: Term | Distribution) -> Term:
+    """Put a value for a parameter, or a law for a declared law. Refuses to move a variable under its own binder."""
+    moved = touched(free(value)) if isinstance(value, sympy.Expr) else frozenset()
+
+    def visit(part: Any) -> Any:
+        if not mentions(part, symbol):
+            return part
+        if type(part) is type(symbol) and part == symbol:
+            return value
+        if isinstance(part, Primitive) and moved:
+            raise Refused(f"{show(value)} depends on the data, and cannot stand for {symbol} inside {show(part)}")
+        if isinstance(part, Mean | Sup) and (captured := [v for v in binders(part) if v.family in moved]):
+            raise Refused(
+                f"{show(value)} depends on {captured[0]}, which {show(part)} binds around {symbol}; "
+                f"substitute before averaging, or use a value that does not depend on {captured[0]}"
+            )
+        return rebuild(part, visit)
+
+    return visit(term)
+
+
+def fill(context: Term, term: Term) -> Term:
+    """Put a term in the hole. Here the context's binders are meant to bind the term's variables."""
+    if context == HOLE:
+        return term
+    return rebuild(context, lambda part: fill(part, term) if mentions(part, HOLE) else part)
+
+
+def rename(reading: Term, old: Variable, new: Variable) -> Term:
+    """A loss or a statistic at another argument."""
+
+    def visit(part: Any) -> Any:
+        return tuple(map(visit, part)) if isinstance(part, tuple) else new if part == old else part
+
+    return type(reading)(*visit(reading.parts))
+
+
+def specialise(term: Term, variable: Coordinate, value: Coordinate | Output | int) -> Term | None:
+    """The term with a coordinate set to another variable, or a coin to a bit.
+
+    None if that would capture a variable, or if a law is given the coordinate: P(W|Z_i) says nothing of P(W|Z'_i).
+    """
+    blocked = {variable.sample, variable.sample.index} | (value.touches if isinstance(value, Variable) else set())
+
+    def visit(part: Any) -> Any:
+        if not isinstance(part, sympy.Expr) or variable not in free(part):
+            return part
+        if isinstance(part, Loss | Reading) and isinstance(value, Variable):
+            return rename(part, variable, value)
+        if isinstance(part, Pick) and part.coin == variable and isinstance(value, int):
+            return visit(part.sides[value])
+        if isinstance(part, LawComparison | Primitive) or (
+            isinstance(part, Mean) and any(variable in k.given for k in part.laws)
+        ):
+            raise LookupError
+        if any(bound.family in blocked - {variable.sample.index} for bound in binders(part)):
+            raise LookupError
+        return rebuild(part, visit)
+
+    try:
+        return None if variable.sample in free(term) else visit(term)
+    except LookupError:
+        return None

@@ -1,0 +1,152 @@
+"""Recognise the expectations that have names: risk, training loss, mutual information, Rademacher complexity.
+
+They are abbreviations, not nodes, which is why one lemma serves every setting.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+from ..kernel.algebra.normal_form import normal
+from ..kernel.lemmas.symmetry import rademacher_complexity
+from ..kernel.settings import setting_of
+from ..kernel.syntax.dependence import true_prefix
+from ..kernel.syntax.nodes import CACHE_SIZE, Node, Term, occurrences, ordered
+from ..kernel.syntax.primitives import Information, Statistic, VCDimension, Weight
+from ..kernel.syntax.symbols import (
+    Batch,
+    Conditional,
+    Coordinate,
+    Hypothesis,
+    Law,
+    Param,
+    Random,
+    Uniform,
+    Variable,
+    generative,
+)
+from ..kernel.syntax.terms import (
+    Alias,
+    Call,
+    Divergence,
+    LogRatio,
+    Loss,
+    Mean,
+    Sup,
+    free,
+    free_under,
+    is_closed,
+    subterms,
+)
+from ..kernel.theorem import Theorem
+
+RISK, TRAIN, TEST, SAMPLED = "risk", "train_loss", "test_loss", "sampled_loss"
+GUARD = "guard"
+_PRIMITIVES = {Weight: "weight", VCDimension: "vc_dim", Information: "mi_list"}
+
+
+@dataclass(frozen=True)
+class MeanLoss:
+    """One of the four mean losses of a hypothesis, under the further expectations `outer`."""
+
+    kind: str
+    hypothesis: Variable
+    outer: tuple[Law, ...]
+
+
+@lru_cache(CACHE_SIZE)
+def as_mean_loss(term: Term) -> MeanLoss | None:
+    losses = occurrences(term.body, Loss) if isinstance(term, Mean) else ()
+    if not losses:
+        return None
+    w, setting = losses[0].hypothesis, losses[0].example.sample.setting
+    *outer, last = term.laws
+    if term.body == Loss(w, setting.Z.i) and last == generative(setting.Z.i):
+        return MeanLoss(RISK, w, tuple(outer))
+    if term.body == setting.loss_of(w) and setting.index not in w.touches:
+        if last == Uniform(setting.index):
+            return MeanLoss(TRAIN, w, tuple(outer))
+        if isinstance(w, Coordinate) and term.laws[-2:] == (
+            Uniform(w.sample.index),
+            Batch(setting.index, (w.sample.index,)),
+        ):
+            return MeanLoss(SAMPLED, w, tuple(outer[:-1]))
+    if setting.paired_samples and term.body == setting.ghost_loss_of(w) and last == Uniform(setting.index):
+        return MeanLoss(TEST, w, tuple(outer))
+    return None
+
+
+def is_true_mean(laws: tuple[Law, ...], variables: frozenset[Variable]) -> bool:
+    """Whether the laws are the true joint law of a term in these variables."""
+    return true_prefix(laws) == len(laws) and not any(isinstance(v, Random) for v in free_under(laws, variables))
+
+
+def as_information(term: Term) -> tuple[Random, Random, tuple[Random, ...]] | None:
+    """(a, b, given) if the term is I(a; b | given)."""
+    if not (isinstance(term, Mean) and isinstance(term.body, Divergence) and is_true_mean(term.laws, free(term.body))):
+        return None
+    p, q = term.body.p, term.body.q
+    if not (isinstance(p, Conditional) and isinstance(q, Conditional) and set(q.given) < set(p.given)):
+        return None
+    learnt = [variable for variable in p.given if variable not in q.given]
+    return (p.out, learnt[0], q.given) if len(learnt) == 1 else None
+
+
+def as_rademacher(term: Term) -> tuple[Variable, bool] | None:
+    """(h, whether it is the expected complexity) if the term is the Rademacher complexity of the loss."""
+    if not (isinstance(term, Mean) and isinstance(term.body, Sup)):
+        return None
+    h = term.body.variable
+    if not isinstance(h, Hypothesis):
+        return None
+    sample = setting_of(h).Z
+    empirical = normal(rademacher_complexity(Loss(h, sample.i), h, sample))
+    if term in (empirical, normal(Mean((generative(sample),), empirical))):
+        return h, is_closed(term)
+    return None
+
+
+def input_name(term: Term) -> str | None:
+    """The name under which an evaluator asks for the term's value, if the catalogue has one."""
+    if isinstance(term, Statistic) or (isinstance(term, Alias) and term.accepts is not None):
+        return str(term.label)
+    if type(term) in _PRIMITIVES:
+        return _PRIMITIVES[type(term)]
+    if loss := as_mean_loss(term):
+        return TRAIN if loss.kind == SAMPLED else loss.kind
+    if found := as_information(term):
+        return "mi_list" if not is_closed(term) else "cmi" if found[2] else "mi"
+    if as_rademacher(term):
+        return "rademacher"
+    if isinstance(term, Divergence) or (isinstance(term, Mean) and isinstance(term.body, Divergence)):
+        return "kl"
+    return "info_density" if isinstance(term, LogRatio) else None
+
+
+def is_guard(term: Term) -> bool:
+    if not (isinstance(term, Alias) and term.label == GUARD and term.accepts is None):
+        return False
+    step = 1 - term.term
+    return isinstance(step, Call) and step.function == "step"
+
+
+def atoms(term: Term) -> Iterator[Term]:
+    """The nodes of a term that stand under no binder, other than parameters, functions and abbreviations."""
+    is_abbreviation = isinstance(term, Alias) and term.accepts is None
+    if isinstance(term, Node) and not isinstance(term, Param | Call) and not is_abbreviation:
+        yield term
+    else:
+        for part in subterms(term):
+            yield from atoms(part)
+
+
+def bounded_quantity(fact: Theorem) -> Term | None:
+    """What a fact is about: the population loss if it has just one, or else the loss on unpicked points."""
+    nodes = ordered([*atoms(fact.lhs), *atoms(fact.rhs)])
+    for kind in (RISK, TEST):
+        found = [node for node in nodes if (loss := as_mean_loss(node)) and loss.kind == kind]
+        if found:
+            return found[0] if len(found) == 1 else None
+    return None

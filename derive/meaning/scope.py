@@ -1,0 +1,92 @@
+"""The scope of a theorem, as data: its flavour, what it fixes, what it covers at once, and what it rests on."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ..kernel.algebra.conditions import Condition, nonnegative
+from ..kernel.algebra.finiteness import Finite, infinities
+from ..kernel.algebra.normal_form import same
+from ..kernel.inference import RULES
+from ..kernel.ledger import Premise
+from ..kernel.modelling import BLIND_SPLIT, Assumption
+from ..kernel.syntax.nodes import Node, contents, occurrences, ordered
+from ..kernel.syntax.symbols import ClassOf, Hypothesis, Index, Param
+from ..kernel.syntax.terms import Alias, Call
+from ..kernel.theorem import Theorem
+
+
+def flavour(fact: Theorem) -> str:
+    """average, PAC-Bayes, single-draw or uniform: it follows from the variables that the fact leaves free.
+
+    A uniform bound is about each hypothesis on its own, even if it covers only one: see what the fact fixes.
+    """
+    if any(isinstance(variable, Hypothesis) for variable in fact.variables):
+        return "uniform"
+    if not fact.events:
+        return "average"
+    if fact.setting and fact.setting.W in fact.variables:
+        return "uniform" if fact.setting.W in fact.uniform else "single-draw"
+    return "PAC-Bayes"
+
+
+def fixed(fact: Theorem) -> frozenset[Any]:
+    """What the fact fixes, with any size beyond those of its samples, and any parameter of a premise."""
+    own = contents(fact.setting.symbols) if fact.setting else frozenset()
+    sizes = {index.size for index in occurrences(fact.events, Index)}
+    # A premise can tie a parameter to a prior or a learner that is fixed.
+    assumed = {p for x in fact.premises for p in x.claim.choices if isinstance(p, Param) and fact.events}
+    return fact.fixed | assumed | {p for p in occurrences(fact.events, Param) if p.structural} - own - sizes
+
+
+def uniform(fact: Theorem) -> frozenset[Any]:
+    """What may be chosen after the data. A size or a class may be, if every event that mentions it covers all."""
+    claims = [claim for event in fact.events for claim in event.claims]
+    bound = {x for claim in claims for x in claim.forall if isinstance(x, ClassOf) or getattr(x, "structural", False)}
+    sizes: set[Any] = {x for x in bound if isinstance(x, Param) and all(x in claim.forall for claim in claims)}
+    if covers_every_split(fact):
+        sizes = set()
+    constrained = {x for premise in fact.premises for x in premise.claim.choices}
+    return (fact.uniform - constrained) | sizes | {x for x in bound if isinstance(x, ClassOf) and x not in fact.fixed}
+
+
+def taken_finite(fact: Theorem) -> tuple[Finite, ...]:
+    """All that is not proved finite: the KL terms, the obligations, and whatever the right side rises with."""
+    rising = infinities(fact.rhs, frozenset(fact.conditions)).rising
+    return (*map(Finite, fact.finite), *ordered((*fact.obligations, *map(Finite, rising))))
+
+
+def premise_of(step: Theorem) -> Premise | None:
+    """What the step itself takes as given. Such a step has no parents, and so no other premise."""
+    return step.premises[0] if step.rule == "assume" else None
+
+
+def covers_every_split(fact: Theorem) -> bool:
+    """Whether the sample is split, and a union has paid for choosing the split after the data."""
+    is_split = fact.setting is not None and fact.setting.split_off_sample is not None
+    return is_split and Assumption(BLIND_SPLIT) not in fact.assumptions
+
+
+def lemmas(fact: Theorem) -> list[str]:
+    """The trusted lemmas of its proof, in order of first use."""
+    return list(dict.fromkeys(step.rule for step in fact.steps if not RULES[step.rule].structural))
+
+
+def left_open(step: Theorem) -> tuple[Condition, ...]:
+    """What a step of `algebra` could not prove, and so assumes. Together these say no less than the step does."""
+    if step.rule != "algebra":
+        return ()
+    lhs, rhs = step.arguments
+    return () if same(lhs, rhs) else ordered(nonnegative(rhs - lhs, "this inequality"))
+
+
+def is_about_the_problem(condition: Condition) -> bool:
+    """Whether a condition is on more than parameters, so that choosing them well does not meet it."""
+    return not all(isinstance(node, Param | Call | Alias) for node in occurrences(condition, Node))
+
+
+def status(fact: Theorem) -> str:
+    """`derived` if nothing is cited, `cited` if the whole statement is, and otherwise `premises`."""
+    if not any(premise.cited for premise in fact.premises):
+        return "derived"
+    return "cited" if len(fact.premises) == 1 and not lemmas(fact) else "premises"

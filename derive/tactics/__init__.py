@@ -1,0 +1,1 @@
+"""Functions from theorems to theorems. They only choose the arguments of rules, so none of them is trusted."""

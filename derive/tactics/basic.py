@@ -1,0 +1,164 @@
+"""Tactics choose the arguments of trusted rules. A bug here costs a proof, never soundness."""
+
+from __future__ import annotations
+
+import sys
+import traceback
+import warnings
+from collections.abc import Callable
+
+import sympy
+
+from ..kernel.algebra.normal_form import collect, normal, same, summands
+from ..kernel.algebra.signs import orientation
+from ..kernel.lemmas.measures import jensen
+from ..kernel.lemmas.scalars import invert
+from ..kernel.rules import structural as rules
+from ..kernel.rules import tails
+from ..kernel.rules.tails import Sources, markov
+from ..kernel.syntax.dependence import joint_law
+from ..kernel.syntax.nodes import Refused, Term, ordered
+from ..kernel.syntax.printing import show
+from ..kernel.syntax.symbols import DeclaredLaw, Hypothesis, Law, Param, Random
+from ..kernel.syntax.terms import HOLE, Call, Mean, as_term, free
+from ..kernel.theorem import Theorem
+from ..meaning.quantities import atoms, bounded_quantity
+from ..meaning.scope import is_about_the_problem, left_open
+from ..vocabulary import guard
+from .rewriting import using
+
+MOST_LAYERS = 12  # of functions around a target; undoing a power need not remove it, so the search must end
+
+
+def average(fact: Theorem, laws: tuple[Law, ...] = ()) -> Theorem:
+    laws = laws or joint_law(fact.variables)
+    if not laws:
+        raise Refused("nothing in the fact is random; to average over a sample's index, use .average(uniform(Z))")
+    return rules.average(fact, laws)
+
+
+def algebra(lhs: Term, rhs: Term) -> Theorem:
+    """lhs ≤ rhs, where the sign of the difference can be proved, or left open as a condition of the fact.
+
+    It warns if what it leaves open is about the problem and not about parameters, since it has then proved nothing.
+    """
+    step = rules.algebra(lhs, rhs)
+    if assumed := [condition for condition in left_open(step) if is_about_the_problem(condition)]:
+        message = (
+            f"{show(step.lhs)} ≤ {show(step.rhs)} is not proved: algebra could only assume {show(assumed[0])}, and "
+            "every fact that follows rests on that. Prove it from a lemma, or state it with `suppose`"
+        )
+        warnings.warn(message, stacklevel=_depth_of_caller())
+    return step
+
+
+def _depth_of_caller() -> int:
+    """The stack level of the first frame outside this package, so that a warning shows the user's own line."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in traceback.walk_stack(sys._getframe(1)))
+    return next(level for level, module in enumerate(modules, 1) if not module.startswith("genbounds."))
+
+
+def weaken(fact: Theorem, rhs: Term) -> Theorem:
+    return rules.using(fact, algebra(fact.rhs, rhs), HOLE)
+
+
+def apply(fact: Theorem, function: Callable[[Term], Term]) -> Theorem:
+    return rules.monotone(fact, function(HOLE))
+
+
+def scaled(fact: Theorem, scale: Term) -> Theorem:
+    return rules.rearrange(fact, scale, sympy.S.Zero)
+
+
+def union_over(fact: Theorem, member: Param | DeclaredLaw | Hypothesis, delta: Param | None = None) -> Theorem:
+    joined = tails.union_over(fact, member)
+    return joined if delta is None else rules.at(joined, delta, delta / member.among)
+
+
+def guarded(fact: Theorem, term: Term, rhs: Term | None) -> Theorem:
+    term = normal(as_term(term))
+    return weaken(rules.monotone(fact, guard(term) * HOLE), fact.rhs.xreplace({term: 0}) if rhs is None else rhs)
+
+
+def apply_jensen(fact: Theorem) -> Theorem:
+    """Every outermost mean of a function, in turn; those that Jensen's inequality moves the wrong way stay."""
+    result, reasons = fact, []
+    for node in ordered([*atoms(fact.lhs), *atoms(fact.rhs)]):
+        if isinstance(node, Mean) and (node.body.args or isinstance(node.body, Call)):
+            try:
+                result = using(result, jensen(node.body, node.laws), replacing=node)
+            except Refused as reason:
+                reasons.append(f" For {show(node)}: {reason}")
+    if result is fact:
+        raise Refused("Jensen's inequality weakens no mean in this fact; average first." + "".join(reasons[:1]))
+    return result
+
+
+def apply_markov(fact: Theorem, delta: Term, on: Term | None = None, over: Sources = None) -> Theorem:
+    if on is None:
+        random = [node for node in ordered(atoms(fact.rhs)) if any(isinstance(v, Random) for v in free(node))]
+        moments = [node for node in random if isinstance(node, Mean) and isinstance(node.body, sympy.exp)]
+        if len(candidates := moments or random) != 1:
+            raise Refused(f"{show(fact.rhs)} has {len(candidates)} random terms to choose from; name one with on=")
+        (on,) = candidates
+    return using(fact, markov(on, delta, over))
+
+
+def isolate(fact: Theorem, target: Term | None = None) -> Theorem:
+    """target ≤ …, or … ≤ target if that is what the fact implies."""
+    target = bounded_quantity(fact) if target is None else normal(as_term(target))
+    if target is None:
+        raise Refused("the fact does not hold exactly one population loss; name the term to isolate")
+    inner = set(atoms(target))
+    peeled = fact
+    for _ in range(MOST_LAYERS):
+        holders = {f for f in _factors(normal(peeled.lhs - peeled.rhs)) if not inner.isdisjoint(atoms(f))}
+        if holders <= _factors(target) and (linear := _isolate_linear(peeled, target)) is not None:
+            return linear
+        if len(holders) != 1 or not ((holder := holders.pop()).args or isinstance(holder, Call)):
+            break
+        if (isolated := _isolate_linear(peeled, holder)) is None:
+            break
+        peeled = _undo(isolated, holder, target)
+    raise Refused(
+        f"cannot isolate {show(target)} in {show(fact.lhs)} ≤ {show(fact.rhs)}: it must occur linearly, or inside "
+        "one function. If it stands under a mean, apply .jensen() first"
+    )
+
+
+def _factors(term: Term) -> set[Term]:
+    return {factor for monomial in summands(term) for factor in sympy.Mul.make_args(monomial)}
+
+
+def _isolate_linear(fact: Theorem, target: Term) -> Theorem | None:
+    difference = normal(fact.lhs - fact.rhs)
+    wanted = {factor for factor in _factors(target) if list(atoms(factor))}
+    found, asked = (collect(term, wanted.__contains__) for term in (difference, target))
+    shape = next((shape for shape in asked if shape != 1 and shape in found), None)
+    if shape is None:
+        return None
+    slope = normal(found[shape] / asked[shape])
+    if any(shape != 1 for shape in collect(normal(difference - slope * target), wanted.__contains__)):
+        return None
+    upper = orientation(slope) >= 0
+    side, scale = (fact.lhs, 1 / slope) if upper else (fact.rhs, -1 / slope)
+    if scale == 1 and same(side, target):
+        return fact
+    return rules.rearrange(fact, normal(scale), normal(target - normal(scale) * side))
+
+
+def _undo(fact: Theorem, holder: Term, target: Term) -> Theorem:
+    """Remove the outermost function from the isolated side."""
+    if isinstance(holder, sympy.log):
+        return rules.monotone(fact, sympy.exp(HOLE))
+    if isinstance(holder, sympy.exp):
+        return rules.monotone(fact, sympy.log(HOLE))
+    if holder.is_Pow and holder.exp != 2:
+        return rules.monotone(fact, HOLE ** (1 / holder.exp))
+    if isinstance(holder, Call):
+        return invert(fact, holder.arguments[-1])
+    inside = holder.args[0]  # of a square or an absolute value, which has two orientations
+    rising = orientation(sympy.diff(inside, next(atoms(target)))) == orientation(
+        sympy.diff(target, next(atoms(target)))
+    )
+    return invert(fact, inside if rising else -inside)

@@ -1,0 +1,1 @@
+"""Examples, whether they are held in memory or streamed."""

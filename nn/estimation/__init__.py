@@ -1,0 +1,1 @@
+"""Estimating the loss of a randomised network."""

@@ -1,0 +1,211 @@
+"""The empirical risk of a randomised network, by Monte Carlo with independent weights for each example or block.
+
+The terms are independent and in [0, 1], and over whole passes their expectations average to the empirical risk, which
+is all that the bounds of `catalog.estimates` ask. Whatever they need fixed comes from a pilot that is then discarded.
+"""
+
+import secrets
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ...catalog.certificates.monte_carlo import Estimate, training_loss_bound
+from ..arguments import fraction, integer
+from ..data.examples import Data, Examples, read
+from ..laws.gaussian import Gaussian, placement, require_gaussian
+from ..runtime.processes import Shard, fingerprint
+from ..runtime.progress import track
+from ..runtime.randomness import Stream
+from ..sampling.sampler import Sampler
+from .losses import Loss, checked_for, require_loss, score, zero_one
+from .tally import ALONE, Tally, draw_terms, passes_in_cycle
+
+_PILOT_TERMS, _PILOT_BLOCKS = 2_000, 128
+_PILOT_DELTA = 0.1  # only the slack rests on this, never the validity
+_MOST_TERMS = 10**10
+_BLOCK_SIZES, _BEST_BLOCK = range(8, 65), 32
+_BETS = 1 / (1 + np.geomspace(1e-2, 1e5, 200))
+
+
+@dataclass(frozen=True)
+class RiskEstimate:
+    """With probability at least 1 − delta over the draws, the empirical risk is at most `upper`."""
+
+    mean: float
+    upper: float
+    terms: int
+    delta: float
+    path: str  # how the weights were sampled
+
+
+def estimate_risk(
+    q: Gaussian,
+    data: Data,
+    delta: float = 0.01,
+    slack: float = 0.001,
+    seed: int | None = None,
+    *,
+    loss: Loss | None = None,
+    progress: bool = False,
+    sharded: bool = True,
+) -> RiskEstimate:
+    """Bound the mean loss on `data` of a network whose weights are drawn from `q`, in eval mode, on q's device.
+
+    `slack` is the wanted `upper - mean`. A pilot, which is then discarded, fixes the number of terms that should reach
+    it. `loss(outputs, labels)` gives one value in [0, 1] an example, and is the 0-1 loss if left out.
+
+    The draws must be fresh: do not reuse a `seed` whose results helped to choose `q`. None takes a new one.
+
+    Once a torch.distributed process group is initialised, every process must make the same call, and they divide the
+    work. With `sharded=False` a process works alone.
+    """
+    require_gaussian("q", q)
+    delta, slack = fraction("delta", delta), fraction("slack", slack)
+    require_loss(loss)
+    device, dtype = placement(q)
+    shard = Shard.current(device) if sharded else ALONE
+    stream = Stream(shard.first(secrets.randbits(63)) if seed is None else integer("seed", seed, minimum=0))
+    examples = read("data", data, dtype)
+    sampler = Sampler(q, examples, stream / "probe")
+    examples = checked_for(loss, sampler, examples, "data", stream / "loss")
+
+    stage = "Estimating the risk" if progress else None
+    found = _unrounded(sampler, examples, zero_one if loss is None else loss, delta, slack, stream, stage, shard)
+    sampler.require_unchanged(q)
+    return RiskEstimate(found.mean, _rounded(found).upper(delta), found.terms, delta, sampler.path)
+
+
+def estimate(
+    sampler: Sampler, examples: Examples, loss: Loss, delta: float, slack: float, stream: Stream, stage: str | None
+) -> Estimate:
+    """Fresh terms, rounded upward for a bound. All the processes of a group divide the work, and get one result."""
+    return _rounded(_unrounded(sampler, examples, loss, delta, slack, stream, stage, Shard.current(sampler.device)))
+
+
+def sampled_loss(
+    sampler: Sampler, examples: Examples, loss: Loss, passes: int, stream: Stream, stage: str | None = None
+) -> float:
+    """The mean loss over whole passes, with a fresh draw for every example, on any path."""
+    return draw_terms(sampler, examples, loss, passes, stream, stage).mean
+
+
+def mean_loss(
+    predict: Callable[[Any], Tensor],
+    examples: Examples,
+    loss: Loss,
+    batch_size: int,
+    device: torch.device,
+    stage: str | None = None,
+) -> float:
+    """The loss of `predict` over one pass, weighted by examples."""
+    tally = Tally(device)
+    loads = [slice(start, start + batch_size) for start in range(0, len(examples), batch_size)]
+    for x, y in track(examples.load_each(loads, device), len(loads), stage):
+        outputs = predict(x)
+        is_squeezed = len(y) == 1 and outputs.shape[:1] != (1,)
+        tally.add(score(loss, outputs.unsqueeze(0) if is_squeezed else outputs, y))
+    return tally.total().mean
+
+
+def round_up(total: float) -> float:
+    """Past the rounding error of a float64 sum of non-negative terms, taken in batches or pairwise."""
+    return total * (1 + 1e-9)
+
+
+def block_size(n: int) -> int:
+    """A size that needs the fewest passes to make whole blocks, and is near the one that balances draws and passes."""
+    return min(_BLOCK_SIZES, key=lambda size: (passes_in_cycle(n, size), abs(size - _BEST_BLOCK)))
+
+
+def _unrounded(
+    sampler: Sampler,
+    examples: Examples,
+    loss: Loss,
+    delta: float,
+    slack: float,
+    stream: Stream,
+    stage: str | None,
+    shard: Shard,
+) -> Estimate:
+    if shard.count > 1:
+        shard.require_same(
+            posterior=f"{fingerprint(sampler.q)} {sampler.path}",
+            data=examples.fingerprint(),
+            arguments=repr((delta, slack, stream)),
+        )
+    method = _by_blocks if sampler.blocks else _by_examples
+    return method(sampler, examples, loss, delta, slack, stream, stage, shard)
+
+
+def _by_examples(
+    sampler: Sampler,
+    examples: Examples,
+    loss: Loss,
+    delta: float,
+    slack: float,
+    stream: Stream,
+    stage: str | None,
+    shard: Shard,
+) -> Estimate:
+    n = len(examples)
+    some = _shuffled(examples, stream / "pilot").take(slice(_PILOT_TERMS))
+    pilot = draw_terms(sampler, some, loss, -(-_PILOT_TERMS // n), stream / "pilot", shard=shard)
+    lowest = 1 - Estimate(1 - pilot.mean, pilot.count).upper(_PILOT_DELTA)
+    highest = Estimate(pilot.mean, pilot.count).upper(_PILOT_DELTA)
+    hardest = min(max(lowest, 0.5), highest)  # of the plausible means, as the variance is largest at one half
+    passes = _fewest_passes(n, 1, slack, lambda terms: Estimate(hardest, terms).upper(delta) - hardest)
+    final = draw_terms(sampler, examples, loss, passes, stream / "final", stage, shard=shard)
+    return Estimate(final.mean, final.count)
+
+
+def _by_blocks(
+    sampler: Sampler,
+    examples: Examples,
+    loss: Loss,
+    delta: float,
+    slack: float,
+    stream: Stream,
+    stage: str | None,
+    shard: Shard,
+) -> Estimate:
+    n, block = len(examples), block_size(len(examples))
+    some = examples.draw(_PILOT_BLOCKS * block, (stream / "pilot" / "examples").generator())
+    pilot = draw_terms(sampler, some, loss, 1, stream / "pilot", block=block, shard=shard)
+    # A margin for the pilot's own noise, and for errors too rare to have shown in it.
+    spread = min(1.0, 1.3 * max(0.0, pilot.spread - pilot.mean**2) + 2 / (pilot.count * block**2))
+
+    def slacks(terms: int) -> Any:
+        guess = {"train_loss": 0.0, "n_draws": terms, "bet": _BETS, "draw_spread": spread}
+        return training_loss_bound(betting=True)(delta=delta, **guess)
+
+    passes = _fewest_passes(n, block, slack, lambda terms: slacks(terms).min())
+    bet = float(_BETS[slacks(passes * n // block).argmin()])
+    mixed = _shuffled(examples, stream)  # blocks of sorted data would differ more than they need to
+    final = draw_terms(
+        sampler, mixed, loss, passes, stream / "final", stage, block=block, centre=pilot.mean, shard=shard
+    )
+    return Estimate(final.mean, final.count, bet, pilot.mean, final.spread)
+
+
+def _fewest_passes(n: int, block: int, slack: float, slack_of: Callable[[int], float]) -> int:
+    cycle = passes_in_cycle(n, block)
+    candidates = range(cycle, max(cycle, _MOST_TERMS // n) + 1, cycle)
+    index = bisect_left(candidates, True, key=lambda passes: slack_of(passes * n // block) <= slack)
+    if index == len(candidates):
+        raise ValueError(f"slack={slack} needs more than {_MOST_TERMS:.0e} terms; they grow as 1/slack², so raise it")
+    return candidates[index]
+
+
+def _shuffled(examples: Examples, stream: Stream) -> Examples:
+    return examples.take(torch.randperm(len(examples), generator=(stream / "order").generator()))
+
+
+def _rounded(found: Estimate) -> Estimate:
+    # A term near the centre cancels, so the spread's rounding error is absolute as well as relative.
+    spread = None if found.draw_spread is None else min(1.0, round_up(found.draw_spread) + 1e-13)
+    return replace(found, mean=min(1.0, round_up(found.mean)), draw_spread=spread)

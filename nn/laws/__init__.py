@@ -1,0 +1,1 @@
+"""Gaussian laws over a module's weights, and their divergences."""

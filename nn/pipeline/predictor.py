@@ -1,0 +1,49 @@
+"""The randomised predictor that a certificate is about."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+
+from ..data.inputs import Array, Layout, as_inputs, each, parts_of, rows
+from ..laws.gaussian import Gaussian, private_copy
+from ..runtime.devices import send
+from ..runtime.randomness import Stream
+from ..sampling.sampler import Sampler
+
+
+class Predictor:
+    """`predictor(x)` gives the network's outputs with fresh weights for each example, on the device of x.
+
+    The certificate covers the top-scoring class of one such call. It covers neither the network at the posterior's
+    mean nor an average of several calls.
+    """
+
+    def __init__(self, sampler: Sampler, prior: Gaussian, stream: Stream) -> None:
+        self._sampler, self._prior = sampler, prior
+        self._generator = stream.generator(sampler.device)
+
+    @property
+    def posterior(self) -> Gaussian:
+        """A copy of the certified distribution."""
+        return private_copy(self._sampler.q).requires_grad_(False)
+
+    @property
+    def prior(self) -> Gaussian:
+        """A copy of the distribution that the certificate's KL is measured from."""
+        return private_copy(self._prior).requires_grad_(False)
+
+    def __call__(self, x: Array | Mapping[str, Array]) -> Tensor:
+        sampler = self._sampler
+        inputs = as_inputs(x, sampler.dtype, columns=sampler.columns)
+        first, *others = parts_of(inputs)
+        is_batch = first.ndim > 0 and all(part.shape[:1] == first.shape[:1] for part in others)
+        if not is_batch or Layout.of(inputs).shapes != sampler.layout.shapes:
+            shapes = [tuple(part.shape) for part in (first, *others)]
+            wanted = ", ".join(f"{key or ''} of shape {shape}".strip() for key, shape in sampler.layout.shapes)
+            raise ValueError(f"x must be a batch of inputs {wanted} each, got shapes {shapes}")
+        if len(first) == 0:
+            return first.new_empty((0, *sampler.output_shape), dtype=sampler.dtype)
+        groups = torch.split(torch.arange(len(first)), min(sampler.batch_size, sampler.load_size))
+        batches = (each(lambda part: send(part, sampler.device), rows(inputs, group)) for group in groups)
+        return torch.cat([sampler(batch, self._generator) for batch in batches]).to(first.device)

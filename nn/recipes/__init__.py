@@ -1,0 +1,1 @@
+"""Networks and training schedules for the standard data sets."""

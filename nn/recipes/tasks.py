@@ -1,0 +1,139 @@
+"""A network and a way to train it for each public data set. They were developed on those same data sets."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import torch
+from torch.nn import Module
+
+from ...catalog import Certificate
+from ...catalog.certificates.contradiction import warn_if_contradicted
+from ...catalog.certificates.plan import AnyBound, Plan, make_plan
+from .. import datasets
+from ..arguments import fraction, integer
+from ..data.examples import Examples
+from ..laws.gaussian import Gaussian, choose_stochastic, private_copy
+from ..pipeline.learning import Recipe
+from ..pipeline.procedure import run
+from ..runtime.devices import choose_device
+from ..runtime.randomness import Stream
+from ..training.loop import Memory
+from ..training.posterior import PosteriorTraining
+from ..training.prior import PriorTraining, prior_around
+from . import architectures
+from .augment import Affine, flip_and_shift
+from .linear_head import HeadTraining
+
+__all__ = ["certify_dataset", "network"]
+
+_NOISE = 0.01  # of a learnt prior, against each unit's weights
+_MONTE_CARLO_SHARE = 1 / 20  # of δ: small, since draws of a head alone are cheap
+_BRIEF = PosteriorTraining(epochs=3)  # beside a recipe's own fit, only the later stages of a recursion use it
+
+
+@dataclass(frozen=True)
+class _Task:
+    """With `lam`, the bound is Catoni's, which saves the log n of PAC-Bayes-kl.
+
+    At a KL of zero the best λ is near √(2 log(1/δ) / (n r)) for a risk r. It is a constant here, so no run chooses it.
+    """
+
+    network: Callable[[], Module]
+    recipe: Recipe
+    prior_fraction: float = 0.0
+    lam: float | None = None
+
+
+def _noisy_head(
+    model: Module, examples: Examples, plan: Plan, stream: Stream, progress: bool, memory: Memory | None
+) -> tuple[Gaussian, Gaussian, dict[str, str | float]]:
+    """The prior as its own posterior: once it is well trained, learning more gains less than its KL costs."""
+    model = private_copy(model)
+    choose_stochastic(model, ["head"])
+    p = prior_around(model, _NOISE)
+    return p, p, {"prior_scale": _NOISE, "posterior": "the prior"}
+
+
+def _learnt(prior: PriorTraining, slack: float) -> Recipe:
+    return Recipe(prior, _BRIEF, scales=(), slack=slack, fit=_noisy_head)
+
+
+def _data_free(head: HeadTraining, slack: float) -> Recipe:
+    return Recipe(PriorTraining(epochs=0), _BRIEF, scales=(), slack=slack, fit=head)
+
+
+_DISTORT = Affine(10, 0.1, 0.12, pixels=1.5, elastic=1.0)
+_WITH_MUON = PriorTraining(batch_size=128, muon_learning_rate=0.04, bfloat16=True)
+
+_LEARNT: Mapping[str, _Task] = {
+    "digits": _Task(
+        architectures.cnn_for_digits,
+        Recipe(PriorTraining(epochs=25, augment=Affine(10, 0.1, 0.1, pixels=0.5)), _BRIEF, (_NOISE,), slack=0.004),
+        prior_fraction=0.5,
+    ),
+    "mnist": _Task(
+        architectures.cnn_for_mnist,
+        _learnt(replace(_WITH_MUON, epochs=12, muon_learning_rate=0.03, augment=_DISTORT), slack=0.0001),
+        prior_fraction=0.6,
+        lam=0.24,
+    ),
+    "fashion-mnist": _Task(
+        architectures.cnn_for_fashion,
+        _learnt(replace(_WITH_MUON, epochs=11, augment=flip_and_shift), slack=0.0003),
+        prior_fraction=0.75,
+        lam=0.09,
+    ),
+}
+_DATA_FREE: Mapping[str, _Task] = {
+    "digits": _Task(
+        architectures.linear_for_handwriting, _data_free(HeadTraining(epochs=100, batch_size=250), slack=0.003)
+    ),
+    "mnist": _Task(architectures.linear_for_handwriting, _data_free(HeadTraining(epochs=20), slack=0.0005)),
+    "fashion-mnist": _Task(architectures.linear_for_fashion, _data_free(HeadTraining(epochs=20), slack=0.001)),
+}
+
+
+def network(name: str, *, data_free: bool = False) -> Module:
+    """The untrained network of a recipe, into which its saved weights load."""
+    model = (_DATA_FREE if data_free else _LEARNT)[datasets.require_name(name)].network()
+    model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return model
+
+
+def certify_dataset(
+    name: str,
+    *,
+    data_dir: str | os.PathLike[str] | None = None,
+    prior_fraction: float | None = None,
+    delta: float = 0.05,
+    seed: int = 0,
+    kind: str | Sequence[str] | None = None,
+    bound: AnyBound | None = None,
+    params: Mapping[str, float] | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    progress: bool = True,
+) -> Certificate:
+    """Train and certify a network on one of `datasets.NAMES`. The test set serves only to report `test_error`.
+
+    `prior_fraction=None` takes the recipe's own share, and 0 the data-free recipe: a linear classifier on fixed
+    features. `bound=None` takes the recipe's own bound, whose parameters `params` may replace. The rest is as in
+    `certify`.
+    """
+    stream = Stream(integer("seed", seed, minimum=0))
+    task = _LEARNT[datasets.require_name(name)]
+    share = (
+        task.prior_fraction if prior_fraction is None else fraction("prior_fraction", prior_fraction, allow_zero=True)
+    )
+    task = task if share > 0 else _DATA_FREE[name]
+    if bound is None and task.lam and kind in (None, "pac-bayes", "best") and isinstance(params, Mapping | None):
+        own = {"lam": task.lam, "delta_mc": _MONTE_CARLO_SHARE * fraction("delta", delta)}
+        bound, params = "pac_bayes_catoni", own | dict(params or {})
+    plan = make_plan(kind, bound, delta=delta, params=params, priors=task.recipe.n_priors)
+    train, test = datasets.load(name, data_dir=data_dir, progress=progress)
+    with (stream / "initialisation").as_global():
+        model = network(name, data_free=share == 0)
+    device, details = choose_device(None), {"dataset": name}
+    found = run(model, train, test, share, plan, task.recipe, seed, device, progress, details, checkpoint=checkpoint)
+    warn_if_contradicted(found)
+    return found

@@ -1,0 +1,1 @@
+"""Devices, random streams, processes and files of tensors."""

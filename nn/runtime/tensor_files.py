@@ -1,0 +1,82 @@
+"""Versioned safetensors files, which appear whole or not at all."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from itertools import chain
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+from torch.nn import Module
+
+from ...numeric.files import write_bytes
+from ..data.inputs import as_bytes
+
+VERSION = "1"
+
+
+def write_tensors(
+    path: str | os.PathLike[str], what: str, tensors: Mapping[str, Tensor], notes: Mapping[str, str]
+) -> None:
+    plain = {name: detached(tensor) for name, tensor in tensors.items()}
+    header = {"format": f"genbounds-{what}", "version": VERSION, "sha256": digest(plain, notes)}
+    write_bytes(path, save(plain, header | dict(notes)))
+
+
+def read_tensors(path: str | os.PathLike[str], what: str) -> tuple[dict[str, Tensor], dict[str, str]]:
+    """The tensors and the notes of a file that `write_tensors` wrote."""
+    try:
+        with safe_open(Path(path).expanduser(), framework="pt") as file:
+            notes = dict(file.metadata() or {})
+            if notes.pop("format", None) != f"genbounds-{what}":
+                raise ValueError(f"{path} is a safetensors file, but not a genbounds {what} file")
+            if (version := notes.pop("version", None)) != VERSION:
+                raise ValueError(f"{path} has format version {version!r:.20}, and this genbounds reads {VERSION}")
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    except (OSError, SafetensorError) as error:
+        raise ValueError(f"cannot read {path} as a genbounds {what} file: {error}") from error
+    if notes.pop("sha256", None) != digest(tensors, notes):
+        raise ValueError(f"{path} is damaged: its content does not match its checksum")
+    return tensors, notes
+
+
+def digest(tensors: Mapping[str, Tensor], notes: Mapping[str, str] | None = None) -> str:
+    hashed = hashlib.sha256(repr(sorted((notes or {}).items())).encode())
+    for name, tensor in sorted(tensors.items()):
+        hashed.update(f"{name!r} {tensor.dtype} {tuple(tensor.shape)}".encode())
+        hashed.update(as_bytes(tensor).data)
+    return hashed.hexdigest()
+
+
+def detached(tensor: Tensor) -> Tensor:
+    """A dense copy on the CPU that shares nothing."""
+    return tensor.detach().cpu().to_dense().clone(memory_format=torch.contiguous_format)
+
+
+def tensors_of(model: Module) -> dict[str, Tensor]:
+    """Unlike a state_dict, this has a tied weight once, and the buffers that are not persistent too."""
+    return dict(chain(model.named_parameters(), model.named_buffers()))
+
+
+def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
+
+
+def within(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+    """Undo `under`."""
+    return {name[len(prefix) + 1 :]: tensor for name, tensor in tensors.items() if name.startswith(f"{prefix}/")}
+
+
+@torch.no_grad()
+def fill(targets: Mapping[str, Tensor], values: Mapping[str, Tensor]) -> None:
+    """Overwrite tensors with stored ones, which must have the same names, shapes and types."""
+    ours, theirs = ({name: (t.shape, t.dtype) for name, t in tensors.items()} for tensors in (targets, values))
+    if different := [name for name in ours | theirs if ours.get(name) != theirs.get(name)]:
+        raise ValueError(
+            f"model must have the names, shapes and types of the saved one, but differs in {different[:8]}"
+        )
+    for name, target in targets.items():
+        target.copy_(values[name] if target.layout == torch.strided else values[name].to_sparse(layout=target.layout))

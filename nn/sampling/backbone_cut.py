@@ -1,0 +1,274 @@
+"""A network cut in two before the first use of a stochastic weight, so that the frozen front need only run once.
+
+torch.fx traces the forward passes that join frozen and stochastic submodules, and takes all others whole. A model that
+it cannot trace, or whose two parts do not reproduce it, is simply not cut.
+"""
+
+import copy
+import operator
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import torch
+from torch import Tensor, fx
+from torch.nn import Module, Sequential
+
+from ..data.examples import Examples
+from ..data.inputs import Inputs, count_rows, each, parts_of, rows
+from ..laws.gaussian import Gaussian, call_with, private_copy, stochastic_parameters
+from ..runtime.devices import evaluating
+from ..runtime.progress import track
+from ..runtime.randomness import CPU, Stream
+from .trial_runs import agree, check_independence, check_registered, copied, loud, one_draw
+
+_MOST_BYTES = 2**30  # of features that are kept for training
+_BATCH_VALUES = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """`head(front(x))` is `model(x)` in eval mode. Both share the model's submodules, under the same names."""
+
+    model: Module
+    front: Module
+    head: Module
+    device: torch.device
+    batch_size: int
+    feature_bytes: int  # of one example
+
+    def fits(self, examples: Examples) -> bool:
+        """Whether it is reasonable to hold the features of all these examples."""
+        return len(examples) * self.feature_bytes <= _MOST_BYTES
+
+    def features(self, examples: Examples, stage: str | None = None) -> Examples:
+        """The same examples in the same order, as inputs of the head."""
+        self.model.eval()
+        kept: Any = None
+        start = 0
+        with evaluating(self.device):
+            batches = examples.batches(self.batch_size, self.device)
+            for x, y in track(batches, examples.count_batches(self.batch_size), stage):
+                if kept is None:
+                    check_independence(self.model, x)  # no later probe sees the front
+                features = self.front(x)
+                if kept is None:
+                    kept = each(lambda part: part.new_empty((len(examples), *part.shape[1:]), device=CPU), features)
+                for whole, part in zip(parts_of(kept), parts_of(features), strict=True):
+                    whole[start : start + len(y)] = part
+                start += len(y)
+        return Examples(kept, examples.y[examples.indices], torch.arange(len(examples)))
+
+    def whole_network(self, head: Module) -> Module:
+        """A copy of the model, with the weights and buffers of a trained copy of the head."""
+        model = private_copy(self.model)
+        model.load_state_dict(head.state_dict(), strict=False)
+        for name, weight in head.named_parameters():
+            model.get_parameter(name).requires_grad_(weight.requires_grad)
+        return model.eval()
+
+    def whole(self, q: Gaussian) -> Gaussian:
+        """A distribution over the head, as one over the model."""
+        stds = {name: torch.ones_like(log_std) for name, log_std in q.log_std.items()}
+        whole = Gaussian(self.whole_network(q.model), stds, stochastic=[_literally(name) for name in stds])
+        with torch.no_grad():
+            for name, log_std in whole.log_std.items():
+                log_std.copy_(q.log_std[name])
+        return whole
+
+
+def cut(model: Module, examples: Examples, means: Mapping[str, Tensor] | None = None) -> Cut | None:
+    """Put `model` in eval mode, and cut it if that saves work. `means` are by default the trainable parameters."""
+    means = stochastic_parameters(model) if means is None else means
+    stochastic = {id(mean) for mean in means.values()}
+    if not any(_is_costly(part) and not _holds(part, stochastic) for part in model.eval().modules()):
+        return None
+    device, stream = next(iter(means.values())).device, Stream(0, "cut")
+    x, _ = examples.draw(5, stream.generator()).load(device)
+    with evaluating(device), stream.as_global(device):
+        activation = check_registered(model, means, x)
+        try:
+            front, head = _divide(model, _trace(model, means, x), stochastic)
+            features = front(copied(x))
+            stds = loud(means, {name: mean.new_full((), 1e-3) for name, mean in means.items()})
+            weights = one_draw(means, stds, (stream / "weights").generator(device))
+            if not _reproduces(model, head, x, features, weights):
+                return None
+        except Exception:  # tracing runs the user's code on stand-ins, which can fail in any way
+            return None
+    size = sum(part.nbytes for part in parts_of(features)) // count_rows(x)
+    return Cut(model, front, head, device, max(8, min(1024, _BATCH_VALUES // activation)), size)
+
+
+@dataclass(frozen=True)
+class _Result:
+    """Stands for a node among the arguments of a later one, in a pickle."""
+
+    name: str
+
+
+class _Program:
+    """A traced graph. It never changes, so copies of a module share it."""
+
+    def __init__(self, graph: fx.Graph) -> None:
+        self.graph = graph
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    def __getstate__(self) -> list[tuple[Any, ...]]:
+        """A flat list of steps, as pickle would recurse through the graph's linked nodes."""
+
+        def named(source: fx.Node) -> Any:
+            return _Result(source.name)
+
+        steps = []
+        for node in self.graph.nodes:
+            args, kwargs = fx.map_arg((node.args, node.kwargs), named)
+            steps.append((node.name, node.op, node.target, args, dict(kwargs)))
+        return steps
+
+    def __setstate__(self, steps: list[tuple[Any, ...]]) -> None:
+        self.graph = fx.Graph()
+        made: dict[str, fx.Node] = {}
+
+        def linked(argument: Any) -> Any:
+            return made[argument.name] if isinstance(argument, _Result) else argument
+
+        for name, op, target, *arguments in steps:
+            args, kwargs = fx.node.map_aggregate(tuple(arguments), linked)
+            made[name] = self.graph.create_node(op, target, args, kwargs, name)
+
+
+class _Part(Module):
+    def __init__(self, graph: fx.Graph) -> None:
+        super().__init__()
+        self._traced_program = _Program(graph)
+
+    def forward(self, x: Inputs) -> Any:
+        interpreter = fx.Interpreter(self, graph=self._traced_program.graph)
+        interpreter.extra_traceback = False
+        return interpreter.run(x)
+
+
+class _Caller(Module):
+    """Traced in place of the model, so that the model's hooks and default arguments work as in any call."""
+
+    def __init__(self, model: Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, x: Inputs) -> Any:
+        return self.model(x)
+
+
+class _Tracer(fx.Tracer):
+    proxy_buffer_attributes = True
+
+    def __init__(self, stochastic: set[int], x: Inputs) -> None:
+        super().__init__()
+        self.stochastic, self.x = stochastic, x
+
+    def is_leaf_module(self, m: Module, module_qualified_name: str) -> bool:
+        if not _holds(m, self.stochastic):
+            return True
+        if module_qualified_name == "model" or isinstance(m, Sequential):
+            return False
+        return super().is_leaf_module(m, module_qualified_name) or {id(w) for w in m.parameters()} <= self.stochastic
+
+    def keys(self, obj: fx.Proxy) -> Any:
+        """For `self.backbone(**x)`."""
+        return list(self.x) if obj.node.op == "placeholder" and isinstance(self.x, dict) else super().keys(obj)
+
+
+def _trace(model: Module, means: Mapping[str, Tensor], x: Inputs) -> fx.Graph:
+    trial = copy.deepcopy(model)  # a forward pass may leave stand-ins behind in its module
+    graph = _Tracer({id(trial.get_parameter(name)) for name in means}, x).trace(_Caller(trial))
+    for node in graph.nodes:
+        if node.op in ("call_module", "get_attr"):
+            if not node.target.startswith("model."):
+                raise ValueError("tracing has computed a constant, which may be a function of the weights")
+            node.target = node.target.removeprefix("model.")
+    return graph
+
+
+def _divide(model: Module, graph: fx.Graph, stochastic: set[int]) -> tuple[Module, Module]:
+    def held(node: fx.Node) -> Any:
+        return operator.attrgetter(str(node.target))(model) if node.op in ("call_module", "get_attr") else None
+
+    nodes = list(graph.nodes)
+    first = next(index for index, node in enumerate(nodes) if _holds(held(node), stochastic))
+    # The order is kept, since a step may write to its argument. Only picking a part of the input moves forward.
+    picks = [node for node in nodes[first:] if node.target is operator.getitem and node.all_input_nodes == nodes[:1]]
+    early = nodes[:first] + picks
+    late = [node for node in nodes[first:] if node not in picks]
+    if not any(_is_costly(held(node)) for node in early):
+        raise ValueError("nothing would be saved")
+    trained = {id(buffer) for node in late if node.op == "call_module" for buffer in held(node).buffers()}
+    if any(_reads(held(node), trained) for node in early):
+        raise ValueError("training the head would change the front, whose features are computed only once")
+    crossing = [node for node in early if any(user in late for user in node.users)]
+    features = [node for node in crossing if node.op != "get_attr"]
+
+    front, head = fx.Graph(), fx.Graph()
+    made = _copy_into(front, early, {})
+    front.output({node.name: made[node] for node in features} if len(features) > 1 else made[features[0]])
+    x = head.placeholder("x")
+    made = {node: head.call_function(operator.getitem, (x, node.name)) if len(features) > 1 else x for node in features}
+    _copy_into(head, [node for node in crossing if node not in features] + late, made)
+    return _part(model, front, set()), _part(model, head, stochastic)
+
+
+def _copy_into(graph: fx.Graph, nodes: Iterable[fx.Node], made: dict[fx.Node, fx.Node]) -> dict[fx.Node, fx.Node]:
+    for node in nodes:
+        made[node] = graph.node_copy(node, made.__getitem__)
+    return made
+
+
+def _part(model: Module, graph: fx.Graph, stochastic: set[int]) -> Module:
+    """The graph, with what it refers to and every stochastic weight, in the model's own order."""
+    needed = [node.target for node in graph.nodes if node.op in ("call_module", "get_attr")]
+    needed += [name for name, weight in model.named_parameters(remove_duplicate=False) if id(weight) in stochastic]
+    return _graft(model, _Part(graph), needed).eval()
+
+
+def _graft(source: Module, onto: Module, paths: Sequence[str]) -> Module:
+    heads = {path.partition(".")[0] for path in paths}
+    for name in dict.fromkeys([*source._parameters, *source._buffers, *source._modules, *sorted(heads)]):
+        if name in heads:
+            value = getattr(source, name)
+            if name not in paths:
+                inner = [path.removeprefix(f"{name}.") for path in paths if path.startswith(f"{name}.")]
+                value = _graft(value, Module(), inner)
+            if name in source._buffers:
+                onto.register_buffer(name, value)
+            else:
+                setattr(onto, name, value)
+    return onto
+
+
+def _reproduces(model: Module, head: Module, x: Inputs, features: Inputs, weights: Mapping[int, Tensor]) -> bool:
+    """Also on rows of the features in another order, so each row must hold all that belongs to its example."""
+    if not all(isinstance(part, Tensor) and len(part) == count_rows(x) for part in parts_of(features)):
+        return False
+    outputs, order = call_with(model, weights, copied(x)), [3, 0, 4]
+    return agree(call_with(head, weights, rows(features, order)), outputs[order], outputs)
+
+
+def _holds(part: object, stochastic: set[int]) -> bool:
+    return not stochastic.isdisjoint(map(id, part.parameters() if isinstance(part, Module) else [part]))
+
+
+def _reads(part: object, buffers: set[int]) -> bool:
+    return not buffers.isdisjoint(map(id, part.buffers() if isinstance(part, Module) else [part]))
+
+
+def _is_costly(part: object) -> bool:
+    """It has weights or is the user's own, unlike a Flatten or a ReLU."""
+    if not isinstance(part, Module):
+        return False
+    return any(layer._parameters or not type(layer).__module__.startswith("torch.nn") for layer in part.modules())
+
+
+def _literally(name: str) -> str:
+    return "".join(f"[{letter}]" if letter in "*?[" else letter for letter in name)

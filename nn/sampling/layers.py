@@ -1,0 +1,154 @@
+"""Ways to run a torch function with different weights for each example, which have the batch as an extra first axis.
+
+The common layers have the form `f(x, weight) + bias`, and a way of their own. `for_each_example` serves the rest.
+"""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from .weight_uses import Use, leaves, refilled
+
+Function = Callable[..., Tensor]
+
+_LEAST_STD = 256  # for the local reparameterisation, in steps between the floats near the weight
+
+
+@dataclass(frozen=True)
+class Layer:
+    """`weighted(function, x, weights, options)` is the function's output with per-example weights and no bias."""
+
+    arguments: tuple[str, ...]
+    weighted: Callable[[Function, Tensor, Tensor, Mapping[str, Any]], Tensor]
+    features_last: bool  # whether a bias runs along the last axes, or along the channels
+    least_axes: int = 2  # of an input that has an axis for the batch
+
+    def align(self, values: Tensor, output: Tensor) -> Tensor:
+        """Shape a per-example bias or gain to broadcast over the positions of `output`."""
+        return _along_features(values, output) if self.features_last else _along_channels(values, output)
+
+
+def local_moments(
+    x: Tensor, mean: Tensor, variance: Tensor, bias: Tensor | None, bias_variance: Tensor | None
+) -> tuple[Tensor, Tensor]:
+    """The mean and std of W x + b, from which it can be drawn without drawing W (the local reparameterisation).
+
+    For one vector x, the units of W x are independent Gaussians with variances Σⱼ σᵢⱼ² xⱼ². Two vectors through one W
+    are correlated, so this is wrong for a weight that is reused or shared across positions.
+    """
+    if bias_variance is not None:
+        return F.linear(x, mean, bias), _spread(x, variance, mean).add_(bias_variance).sqrt_()
+    # With no bias to drown it, the square of a tiny input would underflow, and leave the mean without its noise.
+    size = x.abs().amax(dim=1, keepdim=True).clamp_min_(torch.finfo(x.dtype).tiny)
+    return F.linear(x, mean, bias), _spread(x / size, variance, mean).sqrt_().mul_(size)
+
+
+def has_local_moments(mean: Tensor, std: Tensor) -> bool:
+    """Whether `local_moments` is faithful to these weights in their own precision.
+
+    The variances must stay well within the range of the type, and the noise well above the rounding error of W x.
+    """
+    precision = torch.finfo(mean.dtype)
+    least = precision.tiny ** (1 / 3)
+    return bool(((std >= least) & (std <= 1 / least) & (std >= _LEAST_STD * precision.eps * mean.abs())).all())
+
+
+def _spread(x: Tensor, variance: Tensor, mean: Tensor) -> Tensor:
+    if variance.shape[1] == 1:
+        spread: Tensor = torch.linalg.vector_norm(x, dim=1, keepdim=True).square_() * variance.T.expand(1, len(mean))
+        return spread
+    return F.linear(x.square(), variance.expand_as(mean))
+
+
+def looked_up(indices: Tensor, axis: int, batch: int, mean: Tensor, std: Tensor, generator: torch.Generator) -> Tensor:
+    """An embedding with a fresh table for each example, of which only the rows that it looks up are drawn.
+
+    A token that occurs twice in one example must get the same row, so it takes the noise of its first occurrence.
+    """
+    by_example = torch.unflatten(indices, axis, (batch, -1)).movedim(axis, 0)
+    tokens = by_example.reshape(batch, -1).contiguous()
+    first = torch.searchsorted(tokens.sort(dim=1).values, tokens)
+    first += tokens.shape[1] * torch.arange(batch, device=tokens.device).unsqueeze(1)
+    noise = mean.new_empty(tokens.numel(), mean.shape[1]).normal_(generator=generator)
+    rows = F.embedding(tokens, mean).addcmul_(F.embedding(tokens, std.expand_as(mean)), F.embedding(first, noise))
+    return _merged(rows.reshape(*by_example.shape, -1), axis)
+
+
+def for_each_example(use: Use, call: tuple[Any, Any], values: Sequence[Any], batch: int) -> tuple[Any, list[Any]]:
+    """The call on each example as a batch of one, with that example's value of every stochastic argument.
+
+    Gives the form of the result, and its leaves. One without an axis for the batch gets an extra first axis.
+    """
+    fixed = [value if slot.size is None else slot.size for slot, value in zip(use.arguments, values, strict=True)]
+    mapped = {
+        index: value if slot.axis is None else value.unflatten(slot.axis, (batch, -1)).movedim(slot.axis, 0)
+        for index, (slot, value) in enumerate(zip(use.arguments, values, strict=True))
+        if slot.name is not None or slot.axis is not None
+    }
+    forms = []
+
+    def on_one(own: dict[int, Tensor]) -> list[Tensor]:
+        args, kwargs = refilled(call, (own.get(index, value) for index, value in enumerate(fixed)))
+        forms.append(use.function(*args, **kwargs))
+        return [leaf for leaf in leaves(forms[0]) if leaf is not None]
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "There is a performance drop")  # vmap loops over one kernel, which is exact
+        tensors = iter(torch.vmap(on_one)(mapped))
+    results = [None if slot.shape is None else next(tensors) for slot in use.results]
+    pairs = zip(results, use.results, strict=True)
+    return forms[0], [x if x is None or slot.axis is None else _merged(x, slot.axis) for x, slot in pairs]
+
+
+def _merged(by_example: Tensor, axis: int) -> Tensor:
+    """Batches of one, joined along their own `axis`. Contiguous, as the model may go on to take a view."""
+    return by_example.movedim(0, axis).flatten(axis, axis + 1).contiguous()
+
+
+def _linear(function: Function, x: Tensor, weights: Tensor, options: Mapping[str, Any]) -> Tensor:
+    tokens = x.reshape(len(x), -1, x.shape[-1])
+    return torch.bmm(tokens, weights.transpose(1, 2)).reshape(*x.shape[:-1], -1)
+
+
+def _convolution(function: Function, x: Tensor, kernels: Tensor, options: Mapping[str, Any]) -> Tensor:
+    """The batch as the channels of one image, with a group of kernels for each example."""
+    grouped = {**options, "groups": len(x) * options.get("groups", 1)}
+    output = function(x.flatten(0, 1).unsqueeze(0), kernels.flatten(0, 1), None, **grouped)
+    return output.reshape(len(x), -1, *output.shape[2:])
+
+
+def _channel_norm(function: Function, x: Tensor, gains: Tensor, options: Mapping[str, Any]) -> Tensor:
+    return function(x, **options) * _along_channels(gains, x)
+
+
+def _feature_norm(function: Function, x: Tensor, gains: Tensor, options: Mapping[str, Any]) -> Tensor:
+    return function(x, **options) * _along_features(gains, x)
+
+
+def _along_channels(values: Tensor, output: Tensor) -> Tensor:
+    return values.reshape(*values.shape, *(1,) * (output.ndim - values.ndim))
+
+
+def _along_features(values: Tensor, output: Tensor) -> Tensor:
+    return values.reshape(len(values), *(1,) * (output.ndim - values.ndim), *values.shape[1:])
+
+
+_SLIDING = ("input", "weight", "bias", "stride", "padding", "dilation", "groups")
+_RUNNING = ("input", "running_mean", "running_var", "weight", "bias")
+
+LAYERS: Mapping[Function, Layer] = {
+    F.linear: Layer(("input", "weight", "bias"), _linear, True),
+    F.conv1d: Layer(_SLIDING, _convolution, False, least_axes=3),
+    F.conv2d: Layer(_SLIDING, _convolution, False, least_axes=4),
+    F.conv3d: Layer(_SLIDING, _convolution, False, least_axes=5),
+    F.batch_norm: Layer((*_RUNNING, "training", "momentum", "eps"), _channel_norm, False),
+    F.instance_norm: Layer((*_RUNNING, "use_input_stats", "momentum", "eps"), _channel_norm, False),
+    F.group_norm: Layer(("input", "num_groups", "weight", "bias", "eps"), _channel_norm, False),
+    F.layer_norm: Layer(("input", "normalized_shape", "weight", "bias", "eps"), _feature_norm, True),
+    F.rms_norm: Layer(("input", "normalized_shape", "weight", "eps"), _feature_norm, True),
+}

@@ -1,0 +1,125 @@
+"""A snapshot of a distribution over weights that has passed the probes, and runs on the fastest path that is exact."""
+
+import torch
+from torch import Tensor
+
+from ...derive import Refused
+from ..data.examples import Examples
+from ..data.inputs import Columns, Inputs, count_rows, rows
+from ..laws.gaussian import Gaussian, call_with, placement, private_copy, require_precision
+from ..laws.unpriced_state import differences
+from ..runtime.devices import evaluating as evaluating
+from ..runtime.randomness import Stream
+from .backbone_cut import cut
+from .per_example import Draws, OffRoute, PerExample
+from .trial_runs import check_independence, check_registered, checked_route, copied, loud, one_draw, output_shape
+from .weight_uses import NoRoute, Route
+
+LOCAL, EXPLICIT, BLOCKS = "local reparameterisation", "per-example weights", "one draw for each block"
+
+_LARGEST_BATCH = 1024
+# How many drawn weights and activations a batch may hold: within the cache on a CPU, enough to occupy a GPU.
+_CPU_BUDGET, _GPU_BUDGET = 2**21, 2**27
+
+
+class Sampler:
+    """Runs a private copy of `q` in eval mode, so the original keeps its mode, weights and buffers.
+
+    Outputs come in two steps, `features` and then `per_example` or `shared`, so that many draws can follow one run of
+    the frozen front. Where `blocks` is set, a draw for each example takes a forward pass each, and `obstacle` says why.
+    """
+
+    columns: Columns | None = None  # an older pickle has none
+
+    def __init__(self, q: Gaussian, examples: Examples, stream: Stream) -> None:
+        require_precision(q.mean)  # a Gaussian can be cast after it is made
+        self.q = private_copy(q).requires_grad_(False).eval()
+        self.device, self.dtype = placement(self.q)
+        self.layout, self.columns = examples.layout, examples.columns
+        self._means = self.q.mean
+        self._stds = {name: log_std.exp() for name, log_std in self.q.log_std.items()}
+        with evaluating(self.device), stream.as_global(self.device):
+            self._probe(examples, (stream / "examples").generator(), (stream / "weights").generator(self.device))
+        self.require_unchanged(q)
+
+    def __call__(self, x: Inputs, generator: torch.Generator) -> Tensor:
+        """The outputs for one batch on this device, each row under its own independent draw of all the weights."""
+        return self.per_example(self.features(x), generator)
+
+    def features(self, x: Inputs) -> Inputs:
+        """What the frozen front makes of a batch, which is the batch itself if there is none."""
+        with evaluating(self.device):
+            return self._cut.front(x) if self._cut else x
+
+    def per_example(self, features: Inputs, generator: torch.Generator, memo: list[Tensor] | None = None) -> Tensor:
+        """The outputs under a draw for each row. Calls on equal features may share a `memo`, which starts empty."""
+        count = count_rows(features)
+        if self._exact is None or count == 1:  # a model may squeeze a batch axis of one away
+            return torch.cat([self.shared(rows(features, [row]), generator) for row in range(count)])
+        with evaluating(self.device), Draws(self._exact, count, generator, memo):
+            outputs: Tensor = self._head(features)
+        return outputs
+
+    def shared(self, features: Inputs, generator: torch.Generator) -> Tensor:
+        """The outputs under one draw for the whole batch."""
+        with evaluating(self.device):
+            outputs: Tensor = call_with(self._head, one_draw(self._means, self._stds, generator), features)
+        return outputs.reshape(count_rows(features), *self.output_shape)
+
+    @property
+    def blocks(self) -> bool:
+        return self._exact is None
+
+    @property
+    def path(self) -> str:
+        """How the weights are sampled, for the record."""
+        if self._exact is None:
+            return BLOCKS
+        local = self._exact.route.local
+        return EXPLICIT if not local else LOCAL if local == self._means.keys() else f"{EXPLICIT} and {LOCAL}"
+
+    def require_unchanged(self, original: Gaussian) -> None:
+        if names := differences(self.q, original):
+            raise Refused(
+                f"Running the model in eval mode changes {', '.join(names)}, so one example could affect the outputs "
+                "for the next. Keep forward() free of side effects in eval mode."
+            )
+
+    def _probe(self, examples: Examples, picks: torch.Generator, generator: torch.Generator) -> None:
+        def batch(size: int) -> Inputs:
+            x: Inputs = examples.draw(size, picks).load(self.device)[0]
+            return x
+
+        model, means, small, large = self.q.model, self._means, batch(3), batch(5)
+        self.output_shape = output_shape(model, small)
+        check_independence(model, small)
+        activation = check_registered(model, means, small)
+        self._cut = cut(model, examples, means)
+        self._head = self._cut.head if self._cut else model
+        trials = [self.features(copied(x)) for x in (small, large)]
+        if self._cut:
+            activation = check_registered(self._head, means, trials[0])
+
+        self._exact: PerExample | None = None
+        self.obstacle: str | None = None
+        try:
+            route = checked_route(self._head, means, self._stds, trials, generator)
+            self._exact = PerExample(self._head, means, self._stds, route)
+            self._size_batches(activation + self._count_drawn(route))
+            # Shapes that depend on the data, as in routing to experts, may show only in a full batch.
+            self(batch(min(self.batch_size, self.load_size)), generator)
+        except (NoRoute, OffRoute) as reason:
+            self._exact, self.obstacle = None, str(reason)
+            self._size_batches(activation)
+            # Examples may meet only through weights whose mean is zero, as in a residual branch at its start.
+            check_independence(self._head, trials[1], one_draw(means, loud(means, self._stds), generator))
+        check_independence(model, batch(self.load_size))
+
+    def _size_batches(self, values_per_example: int) -> None:
+        budget = _CPU_BUDGET if self.device.type == "cpu" else _GPU_BUDGET
+        self.batch_size = max(2, min(_LARGEST_BATCH, budget // values_per_example))
+        self.load_size = self._cut.batch_size if self._cut else self.batch_size  # examples for one run of the front
+
+    def _count_drawn(self, route: Route) -> int:
+        spared = route.local | route.looked_up
+        return sum(mean.numel() for name, mean in self._means.items() if name not in spared)

@@ -1,0 +1,1 @@
+"""Learning priors and posteriors, and resuming that."""

@@ -1,0 +1,93 @@
+"""The loop that trains priors and posteriors: one cycle of the learning rate, resumable after any epoch."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor
+from torch.nn import Module
+from torch.optim import Optimizer
+
+from ..runtime.progress import track
+from ..runtime.randomness import Stream
+
+
+class Memory(Protocol):
+    """Where one stage of training keeps its state between epochs."""
+
+    def load(self) -> Mapping[str, Tensor] | None: ...
+
+    def save(self, state: Mapping[str, Tensor]) -> None: ...
+
+
+def descend(
+    module: Module,
+    optimisers: Sequence[Optimizer],
+    backward: Callable[[Any, Tensor], None],
+    batches: Callable[[torch.Generator], Iterable[tuple[Any, Tensor]]],
+    *,
+    epochs: int,
+    steps_per_epoch: int,
+    stream: Stream,
+    stage: str | None,
+    memory: Memory | None,
+) -> None:
+    """Train `module` in place. `batches(shuffle)` gives one epoch, and `backward(x, y)` the gradients of one batch.
+
+    Each epoch has random streams of its own, so a run that resumes from `memory` ends with the very same weights.
+    """
+    device = next(module.parameters()).device
+    saved = None if memory is None else memory.load()
+    done = 0 if saved is None else _restore(saved, module, optimisers)
+    peaks = [(group, group["lr"]) for optimiser in optimisers for group in optimiser.param_groups]
+
+    for epoch in track(range(done, epochs), epochs - done, stage):
+        own = stream / f"epoch {epoch}"
+        with own.as_global(device):
+            for step, (x, y) in enumerate(batches((own / "order").generator()), epoch * steps_per_epoch):
+                for group, peak in peaks:
+                    group["lr"] = peak * one_cycle(step, epochs * steps_per_epoch)
+                backward(x, y)
+                for optimiser in optimisers:
+                    optimiser.step()
+                    optimiser.zero_grad()
+        if memory is not None:
+            memory.save(_snapshot(epoch + 1, module, optimisers))
+
+
+def one_cycle(step: int, steps: int) -> float:
+    """The learning rate as a share of its peak: up for a fifth of the steps, then down to zero."""
+    elapsed = (step + 0.5) / steps
+    return max(0.0, min(elapsed / 0.2, (1 - elapsed) / 0.8))
+
+
+def _changing(module: Module) -> dict[str, Tensor]:
+    trained = ((name, weight) for name, weight in module.named_parameters() if weight.requires_grad)
+    return {f"module/{name}": tensor for name, tensor in chain(trained, module.named_buffers())}
+
+
+def _snapshot(epochs: int, module: Module, optimisers: Sequence[Optimizer]) -> dict[str, Tensor]:
+    state = {"epochs": torch.tensor(epochs)} | _changing(module)
+    for index, optimiser in enumerate(optimisers):
+        for slot, moments in optimiser.state_dict()["state"].items():
+            state |= {f"optimiser {index}/{slot}/{name}": moment for name, moment in moments.items()}
+    return {name: value.detach().cpu().clone(memory_format=torch.contiguous_format) for name, value in state.items()}
+
+
+@torch.no_grad()
+def _restore(state: Mapping[str, Tensor], module: Module, optimisers: Sequence[Optimizer]) -> int:
+    """Undo `_snapshot`, and give the number of epochs that it had behind it."""
+    for name, tensor in _changing(module).items():
+        tensor.copy_(state[name])
+    for index, optimiser in enumerate(optimisers):
+        weights = [weight for group in optimiser.param_groups for weight in group["params"]]
+        moments: dict[int, dict[str, Tensor]] = {}
+        for key, value in state.items():
+            if key.startswith(f"optimiser {index}/"):
+                _, slot, name = key.split("/")
+                # Fused optimisers walk through memory, so a moment needs the layout of its weight.
+                layout = weights[int(slot)] if value.ndim else value
+                moments.setdefault(int(slot), {})[name] = torch.empty_like(layout).copy_(value)
+        optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+    return int(state["epochs"])

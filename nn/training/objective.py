@@ -1,0 +1,75 @@
+"""A bound as a training objective."""
+
+from collections.abc import Mapping
+
+import torch
+from torch import Tensor
+from torch.nn import Module
+
+from ...catalog.certificates.plan import Plan
+from ...derive import Fact, Refused
+from ...numeric import Bound
+from ..arguments import integer
+from ..data.inputs import Inputs
+from ..estimation.losses import Loss, require_loss, require_unit_range, score, surrogate
+from ..laws.divergence import gaussian_kl, require_comparable
+from ..laws.gaussian import Gaussian
+
+_LEAST_LOSS = 1e-12  # bounds such as the kl inverse have an infinite slope at a loss of zero
+
+
+class PlannedObjective(Module):
+    """The bound of a plan that already exists, on one batch."""
+
+    def __init__(self, plan: Plan, q: Gaussian, p: Gaussian, n: int, loss: Loss | None = None) -> None:
+        super().__init__()
+        require_comparable(q, p)
+        self.q = q
+        self._plan, self._n, self._loss = plan, n, loss
+        # As buffers, the prior follows .to(device) and stays out of every optimiser.
+        for index, (name, mean) in enumerate(q.mean.items()):
+            self.register_buffer(f"prior_mean_{index}", p.mean[name].detach().to(mean.device, copy=True))
+            self.register_buffer(f"prior_log_std_{index}", p.log_std[name].detach().to(mean.device, copy=True))
+
+    def forward(self, x: Inputs, y: Tensor) -> Tensor:
+        losses = score(surrogate if self._loss is None else self._loss, self.q(x), y)
+        if self._loss is not None:
+            require_unit_range(float(losses.detach().min()), float(losses.detach().max()))
+        value: Tensor = self._plan.bound(n=self._n, kl=self._kl(), train_loss=losses.mean().clamp_min(_LEAST_LOSS))
+        return value
+
+    def _kl(self) -> Tensor:
+        terms = [
+            gaussian_kl(mean, log_std, self.get_buffer(f"prior_mean_{i}"), self.get_buffer(f"prior_log_std_{i}"))
+            for i, (mean, log_std) in enumerate(zip(self.q.mean.values(), self.q.log_std.values(), strict=True))
+        ]
+        return torch.stack(terms).sum()
+
+
+class Objective(PlannedObjective):
+    """`objective(x, y)` is the bound at the batch's loss under one draw from `q`, and at KL(q ‖ p).
+
+    It is a differentiable float64 scalar to minimise over `objective.parameters()`, which are those of `q`. The prior
+    is copied and frozen. The value is not a certificate: it rests on one batch, one draw and a surrogate loss.
+
+    `bound` is a catalogue id, a Fact or a compiled Bound, and `params` gives its own parameters, such as `lam`. `n`
+    counts the bound's examples, not the batch. `loss(outputs, labels)` gives one value in [0, 1] an example; left out,
+    it is a bounded cross-entropy that stands in for the 0-1 loss.
+    """
+
+    def __init__(
+        self,
+        bound: str | Fact | Bound,
+        q: Gaussian,
+        p: Gaussian,
+        *,
+        n: int,
+        delta: float = 0.05,
+        params: Mapping[str, float] | None = None,
+        loss: Loss | None = None,
+    ) -> None:
+        require_loss(loss)
+        plan = Plan(bound, delta=delta, params=params, zero_one=loss is None)
+        if plan.kind == "held-out":
+            raise Refused("a held-out bound is false of a network trained on it; use one such as pac_bayes_kl")
+        super().__init__(plan, q, p, integer("n", n, minimum=1), loss)

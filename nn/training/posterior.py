@@ -1,0 +1,94 @@
+"""Posteriors: trained on the bound itself, and compared by it.
+
+A PAC-Bayes bound holds for all posteriors at once, so nothing here costs any δ, as long as the draws of the final
+estimate are made afterwards.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ...catalog.certificates.plan import Plan
+from ..data.examples import Examples
+from ..estimation.losses import Loss, zero_one
+from ..estimation.risk import mean_loss
+from ..laws.divergence import kl
+from ..laws.gaussian import Gaussian, placement, private_copy
+from ..runtime.randomness import Stream
+from ..sampling.sampler import evaluating
+from .loop import Memory, descend
+from .objective import PlannedObjective
+
+
+@dataclass(frozen=True)
+class PosteriorTraining:
+    """One cycle of Adam. The learning rate is in units of the prior's std, the scale on which the KL charges."""
+
+    epochs: int = 5
+    batch_size: int = 128
+    learning_rate: float = 0.01
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A posterior and its prior, with rough values of the risk and the bound that serve only to choose."""
+
+    q: Gaussian
+    p: Gaussian
+    risk: float
+    bound: float
+
+
+def train_posterior(
+    p: Gaussian,
+    examples: Examples,
+    plan: Plan,
+    how: PosteriorTraining,
+    stream: Stream,
+    stage: str | None,
+    *,
+    loss: Loss | None = None,
+    memory: Memory | None = None,
+) -> Gaussian:
+    """Start from the prior and descend the bound."""
+    q = private_copy(p)
+    device, _ = placement(q)
+    objective = PlannedObjective(plan, q, p, len(examples), loss)
+    groups = [
+        {"params": [mean], "lr": how.learning_rate * float(p.log_std[name].detach().mean().exp())}
+        for name, mean in q.mean.items()
+    ]
+    optimiser = torch.optim.Adam([*groups, {"params": list(q.log_std.values()), "lr": how.learning_rate}], eps=1e-12)
+
+    def backward(x: Any, y: Tensor) -> None:
+        objective(x, y).backward()
+        for weight in q.parameters():
+            if weight.grad is not None:
+                weight.grad.nan_to_num_(0.0, 0.0, 0.0)  # one draw that overflows should not end the run
+
+    descend(
+        q,
+        [optimiser],
+        backward,
+        lambda shuffle: examples.batches(how.batch_size, device, shuffle),
+        epochs=how.epochs,
+        steps_per_epoch=examples.count_batches(how.batch_size),
+        stream=stream,
+        stage=stage,
+        memory=memory,
+    )
+    return q
+
+
+def appraise(
+    q: Gaussian, p: Gaussian, examples: Examples, plan: Plan, stream: Stream, loss: Loss | None = None
+) -> Candidate:
+    """Estimate the bound cheaply, with one draw a batch. On one stream, candidates share their noise."""
+    device, _ = placement(q)
+    generator = stream.generator(device)
+    batch_size = max(2, min(128, len(examples) // 32))
+    with evaluating(device):
+        risk = mean_loss(lambda x: q(x, generator=generator), examples, loss or zero_one, batch_size, device)
+        return Candidate(q, p, risk, float(plan.bound(n=len(examples), kl=float(kl(q, p)), train_loss=risk)))

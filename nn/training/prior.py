@@ -1,0 +1,102 @@
+"""Priors: an ordinary network trained on the prior's data alone, and Gaussian noise around it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.nn import Module
+from torch.optim import Optimizer
+
+from ..data.examples import Examples
+from ..estimation.losses import Loss
+from ..laws.gaussian import Gaussian, stochastic_parameters
+from ..runtime.randomness import Stream
+from .loop import Memory, descend
+from .muon import Muon
+
+
+@dataclass(frozen=True)
+class PriorTraining:
+    """One cycle of AdamW on the smoothed cross-entropy, with Muon on the inner kernels if it has a learning rate."""
+
+    epochs: int = 30
+    batch_size: int = 64
+    learning_rate: float = 5e-3
+    muon_learning_rate: float | None = None
+    weight_decay: float = 0.05
+    label_smoothing: float = 0.1
+    augment: Callable[[Tensor], Tensor] | None = None
+    bfloat16: bool = False  # where the hardware has it
+
+
+def train_prior(
+    model: Module,
+    examples: Examples,
+    how: PriorTraining,
+    stream: Stream,
+    stage: str | None,
+    *,
+    loss: Loss | None = None,
+    memory: Memory | None = None,
+) -> None:
+    """Train `model` in place. Whatever it fits, BatchNorm statistics included, it fits to `examples`."""
+    weights = list(stochastic_parameters(model).values())
+    device = weights[0].device
+    reduced = how.bfloat16 and _has_bfloat16(device)
+
+    def backward(x: Any, y: Tensor) -> None:
+        inputs = x if how.augment is None else how.augment(x)
+        with torch.autocast(device.type, torch.bfloat16, enabled=reduced):
+            outputs = model(inputs)
+            value = loss(outputs, y) if loss else F.cross_entropy(outputs, y, label_smoothing=how.label_smoothing)
+        value.mean().backward()  # type: ignore[no-untyped-call]
+
+    descend(
+        model.train(),
+        _optimisers(weights, how),
+        backward,
+        lambda shuffle: examples.batches(how.batch_size, device, shuffle),
+        epochs=how.epochs,
+        steps_per_epoch=examples.count_batches(how.batch_size),
+        stream=stream,
+        stage=stage,
+        memory=memory,
+    )
+    model.eval()
+    if not all(weight.isfinite().all() for weight in weights):
+        raise ValueError("training the prior diverged to non-finite weights; scale the inputs to about unit size")
+
+
+def _optimisers(weights: Sequence[Tensor], how: PriorTraining) -> list[Optimizer]:
+    def is_for_muon(weight: Tensor) -> bool:
+        return how.muon_learning_rate is not None and weight.ndim > 2 and weight.shape[1] > 1
+
+    kernels, rest = [w for w in weights if is_for_muon(w)], [w for w in weights if not is_for_muon(w)]
+    groups = [
+        {"params": [weight for weight in rest if weight.ndim > 1], "weight_decay": how.weight_decay},
+        {"params": [weight for weight in rest if weight.ndim <= 1], "weight_decay": 0.0},
+    ]
+    adam = torch.optim.AdamW(groups, lr=how.learning_rate, betas=(0.9, 0.99), fused=True)
+    return [adam, Muon(kernels, how.muon_learning_rate)] if how.muon_learning_rate and kernels else [adam]
+
+
+def prior_around(model: Module, scale: float) -> Gaussian:
+    """Noise of `scale` times the root mean square of each unit's weights, so one scale suits every layer."""
+    return Gaussian(model, {name: scale * _unit_rms(weight) for name, weight in stochastic_parameters(model).items()})
+
+
+def _unit_rms(weight: Tensor) -> Tensor:
+    """One size for each row of a matrix or kernel, and one for the whole of a bias."""
+    axes = tuple(range(1, weight.ndim)) or None
+    rms = weight.detach().square().mean(dim=axes, keepdim=True).sqrt()
+    return torch.where(rms > 0, rms, 0.1)  # weights that start at zero need room to move as well
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    """Whether bfloat16 is native. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_capability(device) >= (8, 0)
+    return bool(getattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)())

@@ -1,0 +1,40 @@
+"""Whether an upper bound on an input may stand in for it."""
+
+from __future__ import annotations
+
+from collections.abc import Container
+from typing import Any
+
+import sympy
+
+from ...derive import Fact, Refused
+from ...derive.kernel.algebra.conditions import Condition
+from ...derive.kernel.algebra.monotonicity import Monotonicity
+from ...derive.kernel.step import Step
+from ...derive.kernel.syntax.functions import DECREASING, INCREASING, NEITHER
+from ...derive.kernel.syntax.nodes import Term, rebuild
+from ...derive.kernel.syntax.terms import HOLE, Alias, mentions
+
+
+def increases(formula: Term, node: Term, inputs: Container[Term], fact: Fact) -> bool:
+    """The formula must grow with the node, and a condition that holds at a larger value must hold at the true one."""
+
+    def with_hole(part: Any) -> Any:
+        if part == node or not isinstance(part, sympy.Expr) or part in inputs or not mentions(part, node):
+            return HOLE if part == node else part
+        return with_hole(part.term) if isinstance(part, Alias) else rebuild(part, with_hole)
+
+    known = {*fact.conditions, *(Condition(condition.term, False) for condition in fact.conditions)}
+
+    def direction(term: Term) -> int:
+        comparison = Monotonicity(node, node)
+        try:
+            found = comparison.direction(with_hole(term))
+        except Refused:
+            return NEITHER
+        needed = Step(inherited_conditions=set(known))
+        needed.needs(frozenset(comparison.conditions))
+        return found if needed.conditions <= known else NEITHER
+
+    conditions = (condition.term for condition in fact.conditions if mentions(condition, node))
+    return direction(formula) == INCREASING and all(direction(term) == DECREASING for term in conditions)

@@ -1,0 +1,135 @@
+"""Which inputs a fact needs, and what they are called."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import sympy
+
+from ...derive.display.notation import text
+from ...derive.kernel.algebra.normal_form import normal
+from ...derive.kernel.algebra.signs import domain_of
+from ...derive.kernel.settings import HoldOut
+from ...derive.kernel.syntax.nodes import Node, Refused, Term, occurrences
+from ...derive.kernel.syntax.primitives import Information
+from ...derive.kernel.syntax.symbols import COUNT, NONNEGATIVE, UNIT, Domain, Index, Param, Sample
+from ...derive.kernel.syntax.terms import Alias, Call, LawComparison, as_term, is_call
+from ...derive.meaning.quantities import TRAIN, as_mean_loss, as_rademacher, input_name
+from .inputs import Input
+from .lists import Axis, Scope
+
+Names = Mapping[str, str] | Mapping[Term, str] | Mapping[str | Term, str]
+_READING_ORDER = ("n", "n_prior", "delta", "train_loss", "test_loss", "errors")
+_WHOLE = replace(NONNEGATIVE, integer=True)
+
+
+class Naming:
+    """Gives each node of a formula its value in terms of the inputs' symbols.
+
+    The symbols are numbered, so no name that a user chose reaches generated code.
+    """
+
+    def __init__(self, names: Names, formula: Term) -> None:
+        self.renamed = {old: new for old, new in names.items() if isinstance(old, str)}
+        self.chosen = {normal(as_term(term)): name for term, name in names.items() if not isinstance(term, str)}
+        self.values: dict[Term, Term] = {}
+        self.symbols: dict[str, Term] = {}
+        self.terms: dict[str, Term] = {}  # what each input stands for
+        self._inputs: dict[str, Input] = {}
+        self._weights: dict[Axis, Term] = {}
+        self.along: dict[Term, Scope] = {}  # the axes of each node in `values`
+        of_samples = {sample.index for sample in occurrences(formula, Sample)}
+        self._list_sizes = {index.size for index in occurrences(formula, Index) if index not in of_samples}
+        self._counts = {call.arguments[0] for call in occurrences(formula, Call) if is_call(call, "binomial_up")}
+
+    @property
+    def inputs(self) -> dict[str, Input]:
+        def rank(name: str) -> tuple[int, str]:
+            return _READING_ORDER.index(name) if name in _READING_ORDER else len(_READING_ORDER), name
+
+        return {name: self._inputs[name] for name in sorted(self._inputs, key=rank)}
+
+    def has_name(self, node: Term) -> bool:
+        return node in self.chosen or isinstance(node, Param) or input_name(node) is not None
+
+    @property
+    def axes(self) -> Scope:
+        """The axes of all the list inputs."""
+        return tuple(dict.fromkeys(axis for given in self._inputs.values() for axis in given.along))
+
+    @property
+    def lengths(self) -> dict[str, Axis]:
+        """The inputs that are read off the lists, and not asked for."""
+        counted = {axis.size: axis for axis in self.axes if axis.size in self._list_sizes}
+        return {name: counted[x] for name, x in self.terms.items() if x in counted and name == x.label}
+
+    def value(self, node: Term, axes: Scope = ()) -> Term:
+        """`axes` are those along which the node varies where it stands."""
+        if node not in self.values:
+            self.values[node], self.along[node] = self._define(node, axes), axes
+        if set(axes) != set(self.along[node]):
+            raise Refused(
+                f"{text(node)} stands both for one entry and for a whole list; average it everywhere, or make its "
+                "mean an input with compile(fact, names={term: 'name'})"
+            )
+        return self.values[node]
+
+    def weights(self, rows: Axis) -> Term:
+        if rows not in self._weights:
+            self._weights[rows] = self._declare("weights", None, "the probability of each row", UNIT, (rows,))
+        return self._weights[rows]
+
+    def _define(self, node: Term, axes: Scope) -> Term:
+        if isinstance(node, Param):
+            setting = node.setting
+            if isinstance(setting, HoldOut) and node == setting.n:
+                n_prior = setting.Z_prior.index.size
+                return self._declare("n", node + n_prior, "the size of the whole sample", COUNT) - self.value(n_prior)
+            return self._declare(self.chosen.get(node, node.label), node, text(node), node.domain)
+        loss = as_mean_loss(node)
+        if loss and loss.kind == TRAIN and node not in self.chosen:
+            size = node.laws[-1].out.size  # only the number of examples turns their mean loss into a count
+            if size * node in self._counts:
+                errors = self._declare("errors", size * node, "the number of errors", _WHOLE, axes)
+                return errors / self.value(size)
+        name = self.chosen.get(node) or input_name(node)
+        if name is None:
+            raise Refused(
+                f"{text(node)} has no standard name; bound it by another lemma, or make it an input with "
+                "compile(fact, names={term: 'name'})"
+            )
+        domain = NONNEGATIVE if as_rademacher(node) else getattr(node, "accepts", None) or domain_of(node)
+        is_divergence = bool(occurrences(node, LawComparison)) or isinstance(node, Information)
+        infinite = (is_divergence or isinstance(node, Alias)) and domain.high.is_infinite and not domain.integer
+        return self._declare(
+            name,
+            node,
+            text(node.term if isinstance(node, Alias) else node),
+            domain if domain.is_rational else Domain(),
+            axes,
+            infinite,
+        )
+
+    def _declare(
+        self, name: str, term: Term | None, meaning: str, domain: Domain, axes: Scope = (), infinite: bool = False
+    ) -> Term:
+        name = self.renamed.get(name, name)
+        if not isinstance(name, str) or not name:
+            raise TypeError(f"the name of {meaning} must be a string that is not empty, not {name!r}")
+        if name in self._inputs:
+            raise Refused(
+                f"{self._inputs[name].meaning} and {meaning} would both be the input {name}; "
+                "tell them apart with compile(fact, names={term: 'name'})"
+            )
+        if len(axes) > 1 and all(axis.size is not None for axis in axes):
+            meaning += f", with axes for {' and '.join(text(axis.laws[0].out) for axis in axes)}"
+        self._inputs[name] = Input(name, meaning, domain, len(axes), infinite, sums_to_one=term is None, along=axes)
+        if term is not None:
+            self.terms[name] = term
+        self.symbols[name] = sympy.Symbol(f"x{len(self.symbols)}")
+        return self.symbols[name]
+
+    def name_of(self, node: Node) -> str | None:
+        """The input that is the node's value, if one is."""
+        return next((name for name, x in self.symbols.items() if self.values.get(node) == x), None)

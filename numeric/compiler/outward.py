@@ -1,0 +1,80 @@
+"""An upper value of a formula in floating point, which survives overflow and infinite inputs.
+
+Ordinary inputs take the plain program. Where a step may cancel, overflow or underflow, a running error bound is added.
+An element that is still not finite is computed in interval arithmetic, whose exponents have no limit.
+"""
+
+from __future__ import annotations
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from ...derive.kernel.syntax.nodes import Term
+from ..functions.kl_solver import Array
+from ..tuning.minimise import Point
+from .backends import NUMPY, Backend
+from .naming import Naming
+from .program import Program
+from .rigorous import upper_value
+
+MARGIN = 2.0**-48  # 16 ulps, outward: more than a formula of some tens of operations loses without cancellation
+EXTREME = 1e30  # a product of ten numbers between this and its reciprocal stays within the range of float64
+
+
+class Outward:
+    def __init__(self, formula: Term, naming: Naming) -> None:
+        self._formula, self._naming = formula, naming
+        self._plain = Program(formula, naming)
+
+    @cached_property
+    def _wide(self) -> Program:
+        return Program(self._formula, self._naming, split_logs=True)
+
+    def program_for(self, arrays: Point, backend: Backend) -> Program:
+        """The program that suits these inputs."""
+        sizes = (abs(backend.detached(arrays[name])) for name in self._plain.names if name in arrays)
+        is_extreme = any((((x > EXTREME) & (x < math.inf)) | ((x < 1 / EXTREME) & (x > 0))).any() for x in sizes)
+        return self._wide if is_extreme else self._plain
+
+    def __call__(self, arrays: Point, backend: Backend, infinite: Array | None) -> Array:
+        """`infinite` marks the elements with an infinite input. The caller must not rely on their values."""
+        xp, program = backend.xp, self.program_for(arrays, backend)
+        unpadded = program(arrays, backend) if program.names else backend.full((), program({}, NUMPY))
+        error = program.error(arrays, backend) if program.cancels or program.may_leave_range else 0.0
+        value = unpadded + error
+        if 0 in value.shape:
+            return value
+        if infinite is None and value.min() >= 0 and value.max() < math.inf:  # the usual case; a NaN fails the test
+            return value * (1 + MARGIN)
+
+        spoilt = ~xp.isfinite(value) if infinite is None else ~xp.isfinite(value) | infinite
+        if spoilt.any():
+            mended = self._mended(backend.detached(unpadded), spoilt, infinite, arrays, backend)
+            if any(getattr(x, "requires_grad", False) for x in arrays.values()) and program.names:
+                value = program(self._cut_off(arrays, spoilt, backend), backend) + error
+            value = xp.where(spoilt, mended, value)
+        return xp.where(value < 0, value * (1 - MARGIN), value * (1 + MARGIN))
+
+    def _cut_off(self, arrays: Point, spoilt: Array, backend: Backend) -> Point:
+        """The inputs, with no gradient through the spoilt elements: there 0 · ∞ would turn a shared one into NaN."""
+        cut = {}
+        for name in self._plain.names:
+            mask = spoilt.reshape((*spoilt.shape, *(1 for _ in self._naming.inputs[name].along)))
+            cut[name] = backend.xp.where(mask, backend.detached(arrays[name]), arrays[name])
+        return cut
+
+    def _mended(self, value: Array, spoilt: Array, infinite: Array | None, arrays: Point, backend: Backend) -> Array:
+        shape = tuple(spoilt.shape)
+        mended = np.array(np.broadcast_to(backend.to_numpy(value), shape))
+        full = {}
+        for name in self._plain.names:
+            x = backend.to_numpy(arrays[name])
+            full[name] = np.broadcast_to(x, shape + x.shape[x.ndim - self._naming.inputs[name].axes :])
+        for place in map(tuple, np.argwhere(backend.to_numpy(spoilt if infinite is None else spoilt & ~infinite))):
+            try:
+                mended[place] = upper_value(self._formula, (), self._naming, {k: x[place] for k, x in full.items()})
+            except ValueError:
+                mended[place] = math.inf
+        return backend.convert("the bound", np.where(np.isnan(mended), math.inf, mended))

@@ -1,0 +1,100 @@
+"""A formula at one point in interval arithmetic. It reads the kernel's own term, so no rewriting is trusted."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import sympy
+
+from ...derive import text
+from ...derive.kernel.algebra.conditions import Condition
+from ...derive.kernel.algebra.intervals import Interval, enclose, iv
+from ...derive.kernel.algebra.normal_form import normal
+from ...derive.kernel.syntax.nodes import Term
+from ...derive.kernel.syntax.terms import Call
+from ..functions.enclosures import ENCLOSURES, float_above
+from .inputs import list_lengths
+from .lists import Axis, as_average, axes_of
+from .naming import Naming
+
+MOST_POSITIONS = 10**5  # in one list or table, or in the means around one term
+_JUMPING = ("ceiling", "step", "binomial_cdf", "binomial_up")  # at the whole values of their first argument
+Positions = dict[Axis, int]  # of the means that a term stands in, outermost first
+
+
+def upper_value(formula: Term, conditions: Iterable[Condition], naming: Naming, point: Mapping[str, Any]) -> float:
+    """A float that is at least the formula's value, once the conditions are proved at the point."""
+    try:
+        evaluation = _Evaluation(naming, point)
+        for condition in conditions:
+            least = evaluation.enclosure(condition.term, {}).a
+            if not (least > 0 if condition.strict else least >= 0):
+                raise ArithmeticError(f"{text(condition)} is too close to call")
+        return float_above(evaluation.enclosure(formula, {}))
+    except ArithmeticError as error:
+        raise ValueError(f"no rigorous value was found: {error}") from error
+
+
+class _Evaluation:
+    def __init__(self, naming: Naming, point: Mapping[str, Any]) -> None:
+        self._naming, self._inputs = naming, naming.inputs
+        self._arrays = {name: np.asarray(x) for name, x in point.items()}
+        self._names = {naming.symbols[name]: name for name in point}
+        self._lengths = list_lengths(self._inputs, self._arrays)
+        self._known: dict[tuple[Any, ...], Interval] = {}
+
+    def enclosure(self, term: Term, at: Positions) -> Interval:
+        return enclose(term, lambda node: self._node(node, at))
+
+    def _node(self, node: Term, at: Positions) -> Interval:
+        if node in self._naming.values:
+            return enclose(self._exact(node, at))
+        relevant = {axis: at[axis] for axis in axes_of(node, tuple(at))}
+        key = (node, *relevant.items())
+        if key not in self._known:
+            self._known[key] = self._computed(node, relevant)
+        return self._known[key]
+
+    def _computed(self, node: Term, at: Positions) -> Interval:
+        if isinstance(node, Call):
+            arguments = [self.enclosure(argument, at) for argument in node.arguments]
+            if node.function in _JUMPING and (whole := self._exact(node.arguments[0], at)).is_Integer:
+                arguments[0] = iv.mpf(int(whole))  # an interval around an integer would round to its neighbour
+            return ENCLOSURES[node.function](*arguments)
+        if average := as_average(node, tuple(at)):
+            return self._average(*average, at)
+        return self.enclosure(node.term, at)  # an abbreviation
+
+    def _average(self, axis: Axis, body: Term, at: Positions) -> Interval:
+        outer = {other: position for other, position in at.items() if other != axis}
+        count = math.prod(self._lengths.get(each, 1) for each in (*outer, axis))
+        if count > MOST_POSITIONS:
+            raise ArithmeticError(f"the lists have {count:,} positions, and the limit is {MOST_POSITIONS:,}")
+        total = mass = iv.mpf(0)
+        for position in range(self._lengths.get(axis, 1)):
+            here = {axis: position}
+            weight = 1 if axis.size is not None else enclose(self._number(self._naming.weights(axis), here))
+            total += weight * self.enclosure(body, outer | here)
+            mass += weight
+        return total / mass
+
+    def _number(self, symbol: Term, at: Positions) -> Term:
+        name = self._names[symbol]
+        array, axes = self._arrays[name], self._inputs[name].along
+        place = tuple(at[axis] if length > 1 else 0 for axis, length in zip(axes, array.shape, strict=True))
+        return sympy.Rational(*Fraction(array.item(place)).as_integer_ratio())
+
+    def _exact(self, term: Term, at: Positions) -> Term:
+        """The term with the inputs put in, as far as that is cheap."""
+        if term in self._naming.values:
+            value = self._naming.values[term]
+            return value.xreplace({symbol: self._number(symbol, at) for symbol in value.free_symbols})
+        if isinstance(term, Call):
+            return normal(Call(term.function, *(self._exact(argument, at) for argument in term.arguments)))
+        # A power of a number would be computed in full.
+        is_safe = term.args and not isinstance(term, sympy.exp) and not (term.is_Pow and term.exp.free_symbols)
+        return normal(term.func(*(self._exact(part, at) for part in term.args))) if is_safe else term

@@ -1,0 +1,1 @@
+"""The declared functions, on arrays, tensors and intervals."""

@@ -1,0 +1,1 @@
+"""Searches over the inputs of a compiled function."""

@@ -1,0 +1,95 @@
+"""Minimise over parameters, for every element of an array at once: a scan, then finer scans or golden sections.
+
+The search may miss the best value of a formula with several minima. Any value that it finds gives a valid bound.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+
+from ..compiler.backends import Backend
+from ..compiler.inputs import Input
+from ..functions.kl_solver import Array
+
+Point = dict[str, Array]
+GOLDEN = (math.sqrt(5) - 1) / 2
+SECTIONS = 64
+FEW, SIDE, ZOOMS = 64, 16, 12  # each zoom narrows the bracket by the factor SIDE
+MOST_PARAMETERS = 2  # the searches nest, so each further one costs a factor of about 100
+_SCAN = sorted({*range(-12, 13), *range(-36, 37, 4), -100, -70, -50, 50, 70, 100})
+_INTEGER_SCAN = [math.log(j) for j in range(1, 65)] + list(range(5, 37))
+
+
+def minimise(
+    objective: Callable[[Point], Array], parameters: Sequence[Input], shape: tuple[int, ...], backend: Backend
+) -> tuple[Point, Array]:
+    """The best point found, and the objective there. The objective is infinite where a point is not allowed."""
+    if not parameters:
+        return {}, objective({})
+    parameter, *others = parameters
+    xp = backend.xp
+    scan = _INTEGER_SCAN if parameter.domain.integer else _SCAN
+    if not others and math.prod(shape) <= FEW:
+        return _zoom(objective, parameter, scan, shape, backend)
+    best: Point = {}
+    least, best_t = backend.full(shape, math.inf), backend.full(shape, 0.0)
+
+    def trial(t: Array) -> Array:
+        nonlocal best, least, best_t
+        here = {parameter.name: _value(parameter, t, backend)}
+        inner, value = minimise(lambda point: objective(here | point), others, shape, backend)
+        better = value < least
+        best = {name: xp.where(better, x, best.get(name, x)) for name, x in (here | inner).items()}
+        least, best_t = xp.where(better, value, least), xp.where(better, t, best_t)
+        return value
+
+    low, high = backend.full(shape, scan[0]), backend.full(shape, scan[1])
+    for j, t in enumerate(scan):
+        before = least
+        trial(backend.full((), t))
+        low = xp.where(least < before, scan[max(j - 1, 0)], low)
+        high = xp.where(least < before, scan[min(j + 1, len(scan) - 1)], high)
+    for _ in range(SECTIONS):
+        centre, before = best_t, least
+        rightward = high - centre > centre - low
+        t = centre + (1 - GOLDEN) * (xp.where(rightward, high, low) - centre)
+        better = trial(t) < before
+        end = xp.where(better, centre, t)  # the worse of the two points becomes an end of the bracket
+        low, high = xp.where(better == rightward, end, low), xp.where(better == rightward, high, end)
+    return best, least
+
+
+def _zoom(
+    objective: Callable[[Point], Array],
+    parameter: Input,
+    scan: Sequence[float],
+    shape: tuple[int, ...],
+    backend: Backend,
+) -> tuple[Point, Array]:
+    """For a few elements a call costs more than its arithmetic, so each call tries a whole row of values."""
+    xp, down = backend.xp, (-1, *(1 for _ in shape))
+    t, fractions = (backend.convert("t", x).reshape(down) for x in (scan, [j / SIDE for j in range(SIDE)]))
+    for _ in range(ZOOMS):
+        value = objective({parameter.name: _value(parameter, t, backend)}) + backend.full((len(t), *shape), 0.0)
+        rows = backend.convert("rows", list(range(len(t)))).reshape(down)
+        best = value.argmin(0)
+        low, centre, high, least = (
+            xp.where(rows == xp.clip(best + shift, 0, len(t) - 1), x, 0.0).sum(0)
+            for x, shift in ((t, -1), (t, 0), (t, 1), (value, 0))
+        )
+        t = xp.concatenate([low + fractions * (centre - low), centre + fractions * (high - centre), high[None]])
+    return {parameter.name: _value(parameter, centre, backend)}, least
+
+
+def _value(parameter: Input, t: Array, backend: Backend) -> Array:
+    """Maps the real line onto the parameter's domain, on a log scale near its ends."""
+    xp, domain = backend.xp, parameter.domain
+    low, high = float(domain.low), float(domain.high)
+    if domain.integer:
+        value = low + xp.round(xp.expm1(t))
+    elif math.isfinite(low) and math.isfinite(high):
+        value = low + (high - low) / (1 + xp.exp(-t))
+    else:
+        value = low + xp.exp(t) if math.isfinite(low) else high - xp.exp(-t) if math.isfinite(high) else xp.sinh(t)
+    return xp.clip(value, *parameter.ends)
