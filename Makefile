@@ -27,6 +27,7 @@ lint: $(VENV)/installed-dev
 typecheck: $(VENV)/installed-dev
 	mkdir -p build/typecheck/genbounds
 	for folder in $(FOLDERS); do ln -sfn ../../../$$folder build/typecheck/genbounds/$$folder; done
+	for file in package/*.py; do ln -sfn ../../../$$file build/typecheck/genbounds; done
 	MYPYPATH=build/typecheck $(BIN)/mypy --strict -p genbounds
 
 wheel-test: $(VENV)/installed-dev

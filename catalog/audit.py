@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from .. import derive
-from ..derive.checking.refuting import Checks
+from ..derive.checking import Checks
 from .registry import get, ids
 
 

@@ -11,9 +11,9 @@ from importlib import import_module
 from typing import Any
 
 from ..derive import Fact
-from ..derive.display.cards import Card
-from ..derive.kernel.syntax.nodes import Term
-from ..derive.meaning.scope import flavour, status
+from ..derive.display import Card
+from ..derive.kernel import Term
+from ..derive.meaning import flavour, status
 from ..numeric import Bound
 from . import families
 

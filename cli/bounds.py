@@ -13,8 +13,8 @@ from .. import catalog
 from ..catalog.comparison.evaluation import Evaluation
 from ..catalog.registry import NamedBound
 from ..derive import text
-from ..derive.display.statement import assumptions, inequality, labelled_steps
-from ..derive.meaning.scope import fixed, lemmas, status
+from ..derive.display import assumptions, inequality, labelled_steps
+from ..derive.meaning import fixed, lemmas, status
 from .batch import evaluate_table
 from .formats import Assignments, Encoding, JsonFlag, KeepRows, print_json, read_assignments
 

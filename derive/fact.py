@@ -13,18 +13,16 @@ from .display.proof import Proof
 from .display.statement import as_latex, as_text
 from .display.suggestions import Suggestion, Suggestions
 from .display.theorem import theorem
-from .kernel import replay as serial
 from .kernel.ledger import Inequality
 from .kernel.replay import record
-from .kernel.rules import structural as rules
-from .kernel.rules import tails
+from .kernel.replay import replay as replay_theorem
+from .kernel.rules import structural, tails
 from .kernel.rules.limits import limit
 from .kernel.rules.tails import Sources
 from .kernel.syntax.nodes import Term
 from .kernel.syntax.symbols import ClassOf, DeclaredLaw, Hypothesis, Law, Param
 from .kernel.theorem import Theorem
-from .tactics import basic as tactics
-from .tactics import rewriting
+from .tactics import basic, rewriting
 from .tactics.flavours import over_sample
 from .tactics.suggestions import suggest
 from .tactics.tuning import minimize
@@ -45,15 +43,15 @@ class Fact(Theorem):
 
     def average(self, *laws: Law) -> Fact:
         """Take expectations of both sides: under the given laws, or by default under the true law of the data."""
-        return as_fact(tactics.average(self, laws))
+        return as_fact(basic.average(self, laws))
 
     def jensen(self) -> Fact:
         """Move an expectation inside a convex or concave function, wherever that weakens the fact."""
-        return as_fact(tactics.apply_jensen(self))
+        return as_fact(basic.apply_jensen(self))
 
     def markov(self, delta: Term, on: Term | None = None, over: Sources = None) -> Fact:
         """Replace a random term by its mean over δ, at a cost of δ. By default the term is the moment on the right."""
-        return as_fact(tactics.apply_markov(self, delta, on, over))
+        return as_fact(basic.apply_markov(self, delta, on, over))
 
     def tensorize(self) -> Fact:
         """From a bound on E exp(f) over one example, a bound over the whole sample."""
@@ -61,21 +59,21 @@ class Fact(Theorem):
 
     def apply(self, function: Callable[[Term], Term]) -> Fact:
         """Apply a monotone function, such as log, exp or sqrt, to both sides."""
-        return as_fact(tactics.apply(self, function))
+        return as_fact(basic.apply(self, function))
 
     def rearrange(self, scale: Term = 1, shift: Term = 0) -> Fact:
         """Multiply both sides by a positive term, then add a term."""
-        return as_fact(rules.rearrange(self, scale, shift))
+        return as_fact(structural.rearrange(self, scale, shift))
 
     def isolate(self, target: Term | None = None) -> Fact:
         """Solve for a term, by default the population loss. Inverts exp, log, squares, kl and the binomial cdf."""
-        return as_fact(tactics.isolate(self, target))
+        return as_fact(basic.isolate(self, target))
 
     def at(self, symbol: Param | DeclaredLaw | Hypothesis, value: Term | Law) -> Fact:
         """Give a parameter a value, a declared law a particular law, or a hypothesis the value of an output."""
         if isinstance(symbol, Hypothesis):
-            return as_fact(rules.at_output(self, symbol, value))  # type: ignore[arg-type]
-        return as_fact(rules.at(self, symbol, value))
+            return as_fact(structural.at_output(self, symbol, value))  # type: ignore[arg-type]
+        return as_fact(structural.at(self, symbol, value))
 
     def minimize(self, p: Param) -> Fact:
         """Choose the best value of a parameter, in closed form."""
@@ -83,7 +81,7 @@ class Fact(Theorem):
 
     def release(self, p: Param) -> Fact:
         """Free a fixed parameter that occurs only in a side that does not depend on the data."""
-        return as_fact(rules.release(self, p))
+        return as_fact(structural.release(self, p))
 
     def union(self, k: Param, p: Param, grid: Term, delta: Param, weight: Term, finite: bool = False) -> Fact:
         """Make the fact hold for all p = grid(k) at once, giving the kth the share weight(k) of δ.
@@ -94,7 +92,7 @@ class Fact(Theorem):
 
     def union_over(self, member: Param | DeclaredLaw | Hypothesis, delta: Param | None = None) -> Fact:
         """Make the fact hold for all N members of a finite class or list. With `delta`, each gets δ/N."""
-        return as_fact(tactics.union_over(self, member, delta))
+        return as_fact(basic.union_over(self, member, delta))
 
     def weighted_union(self, member: Hypothesis | ClassOf, delta: Param) -> Fact:
         """Make the fact hold for countably many hypotheses or classes at once. Each gets δ × weight(member)."""
@@ -106,11 +104,11 @@ class Fact(Theorem):
 
     def weaken(self, rhs: Term) -> Fact:
         """Replace the right side by a term that algebra shows to be no smaller."""
-        return as_fact(tactics.weaken(self, rhs))
+        return as_fact(basic.weaken(self, rhs))
 
     def guarded(self, term: Term, rhs: Term | None = None) -> Fact:
         """Claim the fact only where a nonnegative term is 0, and put 0 for it on the right, or `rhs` if given."""
-        return as_fact(tactics.guarded(self, term, rhs))
+        return as_fact(basic.guarded(self, term, rhs))
 
     def suggest(self) -> Suggestions[Fact]:
         """The lemmas and steps that fit this fact next, each with its code and what it would conclude."""
@@ -181,4 +179,4 @@ def lifted(prove: Callable[P, Theorem]) -> Callable[P, Fact]:
     return call
 
 
-replay = lifted(serial.replay)
+replay = lifted(replay_theorem)

@@ -7,37 +7,32 @@ from functools import wraps
 from typing import ParamSpec
 
 from .fact import Fact, as_fact, lifted
-from .kernel.lemmas import class_size as classes
-from .kernel.lemmas import differences, measures, moments, scalars, symmetry
-from .kernel.lemmas import martingales as sequences
+from .kernel.lemmas import class_size, differences, martingales, measures, moments, scalars, symmetry
 from .kernel.rules import tails
 from .kernel.syntax.nodes import Term
-from .tactics import assuming as given
-from .tactics import basic as tactics
-from .tactics import concentration as arguments
-from .tactics import flavours as exponential
+from .tactics import assuming, basic, concentration, flavours
 
 Arguments = ParamSpec("Arguments")
 Stated = tuple[Term, ...] | Fact
 
-chernoff_kl = lifted(arguments.chernoff_kl)
-mcdiarmid = lifted(arguments.mcdiarmid)
-sampled_loss_bound = lifted(arguments.sampled_loss_bound)
-monte_carlo = lifted(arguments.monte_carlo)
+chernoff_kl = lifted(concentration.chernoff_kl)
+mcdiarmid = lifted(concentration.mcdiarmid)
+sampled_loss_bound = lifted(concentration.sampled_loss_bound)
+monte_carlo = lifted(concentration.monte_carlo)
 
-chernoff = lifted(exponential.chernoff)
-tilt = lifted(exponential.tilt)
-to_average = lifted(exponential.to_average)
-to_pac_bayes = lifted(exponential.to_pac_bayes)
-to_single_draw = lifted(exponential.to_single_draw)
+chernoff = lifted(flavours.chernoff)
+tilt = lifted(flavours.tilt)
+to_average = lifted(flavours.to_average)
+to_pac_bayes = lifted(flavours.to_pac_bayes)
+to_single_draw = lifted(flavours.to_single_draw)
 
-cite = lifted(given.cite)
-cumulant_bound = lifted(given.cumulant_bound)
-suppose = lifted(given.suppose)
+cite = lifted(assuming.cite)
+cumulant_bound = lifted(assuming.cumulant_bound)
+suppose = lifted(assuming.suppose)
 
-contraction = lifted(classes.contraction)
-count_patterns = lifted(classes.count_patterns)
-sauer = lifted(classes.sauer)
+contraction = lifted(class_size.contraction)
+count_patterns = lifted(class_size.count_patterns)
+sauer = lifted(class_size.sauer)
 
 bounded_differences = lifted(differences.bounded_differences)
 
@@ -69,8 +64,8 @@ refined_pinsker = lifted(scalars.refined_pinsker)
 tangent = lifted(scalars.tangent)
 unexpected = lifted(scalars.unexpected)
 
-gaussian_integral = lifted(sequences.gaussian_integral)
-ville = lifted(sequences.ville)
+gaussian_integral = lifted(martingales.gaussian_integral)
+ville = lifted(martingales.ville)
 
 held_out = lifted(symmetry.held_out)
 replace_one = lifted(symmetry.replace_one)
@@ -82,7 +77,7 @@ markov = lifted(tails.markov)
 to_probability = lifted(tails.to_probability)
 union_over_splits = lifted(tails.union_over_splits)
 
-algebra = lifted(tactics.algebra)
+algebra = lifted(basic.algebra)
 
 
 def lemma(source: str) -> Callable[[Callable[Arguments, Stated]], Callable[Arguments, Fact]]:
@@ -99,7 +94,7 @@ def lemma(source: str) -> Callable[[Callable[Arguments, Stated]], Callable[Argum
         @wraps(state)
         def apply(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Fact:
             stated = state(*args, **kwargs)
-            return as_fact(given.assume_lemma(state.__name__, source, stated, (*args, *kwargs.values())))
+            return as_fact(assuming.assume_lemma(state.__name__, source, stated, (*args, *kwargs.values())))
 
         return apply
 

@@ -13,13 +13,9 @@ from typing import Any
 import numpy as np
 
 from ..derive import Fact, Refused, text
-from ..derive.display.cards import Card, Shown, described, of_fact
-from ..derive.kernel.algebra.intervals import enclose
-from ..derive.kernel.algebra.signs import domain_of
-from ..derive.kernel.syntax.nodes import Term, contents, expect
-from ..derive.kernel.syntax.symbols import Param
-from ..derive.kernel.syntax.terms import as_term, mentions
-from ..derive.meaning.quantities import bounded_quantity, is_guard
+from ..derive.display import Card, Shown, described, of_fact
+from ..derive.kernel import Param, Term, as_term, contents, domain_of, enclose, expect, mentions
+from ..derive.meaning import bounded_quantity, is_guard
 from .compiler.backends import NUMPY, Backend, select
 from .compiler.inputs import Input, common_shape, first, list_lengths, number, refuse_unknown, require_aligned
 from .compiler.lists import Axis

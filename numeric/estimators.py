@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..derive.kernel.syntax.symbols import REAL
+from ..derive.kernel import REAL
 from .compiler.inputs import Input, require_aligned
 from .problems.arguments import Array, numbers
 

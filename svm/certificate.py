@@ -14,8 +14,7 @@ from ..catalog.certificates.budget import equal_share
 from ..catalog.certificates.contradiction import contradiction
 from ..catalog.certificates.record import Detail, confidence, rounded_up
 from ..derive import Fact
-from ..derive.display.cards import Card, Shown, of_certificate
-from ..derive.display.statement import inequality
+from ..derive.display import Card, Shown, inequality, of_certificate
 from ..numeric.files import write_json
 from .facts import MEASUREMENTS, bounds
 from .machine import Predictor

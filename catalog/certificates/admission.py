@@ -12,15 +12,26 @@ from itertools import product
 from typing import ClassVar
 
 from ...derive import Fact, HoldOut, Refused, Standard, text
-from ...derive.kernel.algebra.intervals import enclose, iv
-from ...derive.kernel.ledger import Event
-from ...derive.kernel.modelling import BLIND_SPLIT, EVEN_BATCHES, IID, LISTED, LOSS
-from ...derive.kernel.settings import Setting
-from ...derive.kernel.syntax.nodes import Term, occurrences
-from ...derive.kernel.syntax.symbols import DeclaredLaw, Law, Param, Sample
-from ...derive.kernel.syntax.terms import Divergence, mentions
-from ...derive.meaning.quantities import atoms
-from ...derive.meaning.scope import flavour
+from ...derive.kernel import (
+    BLIND_SPLIT,
+    EVEN_BATCHES,
+    IID,
+    LISTED,
+    LOSS,
+    DeclaredLaw,
+    Divergence,
+    Event,
+    Law,
+    Param,
+    Sample,
+    Setting,
+    Term,
+    enclose,
+    iv,
+    mentions,
+    occurrences,
+)
+from ...derive.meaning import atoms, flavour
 from ...numeric import Bound
 from ...numeric.functions.enclosures import float_above
 from .measurements import join, values_of

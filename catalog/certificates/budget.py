@@ -8,10 +8,7 @@ from collections.abc import Mapping
 import sympy
 
 from ...derive import Refused, text
-from ...derive.kernel.algebra.normal_form import collect
-from ...derive.kernel.ledger import choices
-from ...derive.kernel.syntax.nodes import Term, ordered
-from ...derive.kernel.syntax.symbols import PROBABILITY, Param
+from ...derive.kernel import PROBABILITY, Param, Term, choices, collect, ordered
 
 MONTE_CARLO_SHARE = sympy.Rational(1, 5)  # near the best split when there are 10 to 100 draws for each example
 

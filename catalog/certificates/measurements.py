@@ -6,9 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...derive import HoldOut, Refused, Standard, text
-from ...derive.kernel.algebra.normal_form import normal
-from ...derive.kernel.syntax.nodes import Term
-from ...derive.kernel.syntax.symbols import Param
+from ...derive.kernel import Param, Term, normal
 from ...numeric import Bound
 
 WHOLE_SAMPLE, ERRORS = "whole sample", "errors"  # these two are computed from other measurements

@@ -24,9 +24,7 @@ from ...derive import (
     unexpected,
     uniform,
 )
-from ...derive.kernel.settings import setting_of
-from ...derive.kernel.syntax.nodes import Term
-from ...derive.kernel.syntax.symbols import Batch, DeclaredLaw, Param, Sample, generative
+from ...derive.kernel import Batch, DeclaredLaw, Param, Sample, Term, generative, setting_of
 from ...derive.lemmas import monte_carlo, sampled_loss_bound
 from ...numeric import Bound
 

@@ -11,7 +11,7 @@ from numbers import Integral
 from typing import Any, TypeAlias
 
 from ...derive import Fact, Refused, monte_carlo
-from ...derive.display.statement import inequality
+from ...derive.display import inequality
 from ...numeric import Bound
 from ..registry import NamedBound
 from .admission import SUBGAUSSIAN_CONSTANT, Certified

@@ -8,9 +8,8 @@ from numbers import Real
 from typing import TypeAlias
 
 from ...derive import Fact, Refused, record, replay
-from ...derive.kernel.syntax.nodes import Term
-from ...derive.meaning.quantities import atoms
-from ...derive.meaning.scope import flavour
+from ...derive.kernel import Term
+from ...derive.meaning import atoms, flavour
 from ...numeric import Bound
 from ..registry import get
 from .admission import Certified

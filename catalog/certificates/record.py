@@ -10,8 +10,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any, TypeAlias
 
 from ...derive import Fact, record
-from ...derive.display.cards import Card, Shown, of_certificate
-from ...derive.display.statement import assumed_lemmas, inequality
+from ...derive.display import Card, Shown, assumed_lemmas, inequality, of_certificate
 from ...numeric.files import write_json
 from .admission import Charge
 from .contradiction import contradiction

@@ -5,10 +5,9 @@ from __future__ import annotations
 import hashlib
 
 from ...derive import Counterexample, Fact, Refused, World
-from ...derive.checking.refuting import check_step
-from ...derive.display.statement import labelled_steps, lemma_name
-from ...derive.kernel.settings import Setting
-from ...derive.kernel.syntax.nodes import key
+from ...derive.checking import check_step
+from ...derive.display import labelled_steps, lemma_name
+from ...derive.kernel import Setting, key
 
 WORLDS = 12
 WORLDS_FOR_LEMMAS = 40  # a user's lemma has had no other check

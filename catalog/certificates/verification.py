@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...derive import Refused, replay
-from ...derive.kernel.work import MOST_WORK, TooMuchWork, limited
+from ...derive.kernel import MOST_WORK, TooMuchWork, limited
 from ...numeric.files import read_json
 from .admission import MEASURED, Certified
 from .issuing import KINDS, best_of, issue

@@ -15,8 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from ...derive.kernel.settings import LOSSES
-from ...derive.kernel.syntax.symbols import COUNT, NONNEGATIVE, PROBABILITY, REAL, UNIT, Domain
+from ...derive.kernel import COUNT, LOSSES, NONNEGATIVE, PROBABILITY, REAL, UNIT, Domain
 from ...numeric.compiler.backends import NUMPY
 from ...numeric.compiler.inputs import Input, suggestion
 from ..registry import get, ids, require_id

@@ -8,12 +8,8 @@ from dataclasses import dataclass, field
 import sympy
 
 from ...derive import HoldOut, RandomSubset, text
-from ...derive.kernel.syntax.nodes import Term
-from ...derive.kernel.syntax.primitives import Statistic
-from ...derive.kernel.syntax.symbols import DeclaredLaw, Hypothesis, Param
-from ...derive.kernel.syntax.terms import mentions
-from ...derive.meaning.quantities import RISK, TRAIN, as_mean_loss, input_name, is_guard
-from ...derive.meaning.scope import covers_every_split, fixed
+from ...derive.kernel import DeclaredLaw, Hypothesis, Param, Statistic, Term, mentions
+from ...derive.meaning import RISK, TRAIN, as_mean_loss, covers_every_split, fixed, input_name, is_guard
 from ...numeric import Bound
 from ...numeric.tuning.grid import Grid
 from ..registry import NamedBound

@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ...derive.kernel.syntax.nodes import expect
-from ...derive.kernel.syntax.symbols import REAL
+from ...derive.kernel import REAL, expect
 from ...numeric.compiler.backends import NUMPY
 from ...numeric.compiler.inputs import Input, number, require_aligned
 from ..registry import get

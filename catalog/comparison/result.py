@@ -10,7 +10,7 @@ from html import escape
 from typing import Any
 
 from ...derive import text
-from ...derive.meaning.scope import fixed
+from ...derive.meaning import fixed
 from ..registry import get, require_id
 from .applicability import OF_UNIT_LOSS, Lack, profiles
 from .evaluation import Evaluation, rounded_outward

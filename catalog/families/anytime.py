@@ -1,9 +1,8 @@
 """PAC-Bayes bounds that hold at every length of one stream of examples, so that the data may decide when to stop."""
 
 from ...derive import Fact, Standard, donsker_varadhan, gaussian, gaussian_integral, hoeffding, let, sqrt, ville
-from ...derive.kernel.syntax.nodes import Term
-from ...derive.kernel.syntax.symbols import Law
-from ...derive.tactics.flavours import exponent
+from ...derive.kernel import Law, Term
+from ...derive.tactics import exponent
 from ..registry import entry
 
 

@@ -19,7 +19,7 @@ from ...derive import (
     union_over_splits,
     weight,
 )
-from ...derive.kernel.syntax.nodes import Term
+from ...derive.kernel import Term
 from ..registry import entry
 
 SLIDES = "Shawe-Taylor & Rivasplata 2018"

@@ -17,7 +17,7 @@ from ...derive import (
     tensorize,
     to_average,
 )
-from ...derive.kernel.syntax.nodes import Term
+from ...derive.kernel import Term
 from ..registry import entry
 
 

@@ -19,9 +19,7 @@ from ...derive import (
     tensorize,
     tilt,
 )
-from ...derive.kernel.settings import Setting
-from ...derive.kernel.syntax.nodes import Term
-from ...derive.kernel.syntax.symbols import Coordinate, Param, Sample
+from ...derive.kernel import Coordinate, Param, Sample, Setting, Term
 from ..registry import entry
 
 SLOW_RATES = "Hellström & Durisi, arXiv 2005.08044"

@@ -17,9 +17,7 @@ from ...derive import (
     to_pac_bayes,
     uniform,
 )
-from ...derive.kernel.settings import Setting
-from ...derive.kernel.syntax.nodes import Term
-from ...derive.kernel.syntax.symbols import Coordinate, DeclaredLaw, Sample
+from ...derive.kernel import Coordinate, DeclaredLaw, Sample, Setting, Term
 from ..registry import entry
 from .inequalities import linear_moment, square_moment_of
 

@@ -24,7 +24,7 @@ from ...derive import (
     total,
     uniform,
 )
-from ...derive.kernel.syntax.nodes import Term
+from ...derive.kernel import Term
 from ..registry import entry
 from .classical import SLIDES
 from .rademacher import correlation, empirical_bound, with_textbook_confidence

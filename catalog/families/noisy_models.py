@@ -4,9 +4,7 @@ The kernel has no vectors, so what is special to each model is cited, and the re
 """
 
 from ...derive import E, Fact, HoldOut, Standard, cite, information, let, log, named, total, uniform
-from ...derive.kernel.settings import Setting
-from ...derive.kernel.syntax.nodes import Term
-from ...derive.kernel.syntax.symbols import Index
+from ...derive.kernel import Index, Setting, Term
 from ..registry import entry
 from .cumulants import mixed_cumulant, samplewise_legendre_bound
 from .holdout import holdout_average

@@ -20,9 +20,7 @@ from ...derive import (
     to_pac_bayes,
     to_single_draw,
 )
-from ...derive.kernel.settings import Setting
-from ...derive.kernel.syntax.nodes import Term
-from ...derive.kernel.syntax.terms import Distribution
+from ...derive.kernel import Distribution, Setting, Term
 from ..registry import entry
 from .inequalities import fast_moment
 

@@ -25,9 +25,7 @@ from ...derive import (
     uniform,
     variance_moment,
 )
-from ...derive.kernel.settings import Setting
-from ...derive.kernel.syntax.nodes import Term
-from ...derive.kernel.syntax.symbols import Law, Param
+from ...derive.kernel import Law, Param, Setting, Term
 from ..registry import entry
 from .pac_bayes import mean_losses
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...derive import E, Fact, HoldOut, P, algebra, cite, maximum, minimum
-from ...derive.kernel.syntax.symbols import COUNT, NONNEGATIVE, PROBABILITY, UNIT
+from ...derive.kernel import COUNT, NONNEGATIVE, PROBABILITY, UNIT
 from ...numeric import Bound
 from ...numeric.compiler.backends import Backend, select
 from ...numeric.compiler.inputs import Input

@@ -20,8 +20,7 @@ from ...derive import (
     unexpected,
     uniform,
 )
-from ...derive.kernel.settings import Setting
-from ...derive.kernel.syntax.nodes import Term
+from ...derive.kernel import Setting, Term
 from ..registry import entry
 from .pac_bayes import kl_inequality
 

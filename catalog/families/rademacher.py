@@ -20,7 +20,7 @@ from ...derive import (
     symmetrization,
     uniform,
 )
-from ...derive.kernel.syntax.nodes import Term
+from ...derive.kernel import Term
 from ..registry import entry
 from .classical import SLIDES, with_half_delta
 

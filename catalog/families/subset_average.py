@@ -26,7 +26,7 @@ from ...derive import (
     to_average,
     uniform,
 )
-from ...derive.kernel.syntax.nodes import Term
+from ...derive.kernel import Term
 from ..registry import entry
 from .inequalities import subset_fast_moment
 

@@ -15,10 +15,7 @@ from ...derive import (
     named,
     to_probability,
 )
-from ...derive.kernel.settings import setting_of
-from ...derive.kernel.syntax.nodes import Term
-from ...derive.kernel.syntax.symbols import Sample
-from ...derive.kernel.syntax.terms import Loss
+from ...derive.kernel import Loss, Sample, Term, setting_of
 from ..registry import entry
 
 TestSetBound = Callable[[Term, Sample, Term], Fact]

@@ -1,7 +1,7 @@
 """How well any learner can do on a class of binary classifiers. These statements are cited, not derived."""
 
 from ...derive import Fact, Standard, cite, exp, log, maximum, sqrt
-from ...derive.kernel.syntax.nodes import Term
+from ...derive.kernel import Term
 from ..registry import entry
 from .classical import SLIDES
 

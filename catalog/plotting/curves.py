@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from ...derive import RandomSubset, text
-from ...derive.kernel.syntax.symbols import Param
-from ...derive.meaning.scope import flavour
+from ...derive.kernel import Param
+from ...derive.meaning import flavour
 from ...numeric import Bound, FiniteProblem
 from ...numeric.compiler.backends import NUMPY
 from ...numeric.compiler.inputs import refuse_unknown

@@ -9,7 +9,7 @@ from ..kernel.syntax.nodes import Term
 from ..kernel.syntax.terms import Alias
 from ..kernel.theorem import Theorem
 from ..meaning.scope import fixed
-from . import statement as report
+from . import statement
 from .escaping import in_formula, in_markdown
 from .lines import stacked
 from .notation import LATEX, TEXT
@@ -42,9 +42,9 @@ class Card:
     def rows(self) -> list[str]:
         rows = as_rows([f"{self.title}: {self.summary}"]) if self.title else []
         rows += [f"& {stacked(self.formula, PAGE)}", *(as_rows(self.confidence, r"\quad ") if self.confidence else [])]
-        for name, statement in self.lemmas:
+        for name, claim in self.lemmas:
             heading = Formula(rf"\textbf{{Assumed, not proved: }}{in_formula(f'the lemma {name} ')}")
-            rows += as_rows([heading, *statement], r"\quad ")
+            rows += as_rows([heading, *claim], r"\quad ")
         for label, phrases in self.remarks.items():
             if len(phrases) == 1:
                 rows += as_rows([f"{label}: ", *phrases[0]], r"\quad ")
@@ -73,24 +73,24 @@ class Shown:
         return self._card().latex()
 
 
-def warning(name: str, statement: Phrase) -> str:
-    return f"> ⚠ **Assumed, not proved:** the lemma {as_markdown([name, ' ', *statement])}"
+def warning(name: str, claim: Phrase) -> str:
+    return f"> ⚠ **Assumed, not proved:** the lemma {as_markdown([name, ' ', *claim])}"
 
 
 def lemmas_of(facts: Iterable[Theorem]) -> list[tuple[str, Phrase]]:
     premises = dict.fromkeys(premise for fact in facts for premise in fact.premises if premise.lemma)
-    return [(p.lemma, [f"({p.reason}): ", *report.claimed(p, LATEX)]) for p in premises]
+    return [(p.lemma, [f"({p.reason}): ", *statement.claimed(p, LATEX)]) for p in premises]
 
 
 def of_fact(fact: Theorem) -> Card:
-    early, late = (report.listed(symbols(fact), LATEX) for symbols in (fixed, report.chosen_late))
+    early, late = (statement.listed(symbols(fact), LATEX) for symbols in (fixed, statement.chosen_late))
     remarks = {
-        "where": [[definition] for definition in report.definitions(fact, LATEX)],
+        "where": [[definition] for definition in statement.definitions(fact, LATEX)],
         "fixed before the data": [early] * bool(early),
         "for all at once" if fact.events else "for all": [late] * bool(late),
-        "assuming": report.assumed(fact, LATEX, lemmas=False),
+        "assuming": statement.assumed(fact, LATEX, lemmas=False),
     }
-    return Card(report.inequality(fact, LATEX), report.confidence(fact, LATEX), remarks, lemmas_of([fact]))
+    return Card(statement.inequality(fact, LATEX), statement.confidence(fact, LATEX), remarks, lemmas_of([fact]))
 
 
 def described(name: str, term: Term | None, words: str) -> Phrase:
@@ -111,9 +111,9 @@ def of_certificate(
     for heading, words in rows:
         label = heading or label
         remarks.setdefault(label, []).append([words])
-    name = remarks["bound"][0][0].removesuffix(report.inequality(facts[0]))
-    remarks["bound"] = [[name, Formula(report.inequality(facts[0], LATEX))]]
-    stated = [[statement] for fact in facts for _, statement in report.assumed_lemmas(fact)]
+    name = remarks["bound"][0][0].removesuffix(statement.inequality(facts[0]))
+    remarks["bound"] = [[name, Formula(statement.inequality(facts[0], LATEX))]]
+    stated = [[claim] for fact in facts for _, claim in statement.assumed_lemmas(fact)]
     remarks["assuming"] = [phrase for phrase in remarks.get("assuming", []) if phrase not in stated]
     mantissa, _, exponent = value.replace("inf", r"\infty").partition("e")
     number = mantissa + (rf" \times 10^{{{int(exponent)}}}" if exponent else "")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..kernel.theorem import Theorem
-from . import statement as report
+from . import statement
 from .cards import lemmas_of, warning
 from .lines import stacked
 from .notation import LATEX, TEXT
@@ -27,15 +27,15 @@ class Proof:
         digits = len(str(len(steps)))
         for step in steps:
             cost = f"   [{'spends' if step.spends else 'fails w.p. ≤'} {TEXT(step.fact.delta)}]"
-            reason = report.typeset(step.reason(TEXT), TEXT) + cost * bool(step.fact.events)
-            lines += [f"{step.number:{digits}}. {report.inequality(step.fact)}", " " * (digits + 6) + reason]
-        return "\n".join([*lines, *(f"where {x}" for x in report.definitions(self.fact, TEXT, proof=True))])
+            reason = statement.typeset(step.reason(TEXT), TEXT) + cost * bool(step.fact.events)
+            lines += [f"{step.number:{digits}}. {statement.inequality(step.fact)}", " " * (digits + 6) + reason]
+        return "\n".join([*lines, *(f"where {x}" for x in statement.definitions(self.fact, TEXT, proof=True))])
 
     def _repr_markdown_(self) -> str:
         steps = numbered(self.fact)
         table = [["", "step", "reason", "cost"], ["--:", ":--", ":--", ":--"]]
         for step in steps:
-            formula = markdown_formula(stacked(report.inequality(step.fact, LATEX), COLUMN))
+            formula = markdown_formula(stacked(statement.inequality(step.fact, LATEX), COLUMN))
             reason = as_markdown(step.reason(LATEX))
             if step.kind != "structural":
                 reason = "⚠ " * step.is_unproved + f"**{reason}**"
@@ -44,7 +44,7 @@ class Proof:
         columns = 4 if any(step.fact.events for step in steps) else 3
         blocks = [warning(*lemma) for lemma in lemmas_of([self.fact])]
         blocks.append("\n".join(f"| {' | '.join(row[:columns])} |" for row in table))
-        blocks += [as_markdown(["where ", x]) for x in report.definitions(self.fact, LATEX, proof=True)]
+        blocks += [as_markdown(["where ", x]) for x in statement.definitions(self.fact, LATEX, proof=True)]
         return "\n\n".join(blocks)
 
     def _repr_latex_(self) -> str:
@@ -52,6 +52,6 @@ class Proof:
         for step in numbered(self.fact):
             cost = ["; spends " if step.spends else "; fails with probability at most ", step.fact.delta]
             rows += as_rows([f"{step.number}. ", *step.reason(LATEX), *(cost if step.fact.events else [])])
-            rows.append(rf"& \qquad {stacked(report.inequality(step.fact, LATEX), PAGE - 2)}")
-        rows += [row for x in report.definitions(self.fact, LATEX, proof=True) for row in as_rows(["where ", x])]
+            rows.append(rf"& \qquad {stacked(statement.inequality(step.fact, LATEX), PAGE - 2)}")
+        rows += [row for x in statement.definitions(self.fact, LATEX, proof=True) for row in as_rows(["where ", x])]
         return "\n\n".join(f"$${aligned(rows[j : j + MOST_ROWS])}$$" for j in range(0, len(rows), MOST_ROWS))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..kernel.syntax.nodes import expect
 from ..kernel.theorem import Theorem
 from ..meaning.scope import fixed
-from . import statement as report
+from . import statement
 from .cards import lemmas_of
 from .escaping import for_pdflatex, in_document
 from .lines import stacked
@@ -48,27 +48,30 @@ def _defining(word: str, formulas: list[Formula]) -> list[str]:
 
 def _statement(fact: Theorem) -> list[str]:
     lemmas = [
-        rf"\textbf{{(assumed, not proved)}} {as_prose(['the lemma ', name, ' ', *statement])}"
-        for name, statement in lemmas_of([fact])
+        rf"\textbf{{(assumed, not proved)}} {as_prose(['the lemma ', name, ' ', *claim])}"
+        for name, claim in lemmas_of([fact])
     ]
-    assumed = [*lemmas, *map(as_prose, report.assumed(fact, LATEX, lemmas=False))]
+    assumed = [*lemmas, *map(as_prose, statement.assumed(fact, LATEX, lemmas=False))]
     lines = []
     if assumed:
         items = [rf"\item[(A{j})] {item}{'.' if j == len(assumed) else ';'}" for j, item in enumerate(assumed, 1)]
         lines += ["Assume the following:", r"\begin{itemize}", *items, r"\end{itemize}"]
-    early, late = (_series(report.listed(symbols(fact), LATEX)) for symbols in (fixed, report.chosen_late))
+    early, late = (_series(statement.listed(symbols(fact), LATEX)) for symbols in (fixed, statement.chosen_late))
     if early:
         lines.append(as_prose(["Fix ", *early, " before the data."]))
-    scopes = [report.confidence(fact, LATEX), ["for all ", *late, " at once" * bool(fact.events)] if late else []]
+    scopes = [statement.confidence(fact, LATEX), ["for all ", *late, " at once" * bool(fact.events)] if late else []]
     opening = ", ".join(["Then" if lines else "It holds that", *(as_prose(scope) for scope in scopes if scope)])
-    definitions = report.definitions(fact, LATEX)
-    lines += [opening + "," * any(scopes), _displayed(report.inequality(fact, LATEX), MEASURE, ".,"[bool(definitions)])]
+    definitions = statement.definitions(fact, LATEX)
+    lines += [
+        opening + "," * any(scopes),
+        _displayed(statement.inequality(fact, LATEX), MEASURE, ".,"[bool(definitions)]),
+    ]
     return lines + _defining("where", definitions)
 
 
 def _proof(fact: Theorem) -> list[str]:
-    stated = report.definitions(fact, LATEX)
-    further = [x for x in report.definitions(fact, LATEX, proof=True) if x not in stated]
+    stated = statement.definitions(fact, LATEX)
+    further = [x for x in statement.definitions(fact, LATEX, proof=True) if x not in stated]
     items = [line for step in numbered(fact) for line in _item(step)]
     items[-1] = items[-1].removesuffix(r"\]") + r"\qedhere \]"
     return [*(_defining("Write", further) or [r"\leavevmode"]), r"\begin{enumerate}", *items, r"\end{enumerate}"]
@@ -78,4 +81,4 @@ def _item(step: ProofStep) -> list[str]:
     reason = as_prose(step.reason(LATEX)).removeprefix("by ")
     source = ("the " * (step.kind == "assumed"), "step ", "steps ")[min(len(step.parents), 2)]
     cost = as_prose([" with probability at least ", 1 - step.fact.delta, ","]) if step.fact.events else ""
-    return [rf"\item By {source}{reason},{cost}", _displayed(report.inequality(step.fact, LATEX), MEASURE - 3, ".")]
+    return [rf"\item By {source}{reason},{cost}", _displayed(statement.inequality(step.fact, LATEX), MEASURE - 3, ".")]

@@ -154,3 +154,6 @@ def tallied(events: Iterable[Event]) -> tuple[Event, ...]:
 def merged(events: Iterable[Event], claims: Iterable[Inequality], cost: Term) -> Event:
     """One event in place of several, over all the randomness that they were over."""
     return Event(ordered(claims), normal(cost), ordered(v for event in events for v in event.over))
+
+
+Claim = Inequality  # its name in the pickles of release 0.1.0

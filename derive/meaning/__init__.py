@@ -1,1 +1,29 @@
 """Reading a theorem: which term is a risk or an input, and what the theorem covers. It is trusted, and has no words."""
+
+from .quantities import RISK, TRAIN, as_mean_loss, as_rademacher, atoms, bounded_quantity, input_name, is_guard
+from .scope import covers_every_split, fixed, flavour, lemmas, status
+from .short_form import Abs, Entropy, Exp, Group, Log, Root, expand, tidy
+
+__all__ = [
+    "RISK",
+    "TRAIN",
+    "Abs",
+    "Entropy",
+    "Exp",
+    "Group",
+    "Log",
+    "Root",
+    "as_mean_loss",
+    "as_rademacher",
+    "atoms",
+    "bounded_quantity",
+    "covers_every_split",
+    "expand",
+    "fixed",
+    "flavour",
+    "input_name",
+    "is_guard",
+    "lemmas",
+    "status",
+    "tidy",
+]

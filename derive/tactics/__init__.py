@@ -1,1 +1,5 @@
 """Functions from theorems to theorems. They only choose the arguments of rules, so none of them is trusted."""
+
+from .flavours import exponent
+
+__all__ = ["exponent"]

@@ -13,8 +13,7 @@ from ..kernel.algebra.normal_form import collect, normal, same, summands
 from ..kernel.algebra.signs import orientation
 from ..kernel.lemmas.measures import jensen
 from ..kernel.lemmas.scalars import invert
-from ..kernel.rules import structural as rules
-from ..kernel.rules import tails
+from ..kernel.rules import structural, tails
 from ..kernel.rules.tails import Sources, markov
 from ..kernel.syntax.dependence import joint_law
 from ..kernel.syntax.nodes import Refused, Term, ordered
@@ -34,7 +33,7 @@ def average(fact: Theorem, laws: tuple[Law, ...] = ()) -> Theorem:
     laws = laws or joint_law(fact.variables)
     if not laws:
         raise Refused("nothing in the fact is random; to average over a sample's index, use .average(uniform(Z))")
-    return rules.average(fact, laws)
+    return structural.average(fact, laws)
 
 
 def algebra(lhs: Term, rhs: Term) -> Theorem:
@@ -42,7 +41,7 @@ def algebra(lhs: Term, rhs: Term) -> Theorem:
 
     It warns if what it leaves open is about the problem and not about parameters, since it has then proved nothing.
     """
-    step = rules.algebra(lhs, rhs)
+    step = structural.algebra(lhs, rhs)
     if assumed := [condition for condition in left_open(step) if is_about_the_problem(condition)]:
         message = (
             f"{show(step.lhs)} ≤ {show(step.rhs)} is not proved: algebra could only assume {show(assumed[0])}, and "
@@ -59,25 +58,25 @@ def _depth_of_caller() -> int:
 
 
 def weaken(fact: Theorem, rhs: Term) -> Theorem:
-    return rules.using(fact, algebra(fact.rhs, rhs), HOLE)
+    return structural.using(fact, algebra(fact.rhs, rhs), HOLE)
 
 
 def apply(fact: Theorem, function: Callable[[Term], Term]) -> Theorem:
-    return rules.monotone(fact, function(HOLE))
+    return structural.monotone(fact, function(HOLE))
 
 
 def scaled(fact: Theorem, scale: Term) -> Theorem:
-    return rules.rearrange(fact, scale, sympy.S.Zero)
+    return structural.rearrange(fact, scale, sympy.S.Zero)
 
 
 def union_over(fact: Theorem, member: Param | DeclaredLaw | Hypothesis, delta: Param | None = None) -> Theorem:
     joined = tails.union_over(fact, member)
-    return joined if delta is None else rules.at(joined, delta, delta / member.among)
+    return joined if delta is None else structural.at(joined, delta, delta / member.among)
 
 
 def guarded(fact: Theorem, term: Term, rhs: Term | None) -> Theorem:
     term = normal(as_term(term))
-    return weaken(rules.monotone(fact, guard(term) * HOLE), fact.rhs.xreplace({term: 0}) if rhs is None else rhs)
+    return weaken(structural.monotone(fact, guard(term) * HOLE), fact.rhs.xreplace({term: 0}) if rhs is None else rhs)
 
 
 def apply_jensen(fact: Theorem) -> Theorem:
@@ -144,17 +143,17 @@ def _isolate_linear(fact: Theorem, target: Term) -> Theorem | None:
     side, scale = (fact.lhs, 1 / slope) if upper else (fact.rhs, -1 / slope)
     if scale == 1 and same(side, target):
         return fact
-    return rules.rearrange(fact, normal(scale), normal(target - normal(scale) * side))
+    return structural.rearrange(fact, normal(scale), normal(target - normal(scale) * side))
 
 
 def _undo(fact: Theorem, holder: Term, target: Term) -> Theorem:
     """Remove the outermost function from the isolated side."""
     if isinstance(holder, sympy.log):
-        return rules.monotone(fact, sympy.exp(HOLE))
+        return structural.monotone(fact, sympy.exp(HOLE))
     if isinstance(holder, sympy.exp):
-        return rules.monotone(fact, sympy.log(HOLE))
+        return structural.monotone(fact, sympy.log(HOLE))
     if holder.is_Pow and holder.exp != 2:
-        return rules.monotone(fact, HOLE ** (1 / holder.exp))
+        return structural.monotone(fact, HOLE ** (1 / holder.exp))
     if isinstance(holder, Call):
         return invert(fact, holder.arguments[-1])
     inside = holder.args[0]  # of a square or an absolute value, which has two orientations

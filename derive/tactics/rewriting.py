@@ -9,7 +9,7 @@ import sympy
 
 from ..kernel.algebra.expectations import mean, sink
 from ..kernel.algebra.normal_form import collect, same
-from ..kernel.rules import structural as rules
+from ..kernel.rules import structural
 from ..kernel.syntax.nodes import Refused, Term, expect, rebuild
 from ..kernel.syntax.printing import show
 from ..kernel.syntax.symbols import Law, Param
@@ -21,14 +21,14 @@ def using(fact: Theorem, lemma: Theorem, replacing: Term | None = None) -> Theor
     """With `replacing`, only that term of the fact may be rewritten."""
     expect(lemma, Theorem, "the lemma")
     if replacing is None and (same(fact.rhs, lemma.lhs) or same(lemma.rhs, fact.lhs)):
-        return rules.using(fact, lemma, HOLE)
+        return structural.using(fact, lemma, HOLE)
     reasons: list[Refused] = []
     plain = _is_plain(lemma.lhs) and _is_plain(lemma.rhs)
     for side, pattern in ((fact.rhs, lemma.lhs), (fact.lhs, lemma.rhs), (fact.rhs, lemma.rhs), (fact.lhs, lemma.lhs)):
         for core, replacement in _pivots(pattern, plain):
             for context in _contexts(side, core, replacement, reasons) if replacing in (None, core) else ():
                 try:
-                    return rules.using(fact, lemma, context)
+                    return structural.using(fact, lemma, context)
                 except Refused as reason:
                     reasons.append(reason)
     if reasons:

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ...derive.display.notation import text
-from ...derive.kernel.syntax.symbols import Domain, spelled
+from ...derive.display import text
+from ...derive.kernel import Domain, spelled
 from ..functions.kl_solver import Array
 from .backends import Backend
 from .lists import Axis, Scope

@@ -5,12 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ...derive.kernel.algebra.expectations import mean
-from ...derive.kernel.algebra.normal_form import normal
-from ...derive.kernel.syntax.nodes import Term
-from ...derive.kernel.syntax.symbols import Law, Uniform, Variable, touched
-from ...derive.kernel.syntax.terms import Alias, Mean, free, free_under
-from ...derive.meaning.quantities import atoms
+from ...derive.kernel import Alias, Law, Mean, Term, Uniform, Variable, free, free_under, mean, normal, touched
+from ...derive.meaning import atoms
 
 
 @dataclass(frozen=True)

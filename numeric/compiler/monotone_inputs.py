@@ -8,12 +8,19 @@ from typing import Any
 import sympy
 
 from ...derive import Fact, Refused
-from ...derive.kernel.algebra.conditions import Condition
-from ...derive.kernel.algebra.monotonicity import Monotonicity
-from ...derive.kernel.step import Step
-from ...derive.kernel.syntax.functions import DECREASING, INCREASING, NEITHER
-from ...derive.kernel.syntax.nodes import Term, rebuild
-from ...derive.kernel.syntax.terms import HOLE, Alias, mentions
+from ...derive.kernel import (
+    DECREASING,
+    HOLE,
+    INCREASING,
+    NEITHER,
+    Alias,
+    Condition,
+    Monotonicity,
+    Step,
+    Term,
+    mentions,
+    rebuild,
+)
 
 
 def increases(formula: Term, node: Term, inputs: Container[Term], fact: Fact) -> bool:

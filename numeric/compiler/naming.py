@@ -7,15 +7,30 @@ from dataclasses import replace
 
 import sympy
 
-from ...derive.display.notation import text
-from ...derive.kernel.algebra.normal_form import normal
-from ...derive.kernel.algebra.signs import domain_of
-from ...derive.kernel.settings import HoldOut
-from ...derive.kernel.syntax.nodes import Node, Refused, Term, occurrences
-from ...derive.kernel.syntax.primitives import Information
-from ...derive.kernel.syntax.symbols import COUNT, NONNEGATIVE, UNIT, Domain, Index, Param, Sample
-from ...derive.kernel.syntax.terms import Alias, Call, LawComparison, as_term, is_call
-from ...derive.meaning.quantities import TRAIN, as_mean_loss, as_rademacher, input_name
+from ...derive.display import text
+from ...derive.kernel import (
+    COUNT,
+    NONNEGATIVE,
+    UNIT,
+    Alias,
+    Call,
+    Domain,
+    HoldOut,
+    Index,
+    Information,
+    LawComparison,
+    Node,
+    Param,
+    Refused,
+    Sample,
+    Term,
+    as_term,
+    domain_of,
+    is_call,
+    normal,
+    occurrences,
+)
+from ...derive.meaning import TRAIN, as_mean_loss, as_rademacher, input_name
 from .inputs import Input
 from .lists import Axis, Scope
 

@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...derive.kernel.syntax.nodes import Term
+from ...derive.kernel import Term
 from ..functions.kl_solver import Array
 from ..tuning.minimise import Point
 from .backends import NUMPY, Backend

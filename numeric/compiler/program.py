@@ -10,12 +10,20 @@ from typing import Any
 import sympy
 from sympy.printing.str import StrPrinter
 
-from ...derive.kernel.algebra.normal_form import normal
-from ...derive.kernel.algebra.signs import is_nonnegative, is_positive, orientation
-from ...derive.kernel.syntax.nodes import Node, Term
-from ...derive.kernel.syntax.symbols import Param
-from ...derive.kernel.syntax.terms import Alias, Call, is_call, subterms
-from ...derive.meaning.short_form import Abs, Entropy, Exp, Group, Log, Root, expand, tidy
+from ...derive.kernel import (
+    Alias,
+    Call,
+    Node,
+    Param,
+    Term,
+    is_call,
+    is_nonnegative,
+    is_positive,
+    normal,
+    orientation,
+    subterms,
+)
+from ...derive.meaning import Abs, Entropy, Exp, Group, Log, Root, expand, tidy
 from ..functions.kl_solver import Array
 from .backends import Backend, Functions
 from .lists import Axis, Scope, as_average, axes_of

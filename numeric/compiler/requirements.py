@@ -7,12 +7,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...derive import Fact, text
-from ...derive.kernel.algebra.conditions import Condition
-from ...derive.kernel.algebra.signs import domain_of, is_positive
-from ...derive.kernel.syntax.functions import FUNCTIONS
-from ...derive.kernel.syntax.nodes import Term
-from ...derive.kernel.syntax.terms import Alias, Call, mentions, subterms
-from ...derive.meaning.quantities import atoms
+from ...derive.kernel import FUNCTIONS, Alias, Call, Condition, Term, domain_of, is_positive, mentions, subterms
+from ...derive.meaning import atoms
 from ..functions.kl_solver import Array
 from ..tuning.minimise import Point
 from .backends import Backend

@@ -11,11 +11,7 @@ import numpy as np
 import sympy
 
 from ...derive import text
-from ...derive.kernel.algebra.conditions import Condition
-from ...derive.kernel.algebra.intervals import Interval, enclose, iv
-from ...derive.kernel.algebra.normal_form import normal
-from ...derive.kernel.syntax.nodes import Term
-from ...derive.kernel.syntax.terms import Call
+from ...derive.kernel import Call, Condition, Interval, Term, enclose, iv, normal
 from ..functions.enclosures import ENCLOSURES, float_above
 from .inputs import list_lengths
 from .lists import Axis, as_average, axes_of

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...derive.kernel.algebra.intervals import Interval, iv
+from ...derive.kernel import Interval, iv
 from . import binomial, kl_solver, special
 
 LARGEST_SUMMED = 10**5  # for ξ(n), whose sum has about 11 √n terms that matter

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...derive.kernel.syntax.symbols import NONNEGATIVE, UNIT
+from ...derive.kernel import NONNEGATIVE, UNIT
 from ..compiler.backends import select
 from ..compiler.inputs import Input, common_shape, require_aligned
 from .kl_solver import Array

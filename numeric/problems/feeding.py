@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...derive import HoldOut, RandomSubset
-from ...derive.kernel.settings import LOSSES, Setting
-from ...derive.meaning.scope import flavour
+from ...derive.kernel import LOSSES, Setting
+from ...derive.meaning import flavour
 from ..bound import Bound
 from .arguments import Array
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ...derive.kernel.syntax.nodes import expect
+from ...derive.kernel import expect
 from ..bound import Bound
 from .arguments import Array, distribution, frozen, real, table, whole
 from .feeding import supplied_inputs

@@ -12,22 +12,28 @@ from typing import Any
 import sympy
 
 from ...derive import Fact, text
-from ...derive.kernel.algebra.conditions import Condition
-from ...derive.kernel.settings import Setting
-from ...derive.kernel.syntax.nodes import Term, occurrences, ordered
-from ...derive.kernel.syntax.symbols import (
+from ...derive.kernel import (
+    Condition,
     DeclaredLaw,
+    Divergence,
     Hypothesis,
     Index,
     Law,
+    LawComparison,
     Output,
     Param,
+    Setting,
+    Term,
     Variable,
+    as_term,
+    free,
     generative,
+    mentions,
+    occurrences,
+    ordered,
     touched,
 )
-from ...derive.kernel.syntax.terms import Divergence, LawComparison, as_term, free, mentions
-from ...derive.meaning.quantities import TRAIN, as_mean_loss, atoms
+from ...derive.meaning import TRAIN, as_mean_loss, atoms
 from .formulas import Formula, read_function
 
 

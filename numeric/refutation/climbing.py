@@ -11,13 +11,22 @@ from functools import reduce
 import numpy as np
 
 from ...derive import Fact, RandomSubset, World
-from ...derive.checking.labelled_arrays import Inexpressible, Table, combine, weighted
-from ...derive.checking.refuting import Counterexample, check_step
-from ...derive.kernel.algebra.conditions import pick
-from ...derive.kernel.syntax.dependence import joint_law
-from ...derive.kernel.syntax.nodes import Term, occurrences, ordered
-from ...derive.kernel.syntax.primitives import Prediction, Statistic, Weight
-from ...derive.kernel.syntax.symbols import EXAMPLE, Law, Param, Random, Sample
+from ...derive.checking import Counterexample, Inexpressible, Table, check_step, combine, weighted
+from ...derive.kernel import (
+    EXAMPLE,
+    Law,
+    Param,
+    Prediction,
+    Random,
+    Sample,
+    Statistic,
+    Term,
+    Weight,
+    joint_law,
+    occurrences,
+    ordered,
+    pick,
+)
 from ..problems.arguments import Array
 from . import scoring
 from .claims import Target

@@ -9,13 +9,8 @@ from fractions import Fraction
 import numpy as np
 
 from ...derive import Fact
-from ...derive.checking.refuting import Counterexample, check_step
-from ...derive.kernel.algebra.conditions import Condition, pick
-from ...derive.kernel.ledger import Premise
-from ...derive.kernel.syntax.dependence import joint_law
-from ...derive.kernel.syntax.nodes import Term
-from ...derive.kernel.syntax.symbols import Law, Param, Random
-from ...derive.kernel.syntax.terms import free
+from ...derive.checking import Counterexample, check_step
+from ...derive.kernel import Condition, Law, Param, Premise, Random, Term, free, joint_law, pick
 from .claims import Target, in_domain
 from .exact import Exact, ExactByType, Point
 from .instances import Instance, axes_of

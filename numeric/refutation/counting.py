@@ -15,21 +15,30 @@ import numpy as np
 import sympy
 
 from ...derive import HoldOut, Standard
-from ...derive.kernel.settings import Setting
-from ...derive.kernel.syntax.nodes import Term, contents, occurrences
-from ...derive.kernel.syntax.symbols import Conditional, DeclaredLaw, Hypothesis, Law, Param, Sample, Uniform, Variable
-from ...derive.kernel.syntax.terms import (
+from ...derive.kernel import (
     Alias,
     Call,
+    Conditional,
+    DeclaredLaw,
     Density,
     Divergence,
+    Hypothesis,
+    Law,
     LawComparison,
     LogRatio,
     Loss,
     Mean,
+    Param,
+    Sample,
+    Setting,
     Sup,
+    Term,
+    Uniform,
+    Variable,
     binders,
+    contents,
     free,
+    occurrences,
     subterms,
 )
 from ..compiler.backends import NUMPY

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...derive.kernel.syntax.nodes import Term, occurrences
-from ...derive.kernel.syntax.symbols import Hypothesis, Output
+from ...derive.kernel import Hypothesis, Output, Term, occurrences
 from ..problems.arguments import Array
 from . import scoring
 from .claims import Target

@@ -11,35 +11,37 @@ from functools import cached_property
 from typing import Any
 
 from ...derive import World
-from ...derive.checking.labelled_arrays import Table
-from ...derive.kernel.syntax.dependence import joint_law
-from ...derive.kernel.syntax.nodes import Term, ordered
-from ...derive.kernel.syntax.primitives import Growth, Prediction, Statistic, VCDimension
-from ...derive.kernel.syntax.symbols import (
+from ...derive.checking import Table
+from ...derive.kernel import (
     COIN,
     EXAMPLE,
+    Alias,
+    Call,
     Conditional,
     Coordinate,
+    Density,
+    Divergence,
+    Growth,
     Hypothesis,
     Index,
     Law,
-    Param,
-    Sample,
-    Uniform,
-    Variable,
-)
-from ...derive.kernel.syntax.terms import (
-    Alias,
-    Call,
-    Density,
-    Divergence,
     LawComparison,
     Loss,
     Mean,
+    Param,
     Pick,
+    Prediction,
+    Sample,
+    Statistic,
     Sup,
+    Term,
+    Uniform,
+    Variable,
+    VCDimension,
     free,
     free_under,
+    joint_law,
+    ordered,
 )
 from ..problems.samples import type_counts
 from . import precise

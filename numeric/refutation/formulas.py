@@ -14,13 +14,7 @@ import sympy
 from sympy import exp, log
 
 from ...derive import KL, E, HoldOut, P, RandomSubset, Standard, indicator, information, log_ratio, rademacher
-from ...derive.kernel.algebra.expectations import mean
-from ...derive.kernel.algebra.signs import domain_of
-from ...derive.kernel.settings import Setting
-from ...derive.kernel.syntax.dependence import joint_law
-from ...derive.kernel.syntax.nodes import Term, expect, occurrences
-from ...derive.kernel.syntax.symbols import Param, Sample
-from ...derive.kernel.syntax.terms import Density, Sup
+from ...derive.kernel import Density, Param, Sample, Setting, Sup, Term, domain_of, expect, joint_law, mean, occurrences
 from ..problems.arguments import Array
 
 FLAVOURS = ("average", "PAC-Bayes", "single-draw", "uniform")

@@ -9,9 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from ...derive.kernel.syntax.nodes import occurrences
-from ...derive.kernel.syntax.symbols import Conditional, DeclaredLaw, Domain, Hypothesis, Law, Param, Sample
-from ...derive.kernel.syntax.terms import mentions
+from ...derive.kernel import Conditional, DeclaredLaw, Domain, Hypothesis, Law, Param, Sample, mentions, occurrences
 from ..problems.arguments import Array
 from ..problems.samples import type_counts
 from ..problems.subgaussian import subgaussian_constant

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ...derive import World
-from ...derive.kernel.syntax.symbols import Law, Param, Variable
+from ...derive.kernel import Law, Param, Variable
 from ..problems.arguments import Array
 from ..problems.subgaussian import subgaussian_constant
 from .claims import Target

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any, NoReturn
 
 from ...derive import World, text
-from ...derive.kernel.syntax.symbols import Law
+from ...derive.kernel import Law
 
 REFUTED, NOT_FOUND, NOT_SEARCHED = "refuted", "no counterexample found", "not searched"
 Row = tuple[Fraction, ...]

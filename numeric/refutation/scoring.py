@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...derive.kernel.syntax.nodes import Term
+from ...derive.kernel import Term
 from ..problems.arguments import Array
 from .claims import Target
 

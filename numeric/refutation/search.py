@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from ...derive import Fact
-from ...derive.display.statement import inequality
-from ...derive.kernel.syntax.nodes import occurrences
-from ...derive.kernel.syntax.symbols import Noise
+from ...derive.display import inequality
+from ...derive.kernel import Noise, occurrences
 from ..bound import Bound
 from ..problems.arguments import whole
 from .claims import Claim, Target

@@ -10,11 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...derive import Fact, Refused
-from ...derive.display.cards import Card, Shown, described, of_fact
-from ...derive.kernel.ledger import choices
-from ...derive.kernel.syntax.nodes import Term, ordered
-from ...derive.kernel.syntax.symbols import Param
-from ...derive.kernel.syntax.terms import mentions
+from ...derive.display import Card, Shown, described, of_fact
+from ...derive.kernel import Param, Term, choices, mentions, ordered
 from ..compiler.backends import NUMPY, select
 from ..compiler.inputs import Input, refuse_unknown, require_aligned
 from ..compiler.lists import Axis

@@ -13,9 +13,8 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from ...derive.kernel.syntax.symbols import Param
-from ...derive.kernel.syntax.terms import mentions
-from ...derive.meaning.scope import fixed
+from ...derive.kernel import Param, mentions
+from ...derive.meaning import fixed
 from ..compiler.backends import NUMPY
 from ..compiler.inputs import Input
 from ..functions.kl_solver import Array

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from ....derive import Fact, Refused, log_ratio, text
-from ....derive.kernel.syntax.symbols import Hypothesis
-from ....derive.kernel.syntax.terms import Divergence
+from ....derive.kernel import Divergence, Hypothesis
 from ..admission import Certified, divergence_from
 
 

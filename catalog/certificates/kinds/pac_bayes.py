@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ....derive import E, Fact, Refused, text, uniform
-from ....derive.kernel.syntax.nodes import Term
-from ....derive.kernel.syntax.symbols import Batch, DeclaredLaw
-from ....derive.kernel.syntax.terms import Divergence
-from ....derive.meaning.quantities import RISK, as_mean_loss
+from ....derive.kernel import Batch, DeclaredLaw, Divergence, Term
+from ....derive.meaning import RISK, as_mean_loss
 from ..admission import Certified, divergence_from
 from ..monte_carlo import draw_spread
 

@@ -24,11 +24,8 @@ from ....derive import (
     replay,
     uniform,
 )
-from ....derive.kernel.settings import Setting
-from ....derive.kernel.syntax.nodes import Term
-from ....derive.kernel.syntax.symbols import Batch, DeclaredLaw
-from ....derive.kernel.syntax.terms import Alias
-from ....derive.meaning.quantities import atoms
+from ....derive.kernel import Alias, Batch, DeclaredLaw, Setting, Term
+from ....derive.meaning import atoms
 from ...families.pac_bayes_recursive import pac_bayes_recursive
 from .pac_bayes import PosteriorBound
 

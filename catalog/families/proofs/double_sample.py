@@ -25,8 +25,7 @@ from ....derive import (
     tensorize,
     uniform,
 )
-from ....derive.kernel.syntax.nodes import Term
-from ....derive.kernel.syntax.terms import Loss, Pick
+from ....derive.kernel import Loss, Pick, Term
 from ..classical import with_half_delta
 
 Pair = tuple[Term, Term]  # a term at Z_i, and the same term at Z′_i

@@ -30,11 +30,8 @@ from ....derive import (
     to_pac_bayes,
     to_single_draw,
 )
-from ....derive.kernel.settings import Setting
-from ....derive.kernel.syntax.nodes import Term
-from ....derive.kernel.syntax.symbols import Law
-from ....derive.kernel.syntax.terms import Distribution
-from ....derive.tactics.flavours import exponent
+from ....derive.kernel import Distribution, Law, Setting, Term
+from ....derive.tactics import exponent
 from ..inequalities import evaluation_sample, linear_moment
 
 
