@@ -35,7 +35,7 @@ from .kernel.syntax.terms import (
     Call,
     Density,
     Distribution,
-    Divergence,
+    KullbackLeibler,
     LogRatio,
     Loss,
     Sup,
@@ -84,7 +84,7 @@ def sup(term: Term, h: Hypothesis | Output | Sample) -> Term:
 
 def KL(p: Distribution, q: Distribution) -> Term:
     """The divergence KL(p‖q), in nats."""
-    return normal(Divergence(p, q))
+    return normal(KullbackLeibler(p, q))
 
 
 def log_ratio(p: Distribution, q: Distribution) -> Term:

@@ -129,6 +129,7 @@ MOVED = {
 RENAMED = {
     ("derive.kernel.symbols", "Gaussian"): "StandardNormal",
     ("derive.kernel.symbols", "Kernel"): "DeclaredLaw",
+    ("derive.kernel.terms", "Divergence"): "KullbackLeibler",
 }
 
 

@@ -19,8 +19,8 @@ from ...derive.kernel import (
     LISTED,
     LOSS,
     DeclaredLaw,
-    Divergence,
     Event,
+    KullbackLeibler,
     Law,
     Param,
     Sample,
@@ -109,7 +109,7 @@ class Certified:
         return fact.setting
 
     @classmethod
-    def divergence_in(cls, fact: Fact) -> Divergence | None:
+    def divergence_in(cls, fact: Fact) -> KullbackLeibler | None:
         """The one KL term that the fact may use or assume to be finite."""
         raise NotImplementedError
 
@@ -177,13 +177,18 @@ def _require_nothing_else_assumed(fact: Fact) -> None:
         raise Refused(f"the bound rests on the assumption {unmet[0].kind!r}{about}, which a certificate cannot meet")
 
 
-def divergence_from(posterior: Law, fact: Fact, setting: Setting) -> Divergence | None:
+def divergence_from(posterior: Law, fact: Fact, setting: Setting) -> KullbackLeibler | None:
     """The fact's one divergence, which must lead from the posterior to a prior that may see all the prior's data."""
     if not fact.finite:
         return None
     divergence, *others = fact.finite
     prior = divergence.q
-    if others or divergence.p != posterior or not isinstance(prior, DeclaredLaw):
+    if (
+        others
+        or not isinstance(divergence, KullbackLeibler)
+        or divergence.p != posterior
+        or not isinstance(prior, DeclaredLaw)
+    ):
         listed = " and ".join(map(text, fact.finite))
         raise Refused(f"a certificate measures one KL, from the posterior to a declared prior, not {listed}")
     if not set(setting.side_data) <= set(prior.given):

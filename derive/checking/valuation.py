@@ -22,6 +22,7 @@ from ..kernel.syntax.terms import (
     Call,
     Density,
     Divergence,
+    KullbackLeibler,
     LawComparison,
     Loss,
     Mean,
@@ -108,6 +109,16 @@ FUNCTIONS: dict[Any, Callable[..., Any]] = {
 }
 
 
+def _f_divergence(divergence: Divergence, p: Table, q: Table) -> Table:
+    ratio = sympy.Symbol("ratio", positive=True)
+    f, at_zero = sympy.lambdify(ratio, divergence.f(ratio)), float(sympy.limit(divergence.f(ratio), ratio, 0))
+
+    def summand(a: Any, b: Any) -> Any:
+        return np.where(b > 0, b * np.where(a > 0, f(a / b), at_zero), np.where(a > 0, np.inf, 0.0))
+
+    return combine(summand, p, q).reduce(np.sum, {divergence.p.out})
+
+
 class Valuation:
     """A coordinate has an axis of its own until its sample or its index is bound, which ties it to the sample."""
 
@@ -158,6 +169,8 @@ class Valuation:
             return extent(term, world)
         if isinstance(term, Density):
             return combine(lambda a, b: np.where(a > 0, a / b, 0.0), world.law(term.p), world.law(term.q))
+        if isinstance(term, Divergence) and not isinstance(term, KullbackLeibler):
+            return _f_divergence(term, world.law(term.p), world.law(term.q))
         if isinstance(term, LawComparison):
             p = world.law(term.p)
             ratio = combine(lambda a, b: np.where(a > 0, np.log(a / b), 0.0), p, world.law(term.q))

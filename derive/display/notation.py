@@ -96,7 +96,7 @@ GLYPHS = {
     "mean": ("mean_{}[{}]", r"\operatorname{{mean}}_{{{}}}\left[{}\right]"),
     "batch": ("batch({})", r"\operatorname{{batch}}({})"),
     "sup": ("sup_{}[{}]", r"\sup_{{{}}}\left[{}\right]"),
-    "KL": ("KL({}‖{})", r"\operatorname{{KL}}\left({} \,\|\, {}\right)"),
+    "divergence": ("{}({}‖{})", r"{}\left({} \,\|\, {}\right)"),
     "density": ("ln(d{}/d{})", r"\ln\frac{{d{}}}{{d{}}}"),
     "ratio": ("(d{}/d{})", r"\frac{{d{}}}{{d{}}}"),
     "guard": ("1[{} ≤ 0]", r"\mathbf{{1}}\left[{} \le 0\right]"),
@@ -260,8 +260,10 @@ class Notation:
             return self._mean(node)
         if isinstance(node, Sup):
             return self.glyph("sup", self(node.variable), self(node.body))
-        if isinstance(node, Divergence | LogRatio):
-            return self.glyph("KL" if isinstance(node, Divergence) else "density", *map(self.short_law, node.parts))
+        if isinstance(node, Divergence):
+            return self.glyph("divergence", self._operator(node.symbol), *map(self.short_law, node.parts))
+        if isinstance(node, LogRatio):
+            return self.glyph("density", *map(self.short_law, node.parts))
         if isinstance(node, Density):
             return self.glyph("ratio", *map(self.short_law, node.parts))
         if isinstance(node, Alias):
@@ -270,9 +272,16 @@ class Notation:
             return self._primitive(node)
         if isinstance(node, Call) and node.function == "step":
             return self.glyph("indicator", self._positive(node.arguments[0], strict=True))
+        if isinstance(node, Call) and node.function not in GLYPHS:
+            return self.glyph("apply", self._operator(node.function), ", ".join(map(self, node.arguments)))
         if isinstance(node, Call):
             return self.glyph(node.function, *map(self, node.arguments))
         return self.glyph("hole")
+
+    def _operator(self, name: str) -> str:
+        if not self.is_latex:
+            return name
+        return rf"\operatorname{{{name}}}" if name.isascii() and name.isalpha() else in_formula(name)
 
     def _primitive(self, node: Primitive) -> str:
         if isinstance(node, Value):

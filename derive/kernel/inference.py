@@ -20,7 +20,7 @@ from .step import Step
 from .syntax.nodes import Refused, Term, contents, expect, hints, key, occurrences, ordered
 from .syntax.primitives import Statistic
 from .syntax.symbols import DeclaredLaw, Named, Param, lettered
-from .syntax.terms import HOLE, Alias, Divergence, LawComparison, as_term, mentions
+from .syntax.terms import HOLE, Alias, Divergence, KullbackLeibler, LawComparison, as_term, mentions
 from .theorem import Theorem
 
 Sides = tuple[Term, Term]
@@ -169,7 +169,8 @@ def _without_hole(term: Term) -> Term:
 
 def _divergences(thing: object) -> set[Divergence]:
     """Taken before any simplification: KL - KL is 0 only if KL is finite."""
-    return {Divergence(node.p, node.q) for node in occurrences(thing, LawComparison) if node.p != node.q}
+    compared = (node for node in occurrences(thing, LawComparison) if node.p != node.q)
+    return {node if isinstance(node, Divergence) else KullbackLeibler(node.p, node.q) for node in compared}
 
 
 def _setting_of(things: object) -> Setting | None:

@@ -33,13 +33,17 @@ _CONSTRUCTORS: dict[str, type] = {
         *(Standard, HoldOut, RandomSubset, Declared),
         *(symbols.Domain, symbols.Param, symbols.Index, symbols.Hypothesis, symbols.Output, symbols.Sample),
         *(symbols.Coordinate, symbols.Conditional, symbols.DeclaredLaw, symbols.Uniform, symbols.Batch),
-        *(terms.Loss, terms.Pick, terms.Mean, terms.Sup, terms.Divergence, terms.LogRatio, terms.Call, terms.Hole),
+        *(terms.Loss, terms.Pick, terms.Mean, terms.Sup, terms.LogRatio, terms.Call, terms.Hole),
         *(symbols.ClassOf, symbols.Noise, symbols.StandardNormal, terms.Density, terms.Alias),
         *(primitives.Statistic, primitives.Prediction, primitives.Value, primitives.Weight),
         *(primitives.Growth, primitives.VCDimension, primitives.Sensitivity, primitives.Information),
         *(sympy.Add, sympy.Mul, sympy.Pow, sympy.exp, sympy.log, sympy.Abs),
     )
 }
+
+
+def _constructor(name: str) -> type | None:
+    return _CONSTRUCTORS.get(name) or terms.DIVERGENCES.get(name)
 
 
 def record(fact: Theorem) -> dict[str, Any]:
@@ -72,7 +76,7 @@ def record(fact: Theorem) -> dict[str, Any]:
 def _describe(thing: Any, encode: Callable[[Any], Any]) -> list[Any]:
     if isinstance(thing, sympy.Expr) and not isinstance(thing, Node) and not thing.args:
         return ["number", str(thing) if thing.is_Rational else next(k for k, v in _CONSTANTS.items() if v == thing)]
-    if _CONSTRUCTORS.get(stored_name(type(thing))) is not type(thing):
+    if _constructor(stored_name(type(thing))) is not type(thing):
         raise Refused(f"a {type(thing).__name__} cannot be stored; build a setting with declare_setting")
     return [stored_name(type(thing)), *map(encode, children(thing))]
 
@@ -150,9 +154,9 @@ def _construct(kind: str, arguments: tuple[Any, ...]) -> Any:
         if not (match := re.fullmatch(r"(-?[0-9]{1,400})(?:/([1-9][0-9]{0,400}))?", digits)):
             raise Refused(f"{digits!r} is not a ratio of integers")
         return sympy.Rational(int(match[1]), int(match[2] or 1))
-    if kind not in _CONSTRUCTORS:
+    if (constructor := _constructor(kind)) is None:
         raise Refused(f"there is no kind of term {kind!r}")
-    if issubclass(constructor := _CONSTRUCTORS[kind], sympy.Expr) and not issubclass(constructor, Node):
+    if issubclass(constructor, sympy.Expr) and not issubclass(constructor, Node):
         arguments = tuple(map(terms.as_term, arguments))  # sympy would parse a string, and that runs code
         if constructor is sympy.Pow and arguments[1].is_Rational and abs(arguments[1]) > LARGEST_POWER:
             raise Refused(f"its exponent is above {LARGEST_POWER}")

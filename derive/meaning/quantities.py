@@ -31,6 +31,7 @@ from ..kernel.syntax.terms import (
     Alias,
     Call,
     Divergence,
+    KullbackLeibler,
     LogRatio,
     Loss,
     Mean,
@@ -85,7 +86,9 @@ def is_true_mean(laws: tuple[Law, ...], variables: frozenset[Variable]) -> bool:
 
 def as_information(term: Term) -> tuple[Random, Random, tuple[Random, ...]] | None:
     """(a, b, given) if the term is I(a; b | given)."""
-    if not (isinstance(term, Mean) and isinstance(term.body, Divergence) and is_true_mean(term.laws, free(term.body))):
+    if not (isinstance(term, Mean) and isinstance(term.body, KullbackLeibler)):
+        return None
+    if not is_true_mean(term.laws, free(term.body)):
         return None
     p, q = term.body.p, term.body.q
     if not (isinstance(p, Conditional) and isinstance(q, Conditional) and set(q.given) < set(p.given)):
@@ -120,8 +123,8 @@ def input_name(term: Term) -> str | None:
         return "mi_list" if not is_closed(term) else "cmi" if found[2] else "mi"
     if as_rademacher(term):
         return "rademacher"
-    if isinstance(term, Divergence) or (isinstance(term, Mean) and isinstance(term.body, Divergence)):
-        return "kl"
+    if isinstance(divergence := term.body if isinstance(term, Mean) else term, Divergence):
+        return divergence.input_name
     return "info_density" if isinstance(term, LogRatio) else None
 
 

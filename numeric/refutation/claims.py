@@ -15,9 +15,9 @@ from ...derive import Fact, text
 from ...derive.kernel import (
     Condition,
     DeclaredLaw,
-    Divergence,
     Hypothesis,
     Index,
+    KullbackLeibler,
     Law,
     LawComparison,
     Output,
@@ -104,7 +104,7 @@ class Target:
         # A user's lemma is no excuse: it is said to hold in every problem.
         self.premises = tuple(p for p in claim.premises if not p.lemma) if isinstance(claim, Fact) else ()
         compared = occurrences((self.lhs, *self.right), LawComparison)
-        self.finite = claim.finite if isinstance(claim, Fact) else ordered(Divergence(c.p, c.q) for c in compared)
+        self.finite = claim.finite if isinstance(claim, Fact) else ordered(KullbackLeibler(c.p, c.q) for c in compared)
         self.parts = (self.lhs, *self.right, self.delta, self.conditions, self.finite, self.premises)
         described = self.setting.symbols if self.setting else ()
         self.params = tuple(sorted(occurrences((self.parts, described), Param), key=lambda p: p.label))

@@ -21,8 +21,8 @@ from ...derive.kernel import (
     Conditional,
     DeclaredLaw,
     Density,
-    Divergence,
     Hypothesis,
+    KullbackLeibler,
     Law,
     LawComparison,
     LogRatio,
@@ -106,7 +106,7 @@ def _is_known(node: Term, s: Setting) -> bool:
         return node.function in _FUNCTIONS and node.function in precise.FUNCTIONS
     if isinstance(node, Sup):
         return node.variable != s.Z or s.Z.i not in free(node.body)
-    return isinstance(node, Param | Loss | Mean | Alias | Divergence | LogRatio | Density)
+    return isinstance(node, Param | Loss | Mean | Alias | KullbackLeibler | LogRatio | Density)
 
 
 def is_pointwise(kernel: Law, term: Term) -> bool:

@@ -20,10 +20,10 @@ from ...derive.kernel import (
     Conditional,
     Coordinate,
     Density,
-    Divergence,
     Growth,
     Hypothesis,
     Index,
+    KullbackLeibler,
     Law,
     LawComparison,
     Loss,
@@ -130,7 +130,7 @@ class Exact:
             p, q = self.masses(term.p, point), self.masses(term.q, point)
             if not p.keys() <= q.keys():
                 raise Undefined
-            if isinstance(term, Divergence):
+            if isinstance(term, KullbackLeibler):
                 return total(number(p[x]) * precise.log(number(p[x] / q[x])) for x in p)
             x = self.read(term.p.out, point)
             if x not in p:

@@ -17,7 +17,7 @@ from genbounds.derive.kernel.algebra.conditions import defined
 from genbounds.derive.kernel.algebra.normal_form import normal
 from genbounds.derive.kernel.algebra.signs import signs, span
 from genbounds.derive.kernel.syntax.nodes import occurrences
-from genbounds.derive.kernel.syntax.terms import Call, Divergence, LawComparison, LogRatio, Mean, Sup, as_term
+from genbounds.derive.kernel.syntax.terms import Call, KullbackLeibler, LawComparison, LogRatio, Mean, Sup, as_term
 from genbounds.derive.meaning.short_form import expand, tidy
 
 seeded = settings(max_examples=120, derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
@@ -59,7 +59,7 @@ def leaves_of(s):
     numbers = [sympy.Rational(x) for x in ("0", "1", "2", "-1", "1/2", "-3/2")]
     parameters = [s.n, s.probability(), s.param("λ"), s.param("x", low=None), s.param("y", low=-1, high=2)]
     losses = [s.loss, s.train_loss, s.risk, s.gap, s.gap_of(s.hypothesis())]
-    measures = [Divergence(s.posterior(), s.prior()), LogRatio(s.learner, s.marginal), d.information(s.W, s.Z.i)]
+    measures = [KullbackLeibler(s.posterior(), s.prior()), LogRatio(s.learner, s.marginal), d.information(s.W, s.Z.i)]
     return [*losses, *parameters, *measures, *numbers]
 
 
@@ -91,7 +91,7 @@ def world_of(s, seed):
 def cases(draw):
     s = draw(st.sampled_from(SETTINGS))
     term, world = term_of(draw, s, 3), world_of(s, draw(st.integers(0, 11)))
-    divergences = [world(Divergence(node.p, node.q)).values for node in occurrences(term, LawComparison)]
+    divergences = [world(KullbackLeibler(node.p, node.q)).values for node in occurrences(term, LawComparison)]
     if not all(np.all(abs(values) < 1e6) for values in (*divergences, world(term).values)):
         reject()
     return term, world

@@ -45,7 +45,7 @@ from genbounds.derive.kernel.algebra.normal_form import normal
 from genbounds.derive.kernel.algebra.signs import signs
 from genbounds.derive.kernel.lemmas import measures
 from genbounds.derive.kernel.rules import structural as rules
-from genbounds.derive.kernel.syntax.terms import HOLE, Divergence, Mean, free
+from genbounds.derive.kernel.syntax.terms import HOLE, KullbackLeibler, Mean, free
 from genbounds.derive.meaning.scope import flavour
 
 s = Standard()
@@ -183,7 +183,7 @@ class TestTraps:
         world = World(s, loss=np.eye(2), values={s.n: 1, rho: np.eye(2), Q: [1, 0]})
         fact = pac_bayes_subgaussian_fixed()
         assert np.isposinf(world(fact.rhs).values).tolist() == [False, True]
-        assert fact.finite == (Divergence(rho, Q),)
+        assert fact.finite == (KullbackLeibler(rho, Q),)
         assert not check_step(fact, world)
 
     def test_same_names(self):

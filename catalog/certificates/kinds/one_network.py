@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ....derive import Fact, Refused, log_ratio, text
-from ....derive.kernel import Divergence, Hypothesis
+from ....derive.kernel import Hypothesis, KullbackLeibler
 from ..admission import Certified, divergence_from
 
 
@@ -22,7 +22,7 @@ class SingleDrawBound(Certified):
         super().__init__(fact, zero_one, {setting.train_loss: "train_loss", **density})
 
     @classmethod
-    def divergence_in(cls, fact: Fact) -> Divergence | None:
+    def divergence_in(cls, fact: Fact) -> KullbackLeibler | None:
         setting = cls.setting_of(fact)
         return divergence_from(setting.learner, fact, setting)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ....derive import E, Fact, Refused, text, uniform
-from ....derive.kernel import Batch, DeclaredLaw, Divergence, Term
+from ....derive.kernel import Batch, DeclaredLaw, KullbackLeibler, Term
 from ....derive.meaning import RISK, as_mean_loss
 from ..admission import Certified, divergence_from
 from ..monte_carlo import draw_spread
@@ -39,7 +39,7 @@ class PosteriorBound(Certified):
         return law
 
     @classmethod
-    def divergence_in(cls, fact: Fact) -> Divergence | None:
+    def divergence_in(cls, fact: Fact) -> KullbackLeibler | None:
         return divergence_from(cls.posterior_of(fact), fact, cls.setting_of(fact))
 
     @classmethod

@@ -21,7 +21,7 @@ from ..syntax.symbols import (
     generative,
 )
 from ..syntax.symbols import touched as wholes
-from ..syntax.terms import Divergence, LogRatio, Mean, depends, free, free_under, specialise
+from ..syntax.terms import KullbackLeibler, LogRatio, Mean, depends, free, free_under, specialise
 
 Chain = tuple[Law, ...]
 
@@ -35,7 +35,7 @@ def simplify_chain(laws: Chain, body: Term) -> Term:
     if isinstance(body, LogRatio) and body.p in laws:  # the definition of the divergence
         outer, _, inner = sink(laws, laws.index(body.p))
         if not inner:
-            return mean(outer, Divergence(body.p, body.q))
+            return mean(outer, KullbackLeibler(body.p, body.q))
     for position, law in enumerate(laws):
         if (explicit := _make_explicit(law, mean(laws[position + 1 :], body))) is not None:
             return mean(laws[:position], explicit)

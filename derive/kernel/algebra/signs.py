@@ -153,7 +153,7 @@ def _parametrised(generator: Term, domain: Domain) -> Term:
 @lru_cache(CACHE_SIZE, typed=True)
 def domain_of(term: Term) -> Domain:
     """Where a generator lies. Its ends are closed terms, or infinite."""
-    if isinstance(term, Param | Primitive):
+    if isinstance(term, Param | Primitive | Divergence):
         declared: Domain = term.domain
         return declared
     if isinstance(term, Alias):
@@ -167,7 +167,7 @@ def domain_of(term: Term) -> Domain:
     if isinstance(term, Loss):
         setting: SettingBase = term.example.sample.setting
         return setting.loss_domain
-    if isinstance(term, Divergence | Density | sympy.Abs):
+    if isinstance(term, Density | sympy.Abs):
         return NONNEGATIVE
     if isinstance(term, Mean | Sup):
         inside = _range(term.body)

@@ -20,7 +20,7 @@ from ..syntax.terms import (
     Call,
     Density,
     Distribution,
-    Divergence,
+    KullbackLeibler,
     LogRatio,
     Loss,
     Mean,
@@ -35,7 +35,7 @@ from ..syntax.terms import (
 @rule("Donsker–Varadhan", extended=("f",))
 def donsker_varadhan(step: Step, f: Term, p: Distribution, q: Distribution) -> Sides:
     """E_p f ≤ KL(p‖q) + log E_q exp(f)."""
-    return Mean((p,), f), Divergence(p, q) + log(Mean((q,), exp(f)))
+    return Mean((p,), f), KullbackLeibler(p, q) + log(Mean((q,), exp(f)))
 
 
 @rule("change of measure", extended=("g",))
@@ -105,13 +105,13 @@ def supremum(step: Step, f: Term, h: Hypothesis | Output | Sample) -> Sides:
 def event_kl(step: Step, f: Term, p: Distribution, q: Distribution) -> Sides:
     """kl(E_p f, E_q f) ≤ KL(p‖q), for f in [0, 1], such as the indicator of an event."""
     step.needs(within(f, UNIT, "event_kl"))
-    return Call("kl", Mean((p,), f), Mean((q,), f)), Divergence(p, q)
+    return Call("kl", Mean((p,), f), Mean((q,), f)), KullbackLeibler(p, q)
 
 
 def mutual_information(a: Random, b: Random, given: tuple[Random, ...] = ()) -> Term:
     """I(a; b | given). It is symmetric, so it is always written with the law of the later variable."""
     b, a = sorted((a, b), key=lambda v: (len(v.lineage), key(v)))
-    divergence = Divergence(Conditional(a, (b, *given)), Conditional(a, given))
+    divergence = KullbackLeibler(Conditional(a, (b, *given)), Conditional(a, given))
     return mean(joint_law(free(divergence)), divergence)
 
 

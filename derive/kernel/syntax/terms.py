@@ -5,17 +5,18 @@ from __future__ import annotations
 from fractions import Fraction
 from functools import lru_cache, reduce
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ClassVar
 
 import sympy
 
 from .functions import FUNCTIONS
-from .nodes import CACHE_SIZE, Node, Refused, Term, contents, expect, key, rebuild
+from .nodes import CACHE_SIZE, Node, Refused, Term, contents, expect, key, rebuild, stored_name
 from .printing import show
 from .symbols import (
     COIN,
     EXAMPLE,
     HYPOTHESIS,
+    NONNEGATIVE,
     Conditional,
     Coordinate,
     DeclaredLaw,
@@ -139,7 +140,7 @@ class Sup(Node):
 
 
 class LawComparison(Node):
-    """A number that compares two laws of one variable. Using it assumes KL(p‖q) < ∞."""
+    """A number that compares two laws of one variable. A density or its log assumes KL(p‖q) < ∞."""
 
     def __new__(cls, p: Distribution, q: Distribution) -> LawComparison:
         expect(p, Distribution, "p")
@@ -153,7 +154,34 @@ class LawComparison(Node):
 
 
 class Divergence(LawComparison):
-    """KL(p‖q). It is nonnegative, and may be 0."""
+    """The f-divergence E_q f(dp/dq), for a convex f with f(1) = 0. Using it assumes that it is finite, and p ≪ q.
+
+    A subclass is the whole definition of a divergence: the printer, the compiler, replay and the finite worlds read it.
+    """
+
+    symbol: ClassVar[str]  # as it prints
+    input_name: ClassVar[str]  # under which an evaluator asks for its value
+    domain: ClassVar[Domain] = NONNEGATIVE
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        DIVERGENCES[stored_name(cls)] = cls
+
+    @staticmethod
+    def f(ratio: Term) -> Term:
+        raise NotImplementedError
+
+
+DIVERGENCES: dict[str, type[Divergence]] = {}
+
+
+class KullbackLeibler(Divergence):
+    stored_as = "Divergence"
+    symbol, input_name = "KL", "kl"
+
+    @staticmethod
+    def f(ratio: Term) -> Term:
+        return ratio * sympy.log(ratio)
 
 
 class LogRatio(LawComparison):
