@@ -17,6 +17,8 @@ from ..derive.meaning import flavour, status
 from ..numeric import Bound
 from . import families
 
+__all__ = ["NamedBound"]
+
 Derivation = Callable[[], Fact]
 _STATUSES = {
     "derived": "derived from the trusted lemmas",

@@ -10,12 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ..catalog.comparison.evaluation import Evaluation
-from ..catalog.comparison.profiles import is_interpolating
+from ..catalog.comparison import Evaluation, is_interpolating
 from ..catalog.registry import NamedBound
 from ..derive import text
-from ..numeric.compiler.backends import NUMPY
-from ..numeric.compiler.inputs import Input, number, suggestion
+from ..numeric.compiler import NUMPY, Input, number, suggestion
 from ..numeric.files import require_writable, write_bytes
 from .console import print_file, say
 from .formats import as_json_text, read_value

@@ -10,7 +10,7 @@ import numpy as np
 from typer import Argument, Option
 
 from .. import catalog
-from ..catalog.comparison.evaluation import Evaluation
+from ..catalog.comparison import Evaluation
 from ..catalog.registry import NamedBound
 from ..derive import text
 from ..derive.display import assumptions, inequality, labelled_steps

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from .. import catalog
-from ..catalog.comparison.evaluation import Evaluation
+from ..catalog.comparison import Evaluation
 from ..numeric.tuning import solving
 from .bounds import Id, print_evaluation
 from .formats import Assignments, JsonFlag, print_json, read_assignments, read_value

@@ -148,7 +148,7 @@ def _labels(table: Table, column: int, positive: list[str], features: int) -> li
 
 
 def _search_table(certificate: Certificate, validation: CrossValidation | None) -> str:
-    from ..catalog.certificates.record import rounded_up
+    from ..catalog.certificates import rounded_up
 
     lines = [
         [

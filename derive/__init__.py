@@ -49,6 +49,7 @@ from .lemmas import (
     radon_nikodym,
     refined_pinsker,
     replace_one,
+    sampled_loss_bound,
     sauer,
     square_moment,
     suppose,
@@ -205,6 +206,7 @@ __all__ = [  # noqa: RUF022 (grouped by subject)
     "chernoff_kl",
     "mcdiarmid",
     "monte_carlo",
+    "sampled_loss_bound",
     # Storing and checking
     "record",
     "replay",

@@ -6,6 +6,8 @@ from collections.abc import Hashable
 from numbers import Integral
 from typing import Any, TypeAlias
 
+__all__ = ["Names", "column_names", "column_order"]
+
 Names: TypeAlias = tuple[Hashable, ...]
 
 

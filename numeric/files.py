@@ -11,6 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+__all__ = ["as_json", "read_json", "require_writable", "write_bytes", "write_json"]
+
 LARGEST_FILE = 16 * 2**20
 
 

@@ -9,10 +9,7 @@ from functools import cached_property
 from typing import Any
 
 from ..catalog import get
-from ..catalog.certificates.admission import Charge
-from ..catalog.certificates.budget import equal_share
-from ..catalog.certificates.contradiction import contradiction
-from ..catalog.certificates.record import Detail, confidence, rounded_up
+from ..catalog.certificates import Charge, Detail, confidence, contradiction, equal_share, rounded_up
 from ..derive import Fact
 from ..derive.display import Card, Shown, inequality, of_certificate
 from ..numeric.files import write_json

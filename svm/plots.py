@@ -6,7 +6,7 @@ import io
 import os
 from pathlib import Path
 
-from ..catalog.certificates.record import rounded_up
+from ..catalog.certificates import rounded_up
 from ..numeric.files import require_writable, write_bytes
 from .certificate import Certificate
 from .selection import CrossValidation

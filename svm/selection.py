@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..catalog.certificates.record import Detail
+from ..catalog.certificates import Detail
 from ..numeric.columns import column_names
 from .arguments import Data, Floats, grid, integer, matrix, pair, positive, signs, two_classes
 from .certificate import Candidate, Certificate, assuming

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..catalog.certificates.contradiction import warn_if_contradicted
+from ..catalog.certificates import warn_if_contradicted
 from .arguments import Data, pair, signs
 from .certificate import Certificate
 from .machine import Predictor

@@ -8,8 +8,7 @@ from dataclasses import fields
 from typing import Any
 
 from .. import catalog
-from ..catalog.certificates.record import Detail
-from ..catalog.certificates.verification import TOLERANCE, Verdict
+from ..catalog.certificates import TOLERANCE, Detail, Verdict
 from ..derive import Refused
 from ..numeric.files import read_json
 from .arguments import integer, positive

@@ -33,7 +33,7 @@ from ...derive.kernel import (
 )
 from ...derive.meaning import atoms, flavour
 from ...numeric import Bound
-from ...numeric.functions.enclosures import float_above
+from ...numeric.functions import float_above
 from .measurements import join, values_of
 from .second_check import require_no_counterexample
 

@@ -18,14 +18,15 @@ from ...derive import (
     log,
     maximum,
     minimum,
+    monte_carlo,
     named,
+    sampled_loss_bound,
     tangent,
     tensorize,
     unexpected,
     uniform,
 )
 from ...derive.kernel import Batch, DeclaredLaw, Param, Sample, Term, generative, setting_of
-from ...derive.lemmas import monte_carlo, sampled_loss_bound
 from ...numeric import Bound
 
 BETTING = ("bet", "centre", "draw_spread")

@@ -1,5 +1,7 @@
 """Which entries apply to a user's numbers, and how they rank."""
 
+from .evaluation import Evaluation
+from .profiles import is_interpolating
 from .result import Comparison, Group
 
-__all__ = ["Comparison", "Group"]
+__all__ = ["Comparison", "Evaluation", "Group", "is_interpolating"]

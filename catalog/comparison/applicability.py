@@ -16,8 +16,7 @@ from typing import Any
 import numpy as np
 
 from ...derive.kernel import COUNT, LOSSES, NONNEGATIVE, PROBABILITY, REAL, UNIT, Domain
-from ...numeric.compiler.backends import NUMPY
-from ...numeric.compiler.inputs import Input, suggestion
+from ...numeric.compiler import NUMPY, Input, suggestion
 from ..registry import get, ids, require_id
 from .index import INDEX
 from .profiles import AMBIGUOUS, Profile, profile

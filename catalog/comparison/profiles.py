@@ -11,7 +11,7 @@ from ...derive import HoldOut, RandomSubset, text
 from ...derive.kernel import DeclaredLaw, Hypothesis, Param, Statistic, Term, mentions
 from ...derive.meaning import RISK, TRAIN, as_mean_loss, covers_every_split, fixed, input_name, is_guard
 from ...numeric import Bound
-from ...numeric.tuning.grid import Grid
+from ...numeric.tuning import Grid
 from ..registry import NamedBound
 
 # Entries give these names to different things. Other names change only with the setting and the flavour.

@@ -7,8 +7,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ...derive.kernel import REAL, expect
-from ...numeric.compiler.backends import NUMPY
-from ...numeric.compiler.inputs import Input, number, require_aligned
+from ...numeric.compiler import NUMPY, Input, number, require_aligned
 from ..registry import get
 from .applicability import DEFAULT_DELTA, OF_UNIT_LOSS, TEST_LOSSES, Lack, Situation, profiles, require_single, share
 from .evaluation import Evaluation

@@ -11,10 +11,9 @@ import numpy as np
 from ...derive import E, Fact, HoldOut, P, algebra, cite, maximum, minimum
 from ...derive.kernel import COUNT, NONNEGATIVE, PROBABILITY, UNIT
 from ...numeric import Bound
-from ...numeric.compiler.backends import Backend, select
-from ...numeric.compiler.inputs import Input
-from ...numeric.functions.kl_solver import Array
-from ...numeric.tuning.minimise import Point
+from ...numeric.compiler import Backend, Input, select
+from ...numeric.functions import Array
+from ...numeric.tuning import Point
 from ..registry import NamedBound, entry
 from .pac_bayes import pac_bayes_kl
 from .pac_bayes_variance import kl_end

@@ -14,10 +14,9 @@ from ...derive import RandomSubset, text
 from ...derive.kernel import Param
 from ...derive.meaning import flavour
 from ...numeric import Bound, FiniteProblem
-from ...numeric.compiler.backends import NUMPY
-from ...numeric.compiler.inputs import refuse_unknown
-from ...numeric.functions.kl_solver import Array
-from ...numeric.tuning.grid import Grid
+from ...numeric.compiler import NUMPY, refuse_unknown
+from ...numeric.functions import Array
+from ...numeric.tuning import Grid
 from ..comparison.applicability import DEFAULT_DELTA, OF_UNIT_LOSS
 from ..comparison.profiles import has_fixed_hypothesis, is_interpolating, unguarded
 from ..registry import NamedBound, get

@@ -16,9 +16,8 @@ import numpy as np
 
 from ...derive import text
 from ...numeric import FiniteProblem
-from ...numeric.compiler.backends import NUMPY
-from ...numeric.compiler.inputs import suggestion
-from ...numeric.functions.kl_solver import Array
+from ...numeric.compiler import NUMPY, suggestion
+from ...numeric.functions import Array
 from ..comparison.profiles import canonical, is_interpolating, unguarded
 from .curves import Bounds, Curve, read_curves
 

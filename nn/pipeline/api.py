@@ -9,8 +9,7 @@ import torch
 from torch.nn import Module
 
 from ...catalog import Certificate
-from ...catalog.certificates.contradiction import warn_if_contradicted
-from ...catalog.certificates.plan import AnyBound, Plan, make_plan, plans_in
+from ...catalog.certificates import AnyBound, Plan, make_plan, plans_in, warn_if_contradicted
 from ...derive import Refused
 from ..arguments import fraction, integer
 from ..data.examples import Data

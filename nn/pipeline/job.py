@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 
-from ...catalog.certificates.record import Detail
+from ...catalog.certificates import Detail
 from ..data.examples import Data, Examples, Split, read, with_class_labels
 from ..data.inputs import Array, as_tensor
 from ..estimation.losses import Loss, checked_for, count_classes, require_loss, zero_one

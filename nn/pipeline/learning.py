@@ -7,8 +7,7 @@ from itertools import pairwise
 import torch
 from torch.nn import Module
 
-from ...catalog.certificates.plan import Plan
-from ...catalog.certificates.record import Detail
+from ...catalog.certificates import Detail, Plan
 from ..data.examples import Examples
 from ..estimation.losses import Loss
 from ..laws.gaussian import Gaussian, placement, private_copy, rounded_draw

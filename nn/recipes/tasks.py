@@ -8,8 +8,7 @@ import torch
 from torch.nn import Module
 
 from ...catalog import Certificate
-from ...catalog.certificates.contradiction import warn_if_contradicted
-from ...catalog.certificates.plan import AnyBound, Plan, make_plan
+from ...catalog.certificates import AnyBound, Plan, make_plan, warn_if_contradicted
 from .. import datasets
 from ..arguments import fraction, integer
 from ..data.examples import Examples

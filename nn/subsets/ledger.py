@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ... import catalog
-from ...catalog.certificates.budget import equal_share
+from ...catalog.certificates import equal_share
 
 STDS = tuple(2 ** (2 - k / 2) for k in range(36))  # of the posterior
 WIDENINGS = (1.0, *(1 + 2.0**-k for k in range(15)))  # the prior's std over the posterior's
