@@ -33,7 +33,17 @@ ROOT = Path(__file__).resolve().parent.parent
 KERNEL = ROOT / "derive" / "kernel"
 REASONS = Path(__file__).with_name("mutation_reasons.toml")
 # The quick tests of the kernel, by the ends of their files' names. More tests could only kill more mutants.
-TOPICS = ("side_conditions", "carried", "refusals", "ledger", "soundness", "premises", "finiteness")
+TOPICS = (
+    "side_conditions",
+    "carried",
+    "refusals",
+    "ledger",
+    "soundness",
+    "premises",
+    "finiteness",
+    "audit",
+    "assumptions",
+)
 SECONDS_FOR_A_MUTANT = 60  # one that takes longer counts as a survivor
 
 CHECK = re.compile(r"_?(require|demand|check|audit)(_\w+)?")

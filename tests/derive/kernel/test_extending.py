@@ -232,7 +232,7 @@ def test_a_lemma_can_state_a_tail_bound():
 
 
 def test_the_stored_sample_of_a_derivation_replays():
-    stored = json.loads((Path(__file__).parents[1] / "data" / "derivation_v1.json").read_text(encoding="utf-8"))
+    stored = json.loads((Path(__file__).parents[2] / "data" / "derivation_v1.json").read_text(encoding="utf-8"))
     fact = derive.replay(stored)
     assert fact.setting.W.inputs == (fact.setting.W0, fact.setting.Z)
     assert [premise.reason for premise in fact.premises] == ["the loss is sub-gamma"]

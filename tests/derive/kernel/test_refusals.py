@@ -72,7 +72,7 @@ class TestTuningAfterMarkov:
 
     @pytest.fixture
     def case(self):
-        text = (Path(__file__).parents[1] / "data" / "thm4_counterexample.json").read_text(encoding="utf-8")
+        text = (Path(__file__).parents[2] / "data" / "thm4_counterexample.json").read_text(encoding="utf-8")
         exact = np.vectorize(lambda x: float(Fraction(x)))
         return {name: exact(x) for name, x in json.loads(text)["small"].items() if name != "description"}
 

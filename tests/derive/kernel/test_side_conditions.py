@@ -484,7 +484,7 @@ def test_a_root_splits_only_over_nonnegative_factors():
 
 
 def test_every_written_reason_names_a_side_condition_that_exists():
-    mutate = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "mutate.py"))
+    mutate = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks" / "mutate.py"))
     found, _ = mutate["switched_kernel"]()
     reasons = mutate["written_reasons"]()
     assert len(found) > 300
