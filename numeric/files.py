@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import secrets
@@ -9,9 +10,12 @@ import stat
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["as_json", "read_json", "require_writable", "write_bytes", "write_json"]
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+__all__ = ["as_json", "figure_format", "read_json", "require_writable", "save_figure", "write_bytes", "write_json"]
 
 LARGEST_FILE = 16 * 2**20
 
@@ -32,6 +36,22 @@ def require_writable(path: str | os.PathLike[str]) -> Path:
 
 def write_json(path: str | os.PathLike[str], data: Any) -> None:
     write_bytes(path, (as_json(data) + "\n").encode("ascii"))
+
+
+def figure_format(path: str | os.PathLike[str]) -> str:
+    """The format that a path's ending names. It checks the path too, so call it before long work."""
+    require_writable(path)
+    ending = Path(path).suffix.lower().lstrip(".")
+    if ending not in ("png", "pdf", "svg"):
+        raise ValueError(f"cannot save a plot as {path}: its name must end in .png, .pdf or .svg")
+    return ending
+
+
+def save_figure(figure: Figure, path: str | os.PathLike[str], *, dpi: int = 130) -> None:
+    """The figure is drawn in memory first, so a failure leaves an older file as it was."""
+    image = io.BytesIO()
+    figure.savefig(image, format=figure_format(path), dpi=dpi)
+    write_bytes(path, image.getvalue())
 
 
 def write_bytes(path: str | os.PathLike[str], content: bytes) -> None:
