@@ -20,8 +20,8 @@ from torch import Tensor
 
 from genbounds import nn
 from genbounds.catalog import Certificate
-from genbounds.catalog.certificates.plan import make_plan
 from genbounds.catalog.certificates.record import rounded_up
+from genbounds.catalog.planning.plan import make_plan
 from genbounds.nn.data.examples import read, split
 from genbounds.nn.pipeline.learning import Recipe
 from genbounds.nn.pipeline.procedure import Own, run

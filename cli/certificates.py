@@ -30,7 +30,7 @@ def certify(
     as_json: JsonFlag = False,
 ) -> None:
     """Train a network on a public data set, and certify its risk."""
-    from ..catalog.certificates import make_plan
+    from ..catalog.planning import make_plan
 
     params = read_assignments(param or [])
     kinds = kind[0] if kind and len(kind) == 1 else kind or None

@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...catalog.certificates import Estimate, training_loss_bound
+from ...catalog.planning import Estimate, training_loss_bound
 from ..arguments import fraction, integer
 from ..data.examples import Data, Examples, read
 from ..laws.gaussian import Gaussian, placement, require_gaussian

@@ -9,7 +9,8 @@ import torch
 from torch.nn import Module
 
 from ...catalog import Certificate
-from ...catalog.certificates import AnyBound, Plan, make_plan, plans_in, warn_if_contradicted
+from ...catalog.certificates import warn_if_contradicted
+from ...catalog.planning import AnyBound, Plan, make_plan, plans_in
 from ...derive import Refused
 from ..arguments import fraction, integer
 from ..data.examples import Data

@@ -7,7 +7,8 @@ from itertools import pairwise
 import torch
 from torch.nn import Module
 
-from ...catalog.certificates import Detail, Plan
+from ...catalog.certificates import Detail
+from ...catalog.planning import Plan
 from ..data.examples import Examples
 from ..estimation.losses import Loss
 from ..laws.gaussian import Gaussian, placement, private_copy, rounded_draw

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import Module
 
 from ...catalog import Certificate
-from ...catalog.certificates import Plan
+from ...catalog.planning import Plan
 from ..data.examples import Examples
 from ..estimation.losses import require_unit_range, score
 from ..estimation.risk import estimate, mean_loss, round_up, sampled_loss

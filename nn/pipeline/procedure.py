@@ -11,7 +11,8 @@ from torch.nn import Module
 from torch.utils.data import Dataset
 
 from ...catalog import Certificate
-from ...catalog.certificates import AnyPlan, Detail, Plan, best_of, plans_in
+from ...catalog.certificates import Detail, best_of
+from ...catalog.planning import AnyPlan, Plan, plans_in
 from ...derive import Refused
 from ..arguments import integer
 from ..data.examples import Data, Examples, Split, split

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 
-from ...catalog.certificates import Plan
+from ...catalog.planning import Plan
 from ..data.examples import Examples
 from ..laws.divergence import gaussian_kl
 from ..laws.gaussian import Gaussian, placement, private_copy

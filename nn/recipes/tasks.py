@@ -8,7 +8,8 @@ import torch
 from torch.nn import Module
 
 from ...catalog import Certificate
-from ...catalog.certificates import AnyBound, Plan, make_plan, warn_if_contradicted
+from ...catalog.certificates import warn_if_contradicted
+from ...catalog.planning import AnyBound, Plan, make_plan
 from .. import datasets
 from ..arguments import fraction, integer
 from ..data.examples import Examples

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 
-from ...catalog.certificates import Plan
+from ...catalog.planning import Plan
 from ...derive import Fact, Refused
 from ...numeric import Bound
 from ..arguments import integer

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...catalog.certificates import Plan
+from ...catalog.planning import Plan
 from ..data.examples import Examples
 from ..estimation.losses import Loss, zero_one
 from ..estimation.risk import mean_loss

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from genbounds import catalog, derive
-from genbounds.catalog.certificates.plan import Plan
+from genbounds.catalog.planning.plan import Plan
 from genbounds.derive import E, P, Refused, exp, kl, sqrt
 
 SAMPLE = Path(__file__).parents[1] / "data" / "certificate_v1_assumed.json"

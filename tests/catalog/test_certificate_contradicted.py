@@ -12,7 +12,7 @@ from scipy.stats import binom
 from genbounds import catalog
 from genbounds.catalog.certificates.contradiction import LEVEL, contradiction, warn_if_contradicted
 from genbounds.catalog.certificates.issuing import best_of
-from genbounds.catalog.certificates.plan import Plan
+from genbounds.catalog.planning.plan import Plan
 
 
 def held_out(delta=0.05, errors=10, **test):

@@ -8,7 +8,7 @@ from catalog_support import DATA
 from genbounds import catalog, derive
 from genbounds.catalog.certificates import second_check
 from genbounds.catalog.certificates.kinds.one_network import HeldOutBound
-from genbounds.catalog.certificates.plan import Plan
+from genbounds.catalog.planning.plan import Plan
 from genbounds.derive import E, Refused, algebra, chernoff, hoeffding, minimum, named, uniform
 from genbounds.derive.kernel.algebra.finiteness import Finite
 from genbounds.derive.kernel.inference import RULES

@@ -10,8 +10,8 @@ from scipy.stats import beta
 
 from genbounds import catalog, derive
 from genbounds.catalog.certificates.issuing import best_of
-from genbounds.catalog.certificates.monte_carlo import with_betting
-from genbounds.catalog.certificates.plan import Plan, make_plan
+from genbounds.catalog.planning.monte_carlo import with_betting
+from genbounds.catalog.planning.plan import Plan, make_plan
 from genbounds.derive import Refused
 from genbounds.numeric import kl_up
 

@@ -9,7 +9,7 @@ from catalog_support import DATA
 from sympy import Rational
 
 from genbounds import catalog, derive
-from genbounds.catalog.certificates.plan import Plan
+from genbounds.catalog.planning.plan import Plan
 from genbounds.derive import E, Refused, Standard, World, record, replay
 from genbounds.derive.kernel.work import MOST_WORK, TooMuchWork, limited
 

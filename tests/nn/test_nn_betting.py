@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import binom
 
 from genbounds import catalog, derive, numeric
-from genbounds.catalog.certificates.monte_carlo import Estimate, training_loss_bound, with_betting
+from genbounds.catalog.planning.monte_carlo import Estimate, training_loss_bound, with_betting
 
 
 def published(mean, terms, bet, spread, delta):

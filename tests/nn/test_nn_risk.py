@@ -9,7 +9,7 @@ from scipy.special import rel_entr
 from scipy.stats import binomtest
 from torch.nn import BatchNorm1d, Dropout, Linear, ReLU, Sequential
 
-from genbounds.catalog.certificates.monte_carlo import Estimate
+from genbounds.catalog.planning.monte_carlo import Estimate
 from genbounds.derive import Refused
 from genbounds.nn import Gaussian, estimate_risk
 from genbounds.nn.estimation import risk

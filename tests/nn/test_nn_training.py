@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import load, save
 from torch.nn import BatchNorm2d, Conv2d, Dropout, Flatten, Linear, ReLU, Sequential
 
-from genbounds.catalog.certificates.plan import Plan
+from genbounds.catalog.planning.plan import Plan
 from genbounds.nn import datasets, kl
 from genbounds.nn.data.examples import read
 from genbounds.nn.recipes import architectures

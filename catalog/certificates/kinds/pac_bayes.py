@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ....derive import E, Fact, Refused, text, uniform
-from ....derive.kernel import Batch, DeclaredLaw, KullbackLeibler, Term
+from ....derive import E, Fact, Refused, named, text, uniform
+from ....derive.kernel import Batch, DeclaredLaw, KullbackLeibler, Param, Sample, Term, setting_of
 from ....derive.meaning import RISK, as_mean_loss
 from ..admission import Certified, divergence_from
-from ..monte_carlo import draw_spread
 
 
 class PosteriorBound(Certified):
@@ -53,3 +52,17 @@ class PosteriorBound(Certified):
     def statistics_of(cls, fact: Fact) -> Mapping[Term, str]:
         """What else is measured: for draws that are each scored on a block, the spread of the scores."""
         return {draw_spread(cls.posterior_of(fact)): "draw_spread"}
+
+
+def draw_spread(posterior: DeclaredLaw) -> Term:
+    """The mean squared distance of the draws' scores from the centre."""
+    draws, score, centre = block_scores(posterior)
+    return named("draw_spread", E((score - centre) ** 2, uniform(draws)), high=1)
+
+
+def block_scores(posterior: DeclaredLaw) -> tuple[Sample, Term, Param]:
+    """The draws, the mean loss of one of them on its block, and the guess at that loss."""
+    setting = setting_of(posterior.out)
+    draws = setting.draws(posterior)
+    score = E(setting.loss_of(draws.i), Batch(setting.index, (draws.index,)))
+    return draws, score, setting.param("centre", high=1, closed=True)

@@ -13,11 +13,12 @@ from typing import Any, TypeAlias
 from ...derive import Fact, Refused, monte_carlo
 from ...derive.display import inequality
 from ...numeric import Bound
+from ..certificates.admission import SUBGAUSSIAN_CONSTANT, Certified
+from ..certificates.budget import MONTE_CARLO_SHARE, equal_share, share_out
+from ..certificates.issuing import KINDS, issue
+from ..certificates.measurements import join, values_of
+from ..certificates.record import Certificate, Detail
 from ..registry import NamedBound
-from .admission import SUBGAUSSIAN_CONSTANT, Certified
-from .budget import MONTE_CARLO_SHARE, equal_share, share_out
-from .issuing import KINDS, issue
-from .measurements import join, values_of
 from .monte_carlo import with_betting
 from .preparation import AnyBound as AnyBound
 from .preparation import (
@@ -30,7 +31,6 @@ from .preparation import (
     read_kinds,
     read_parameters,
 )
-from .record import Certificate, Detail
 
 MOST_STAGES = 16
 _MANY = 2**53

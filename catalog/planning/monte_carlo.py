@@ -19,15 +19,15 @@ from ...derive import (
     maximum,
     minimum,
     monte_carlo,
-    named,
     sampled_loss_bound,
     tangent,
     tensorize,
     unexpected,
     uniform,
 )
-from ...derive.kernel import Batch, DeclaredLaw, Param, Sample, Term, generative, setting_of
+from ...derive.kernel import DeclaredLaw, Term, generative, setting_of
 from ...numeric import Bound
+from ..certificates.kinds.pac_bayes import block_scores, draw_spread
 
 BETTING = ("bet", "centre", "draw_spread")
 
@@ -68,19 +68,13 @@ def training_loss_bound(betting: bool) -> Bound:
     return Bound((betting_bound if betting else sampled_loss_bound)(s.posterior(), s.probability()))
 
 
-def draw_spread(posterior: DeclaredLaw) -> Term:
-    """The mean squared distance of the draws' scores from the centre."""
-    draws, score, centre = _scores(posterior)
-    return named("draw_spread", E((score - centre) ** 2, uniform(draws)), high=1)
-
-
 def betting_bound(posterior: DeclaredLaw, delta: Term) -> Fact:
     """With probability 1 - δ over the draws, a posterior's training loss is at most its estimate, plus
     draw_spread·(-bet - log(1 - bet))/bet, plus log(1/δ)/(bet·n_draws).
 
     The scores have different means, as each has its own block, so the bet is the same for all of them.
     """
-    draws, score, centre = _scores(posterior)
+    draws, score, centre = block_scores(posterior)
     bet = setting_of(posterior.out).param("bet", high=1)
     stake, spread = bet * (score - centre), draw_spread(posterior)
     law = generative(draws.i)
@@ -97,11 +91,3 @@ def betting_bound(posterior: DeclaredLaw, delta: Term) -> Fact:
 def with_betting(fact: Fact, delta: Term) -> Fact:
     """`derive.monte_carlo`, with the betting bound in place of Chernoff-kl."""
     return monte_carlo(fact, delta, betting_bound)
-
-
-def _scores(posterior: DeclaredLaw) -> tuple[Sample, Term, Param]:
-    """The draws, the mean loss of one of them on its block, and the guess at that loss."""
-    setting = setting_of(posterior.out)
-    draws = setting.draws(posterior)
-    score = E(setting.loss_of(draws.i), Batch(setting.index, (draws.index,)))
-    return draws, score, setting.param("centre", high=1, closed=True)

@@ -11,11 +11,11 @@ from ...derive import Fact, Refused, record, replay
 from ...derive.kernel import Term
 from ...derive.meaning import atoms, flavour
 from ...numeric import Bound
+from ..certificates.admission import Certified
+from ..certificates.issuing import KINDS
+from ..certificates.kinds.pac_bayes import PosteriorBound
+from ..certificates.kinds.recursive import stage_fact
 from ..registry import get
-from .admission import Certified
-from .issuing import KINDS
-from .kinds.pac_bayes import PosteriorBound
-from .kinds.recursive import stage_fact
 
 AnyBound: TypeAlias = str | Fact | Bound
 BEST = ("pac-bayes", "single-draw", "held-out")
