@@ -53,13 +53,16 @@ class Charge:
     delta: float
 
 
-class Certified:
+class CertificateKind:
     """A compiled fact that bounds a risk by the terms in `measures`, and by nothing else that is random."""
 
     kind: ClassVar[str]
     needed: ClassVar[str]
     flavour: ClassVar[str]
     fields: ClassVar[tuple[str, ...]]  # those of MEASURED that this kind has; the others are None
+    has_posterior: ClassVar[bool] = True  # and a prior, from which its divergence is measured
+    is_randomised: ClassVar[bool] = False  # whether each prediction has a fresh draw, so that the loss is estimated
+    is_later_stage: ClassVar[bool] = False  # whether it builds on the certificate of a stage before
 
     def __init__(
         self,

@@ -12,22 +12,22 @@ from typing import Any, cast
 
 from ...derive import Refused
 from ..registry import get
-from .admission import MEASURED, Certified, Charge, exact_sum
-from .kinds.one_network import HeldOutBound, SingleDrawBound
-from .kinds.pac_bayes import PosteriorBound
-from .kinds.recursive import PREVIOUS, StageBound
+from .admission import MEASURED, CertificateKind, Charge, exact_sum
+from .kinds.one_network import HeldOutKind, SingleDrawKind
+from .kinds.pac_bayes import PacBayesKind
+from .kinds.recursive import PREVIOUS, RecursiveKind
 from .record import Certificate, Detail
 
-KINDS: Mapping[str, type[PosteriorBound | SingleDrawBound | HeldOutBound]] = {
-    PosteriorBound.kind: PosteriorBound,
-    SingleDrawBound.kind: SingleDrawBound,
-    HeldOutBound.kind: HeldOutBound,
-    StageBound.kind: StageBound,
+KINDS: Mapping[str, type[PacBayesKind | SingleDrawKind | HeldOutKind]] = {
+    PacBayesKind.kind: PacBayesKind,
+    SingleDrawKind.kind: SingleDrawKind,
+    HeldOutKind.kind: HeldOutKind,
+    RecursiveKind.kind: RecursiveKind,
 }
 
 
 def issue(
-    certified: Certified,
+    certified: CertificateKind,
     *,
     delta: float,
     measured: Mapping[str, Any],
@@ -90,8 +90,8 @@ def best_of(parts: Sequence[Certificate], delta: float) -> Certificate:
 
 
 @cache
-def held_out_bound(zero_one: bool) -> HeldOutBound:
-    return HeldOutBound(get("clopper_pearson" if zero_one else "chernoff_kl").fact, zero_one)
+def held_out_bound(zero_one: bool) -> HeldOutKind:
+    return HeldOutKind(get("clopper_pearson" if zero_one else "chernoff_kl").fact, zero_one)
 
 
 def _baseline(first: Certificate, delta: float) -> float | None:
@@ -101,7 +101,9 @@ def _baseline(first: Certificate, delta: float) -> float | None:
     return held_out.bound.rigorous(**held_out.inputs({"n": first.n, "train_loss": first.prior_loss}, {"delta": delta}))
 
 
-def _require_stage_before(previous: Certificate, numbers: Mapping[str, float], certified: Certified) -> Certificate:
+def _require_stage_before(
+    previous: Certificate, numbers: Mapping[str, float], certified: CertificateKind
+) -> Certificate:
     if previous.kind not in ("pac-bayes", "recursive") or previous.zero_one != certified.zero_one:
         raise Refused(f"a stage builds on a certificate of a posterior, with the same loss, not on {previous.kind}")
     if previous.n + previous.n_prior != numbers["n"] + numbers["n_prior"] or previous.n <= numbers["n"]:
@@ -121,7 +123,7 @@ def _require_covered(ledger: tuple[Charge, ...], delta: float) -> None:
         raise Refused(f"delta is {delta}; it must be below 1, and cover the ledger's {float(exact_sum(ledger))}")
 
 
-def _measurements(certified: Certified, measured: Mapping[str, Any]) -> dict[str, float]:
+def _measurements(certified: CertificateKind, measured: Mapping[str, Any]) -> dict[str, float]:
     wanted = [name for name in (*certified.fields, *certified.statistics) if name != PREVIOUS]
     if extra := [name for name, x in measured.items() if x is not None and name not in wanted]:
         raise Refused(f"this {certified.kind} certificate has no {extra[0]!s:.80}; it measures {', '.join(wanted)}")

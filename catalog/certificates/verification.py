@@ -11,7 +11,7 @@ from typing import Any
 from ...derive import Refused, replay
 from ...derive.kernel import MOST_WORK, TooMuchWork, limited
 from ...numeric.files import read_json
-from .admission import MEASURED, Certified
+from .admission import MEASURED, CertificateKind
 from .issuing import KINDS, best_of, issue
 from .record import FORMAT, VERSION, Certificate
 
@@ -87,7 +87,7 @@ def load(path: str | os.PathLike[str], *, work: int | None = MOST_WORK) -> Certi
     return verdict.certificate
 
 
-def _recompute(data: Any, proved: dict[str, Certified]) -> Certificate:
+def _recompute(data: Any, proved: dict[str, CertificateKind]) -> Certificate:
     """`proved` holds the derivations that have been replayed, since the stages of a recursion share one."""
     if not isinstance(data, dict):
         raise Refused(f"a part must be an object, not {data!r:.80}")
@@ -109,7 +109,7 @@ def _recompute(data: Any, proved: dict[str, Certified]) -> Certificate:
     return replace(certificate, value=max(certificate.value, float(data["value"])))
 
 
-def _reissue(data: dict[str, Any], parts: list[Certificate], proved: dict[str, Certified]) -> Certificate:
+def _reissue(data: dict[str, Any], parts: list[Certificate], proved: dict[str, CertificateKind]) -> Certificate:
     kind = data["kind"]
     if kind == "best":
         certificate = best_of(parts, data["delta"])

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 from ...derive import Fact, Refused, monte_carlo
 from ...derive.display import inequality
 from ...numeric import Bound
-from ..certificates.admission import SUBGAUSSIAN_CONSTANT, Certified
+from ..certificates.admission import SUBGAUSSIAN_CONSTANT, CertificateKind
 from ..certificates.budget import MONTE_CARLO_SHARE, equal_share, share_out
 from ..certificates.issuing import KINDS, issue
 from ..certificates.measurements import join, values_of
@@ -45,7 +45,7 @@ class Plan:
     priors: int
     parameters: dict[str, float]
     _fact: Fact
-    _certified: Certified
+    _certified: CertificateKind
     _size: int | None = None
 
     def __init__(
@@ -84,11 +84,16 @@ class Plan:
         plan.parameters = {k: x for k, x in certificate.parameters.items() if k not in plan._certified.bound.tunable}
         return plan
 
-    def but(self, *, delta: float | None = None, size: int | None = None) -> Plan:
+    def replace(self, *, delta: float | None = None, size: int | None = None) -> Plan:
         """With a larger total, which covers other facts too; or to train on a part of the `size` examples."""
         plan = copy.copy(self)
         plan.delta, plan._size = delta or self.delta, size
         return plan
+
+    @property
+    def definition(self) -> type[CertificateKind]:
+        """The class that defines its kind."""
+        return KINDS[self.kind]
 
     @property
     def statement(self) -> str:
@@ -111,7 +116,7 @@ class Plan:
         objective = Bound(self._fact)
         return objective, join(objective, self._certified.setting, self._certified.before_sampling)
 
-    def certified(self, blocks: bool) -> Certified:
+    def certified(self, blocks: bool) -> CertificateKind:
         """The compiled fact. Draws that are each scored on a block of examples take the betting bound."""
         if blocks == ("bet" in self._certified.statistics):
             return self._certified
@@ -161,7 +166,7 @@ class Recursion:
     def plans(self) -> tuple[Plan, ...]:
         """One for each stage. Its total covers the stages before it too."""
         totals = [math.nextafter(t * self.later.delta, 1) for t in range(2, self.stages)]
-        return self.first, *(self.later.but(delta=total) for total in (*totals, self.delta))
+        return self.first, *(self.later.replace(delta=total) for total in (*totals, self.delta))
 
 
 @dataclass(frozen=True)

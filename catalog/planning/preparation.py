@@ -11,9 +11,9 @@ from ...derive import Fact, Refused, record, replay
 from ...derive.kernel import Term
 from ...derive.meaning import atoms, flavour
 from ...numeric import Bound
-from ..certificates.admission import Certified
+from ..certificates.admission import CertificateKind
 from ..certificates.issuing import KINDS
-from ..certificates.kinds.pac_bayes import PosteriorBound
+from ..certificates.kinds.pac_bayes import PacBayesKind
 from ..certificates.kinds.recursive import stage_fact
 from ..registry import get
 
@@ -85,8 +85,8 @@ def prepared(fact: Fact, kind: str, is_listed: bool) -> Fact:
 
 
 @lru_cache(64)
-def complete(fact: Fact, kind: str, zero_one: bool, estimated: Callable[[Fact, Term], Fact]) -> Certified:
+def complete(fact: Fact, kind: str, zero_one: bool, estimated: Callable[[Fact, Term], Fact]) -> CertificateKind:
     """The fact with its Monte Carlo step, if its kind needs one, checked and compiled."""
-    if kind == "pac-bayes" and PosteriorBound.sampled_loss(fact) not in set(atoms(fact.rhs)):
-        fact = estimated(fact, PosteriorBound.setting_of(fact).probability("delta_mc"))
+    if kind == "pac-bayes" and PacBayesKind.sampled_loss(fact) not in set(atoms(fact.rhs)):
+        fact = estimated(fact, PacBayesKind.setting_of(fact).probability("delta_mc"))
     return KINDS[kind](fact, zero_one)

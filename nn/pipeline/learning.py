@@ -69,9 +69,11 @@ class Learner:
         edges = chunk_edges(len(examples), len(plans))
         sizes = tuple(len(examples) - start for start in edges[:-1])
         chunks = [examples.take(slice(start, stop)) for start, stop in pairwise(edges)]
-        subject = self.posterior(plans[0].but(size=sizes[0]), chunks[0], "stage 1")
+        subject = self.posterior(plans[0].replace(size=sizes[0]), chunks[0], "stage 1")
         for t, (chunk, size) in enumerate(zip(chunks[1:], sizes[1:], strict=True), 2):
-            found = self._from(subject.laws[-1], plans[0].but(size=size), chunk, f"stage {t}", f"Training stage {t}")
+            found = self._from(
+                subject.laws[-1], plans[0].replace(size=size), chunk, f"stage {t}", f"Training stage {t}"
+            )
             q = private_copy(min(found, key=lambda candidate: candidate.bound).q)
             share(q)
             subject = replace(subject, laws=(*subject.laws, q))

@@ -7,7 +7,7 @@ from catalog_support import DATA
 
 from genbounds import catalog, derive
 from genbounds.catalog.certificates import second_check
-from genbounds.catalog.certificates.kinds.one_network import HeldOutBound
+from genbounds.catalog.certificates.kinds.one_network import HeldOutKind
 from genbounds.catalog.planning.plan import Plan
 from genbounds.derive import E, Refused, algebra, chernoff, hoeffding, minimum, named, uniform
 from genbounds.derive.kernel.algebra.finiteness import Finite
@@ -49,7 +49,7 @@ def test_an_event_that_is_too_cheap_is_found():
     true = rough()
     cheap = tuple(type(event)(event.claims, event.cost / 1000, event.over) for event in true.events)
     with pytest.raises(Refused, match="rests on an event that fails"):
-        HeldOutBound(forged(true, events=cheap), True)
+        HeldOutKind(forged(true, events=cheap), True)
 
 
 def test_verify_does_not_rest_on_the_kernel_alone(monkeypatch, tmp_path):
@@ -128,7 +128,7 @@ IMPOSTORS = {
 def test_a_term_that_looks_like_a_measurement_gets_no_value(name):
     fact = IMPOSTORS[name]()
     with pytest.raises(Refused, match=r"measures train_loss, but not|is the name of a measurement"):
-        HeldOutBound(fact, True)
+        HeldOutKind(fact, True)
 
 
 def test_an_abbreviation_with_the_name_of_a_measurement_keeps_its_meaning():

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ....derive import Fact, Refused, log_ratio, text
 from ....derive.kernel import Hypothesis, KullbackLeibler
-from ..admission import Certified, divergence_from
+from ..admission import CertificateKind, divergence_from
 
 
-class SingleDrawBound(Certified):
+class SingleDrawKind(CertificateKind):
     """A bound on the risk of the learner's one output, by its training loss and its information density."""
 
     kind, flavour = "single-draw", "single-draw"
@@ -27,12 +27,13 @@ class SingleDrawBound(Certified):
         return divergence_from(setting.learner, fact, setting)
 
 
-class HeldOutBound(Certified):
+class HeldOutKind(CertificateKind):
     """A bound on the risk of one hypothesis that is fixed before the data, by its loss on them."""
 
     kind, flavour = "held-out", "uniform"
     needed = "a held-out certificate needs a bound on the risk of one fixed hypothesis, such as clopper_pearson"
     fields = ("n", "n_prior", "train_loss")
+    has_posterior = False
 
     def __init__(self, fact: Fact, zero_one: bool) -> None:
         setting = self.setting_of(fact)

@@ -7,15 +7,16 @@ from collections.abc import Mapping
 from ....derive import E, Fact, Refused, named, text, uniform
 from ....derive.kernel import Batch, DeclaredLaw, KullbackLeibler, Param, Sample, Term, setting_of
 from ....derive.meaning import RISK, as_mean_loss
-from ..admission import Certified, divergence_from
+from ..admission import CertificateKind, divergence_from
 
 
-class PosteriorBound(Certified):
+class PacBayesKind(CertificateKind):
     """A bound on a posterior's risk by its KL term and a Monte Carlo estimate of its training loss."""
 
     kind, flavour = "pac-bayes", "PAC-Bayes"
     needed = "a pac-bayes certificate needs a PAC-Bayes bound on the risk of any posterior, such as pac_bayes_kl"
     fields = ("n", "n_prior", "train_loss", "n_draws", "kl")
+    is_randomised = True
 
     def __init__(self, fact: Fact, zero_one: bool) -> None:
         draws, divergence = self.setting_of(fact).draws(self.posterior_of(fact)), self.divergence_in(fact)

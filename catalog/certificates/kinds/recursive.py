@@ -27,7 +27,7 @@ from ....derive import (
 from ....derive.kernel import Alias, Batch, DeclaredLaw, Setting, Term
 from ....derive.meaning import atoms
 from ...families.pac_bayes_recursive import pac_bayes_recursive
-from .pac_bayes import PosteriorBound
+from .pac_bayes import PacBayesKind
 
 PREVIOUS = "previous_risk"
 
@@ -65,11 +65,12 @@ def stage_fact() -> Fact:
     return fact
 
 
-class StageBound(PosteriorBound):
+class RecursiveKind(PacBayesKind):
     """A bound on a posterior's risk that may also use the risk of the previous one, and how the two compare."""
 
     kind = "recursive"
     needed = "a recursive certificate needs a PAC-Bayes bound on the risk of any posterior, in the HoldOut setting"
+    is_later_stage = True
 
     @classmethod
     def statistics_of(cls, fact: Fact) -> Mapping[Term, str]:
