@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from fractions import Fraction
 
 import sympy
 
@@ -16,6 +17,12 @@ MONTE_CARLO_SHARE = sympy.Rational(1, 5)  # near the best split when there are 1
 def equal_share(total: float, count: int) -> float:
     """Rounded down, so that `count` of them fit into the total."""
     return math.nextafter(total / count, 0)
+
+
+def exact_share(total: float, count: int) -> float:
+    """The largest float of which `count` fit into the total."""
+    share = total / count
+    return math.nextafter(share, 0) if Fraction(share) * count > Fraction(total) else share
 
 
 def share_out(total: float, cost: Term, parameters: Mapping[str, float]) -> dict[str, float]:
