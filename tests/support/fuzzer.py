@@ -5,7 +5,7 @@ from collections import Counter
 
 import small_cases as small
 import sympy
-from kernel_names import HOLE, RULES, Call, Param
+from kernel_names import FACT_RULES, HOLE, Call, Param
 from oracle import judge, leaves, terms_of
 from small_cases import X, Y, a, b, c, delta, eps, k, lam, listed, s, u
 
@@ -56,12 +56,12 @@ class Derivation:
 
     def lemma(self):
         name = self.pick("algebra", "algebra", "am_gm", "bennett", "pinsker", "refined_pinsker", "tangent")
-        return d.tangent(self.term(2)) if name == "tangent" else RULES[name](self.term(), self.term())
+        return d.tangent(self.term(2)) if name == "tangent" else FACT_RULES[name](self.term(), self.term())
 
     # Algebra, which leaves conditions and premises behind.
 
     def monotone(self):
-        return RULES["monotone"](self.fact, self.pick(*small.CONTEXTS))
+        return FACT_RULES["monotone"](self.fact, self.pick(*small.CONTEXTS))
 
     def rearrange(self):
         summand = self.pick(*sympy.Add.make_args(self.fact.lhs + self.fact.rhs))
@@ -77,14 +77,14 @@ class Derivation:
         return small.lowered(self.fact, self.fact.lhs.coeff(statistic) * statistic, self.spare() * statistic)
 
     def suppose(self):
-        return RULES["using"](self.fact, d.suppose(self.fact.rhs, self.spare(), "a reason"), HOLE)
+        return FACT_RULES["using"](self.fact, d.suppose(self.fact.rhs, self.spare(), "a reason"), HOLE)
 
     def add(self):
         other = self.pick(self.lemma, lambda: self.pick(*small.tails()))()
-        return RULES["using"](self.fact.rearrange(1, other.lhs), other, self.fact.rhs + HOLE)
+        return FACT_RULES["using"](self.fact.rearrange(1, other.lhs), other, self.fact.rhs + HOLE)
 
     def average(self):
-        return RULES["average"](self.fact, (self.pick(d.P(s.Z), small.normal),))
+        return FACT_RULES["average"](self.fact, (self.pick(d.P(s.Z), small.normal),))
 
     def invert(self):
         return d.invert(self.fact, self.pick(self.parameter(), X, sympy.sqrt(self.fact.lhs)), self.pick(False, True))
@@ -92,7 +92,7 @@ class Derivation:
     # The ledger.
 
     def markov(self):
-        return RULES["using"](self.fact, d.markov(self.fact.rhs, self.pick(delta, small.HALF)), HOLE)
+        return FACT_RULES["using"](self.fact, d.markov(self.fact.rhs, self.pick(delta, small.HALF)), HOLE)
 
     def at(self):
         value = self.pick(0, 1, X, 1 - Y, d.ceiling(1 + X), self.parameter(), self.spare(), self.term())
@@ -113,7 +113,7 @@ class Derivation:
         return self.fact.release(self.pick(*lopsided, self.parameter()))
 
     def infimum(self):
-        return RULES["infimum"](self.fact, self.pick(lam, eps))
+        return FACT_RULES["infimum"](self.fact, self.pick(lam, eps))
 
     def union(self):
         grid = self.pick(1 / k, Call("min", k - 1, 1), k, a / k, delta / k, sympy.sqrt(small.HALF - delta))

@@ -5,6 +5,7 @@ from pkgutil import walk_packages
 
 from genbounds.derive import kernel
 from genbounds.derive.checking.refuting import check_step
+from genbounds.derive.fact import lifted
 from genbounds.derive.kernel.algebra.conditions import Condition
 from genbounds.derive.kernel.algebra.finiteness import Finite
 from genbounds.derive.kernel.declared import Declared
@@ -28,6 +29,7 @@ from genbounds.derive.kernel.syntax.terms import HOLE, Alias, Call, Mean, Pick, 
 
 __all__ = [
     "COUNTABLE",
+    "FACT_RULES",
     "FUNCTIONS",
     "HOLE",
     "LISTED",
@@ -54,9 +56,13 @@ __all__ = [
     "Uniform",
     "Value",
     "check_step",
+    "lifted",
     "rule",
 ]
 
 # A rule enters RULES when its module is imported, and no rule may escape the sweep.
 for module in walk_packages(kernel.__path__, f"{kernel.__name__}."):
     import_module(module.name)
+
+# The bare rules, with no tactic around them. Each returns a fact, so that a test can go on with its methods.
+FACT_RULES = {name: lifted(declared) for name, declared in RULES.items()}

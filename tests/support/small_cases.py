@@ -4,13 +4,13 @@ from contextlib import suppress
 from functools import cache
 from itertools import chain, product
 
-from kernel_names import HOLE, RULES, Call, Mean, Sup
+from kernel_names import FACT_RULES, HOLE, Call, Mean, Sup
 from sympy import Rational, exp, log, sqrt
 
 from genbounds import derive as d
 from genbounds.derive import E, P, Refused, markov
 
-algebra = RULES["algebra"]  # the bare rule, which leaves a condition open without a warning
+algebra = FACT_RULES["algebra"]  # the bare rule, which leaves a condition open without a warning
 s = d.Standard("unit")
 HALF = Rational(1, 2)
 
@@ -76,11 +76,11 @@ def comparisons():
 
 def lowered(fact, old, new):
     """The fact with a smaller term on its left, which may leave a condition open."""
-    return RULES["using"](fact, algebra(fact.lhs - old + new, fact.lhs), HOLE)
+    return FACT_RULES["using"](fact, algebra(fact.lhs - old + new, fact.lhs), HOLE)
 
 
 def raised(fact, new):
-    return RULES["using"](fact, algebra(fact.rhs, new), HOLE)
+    return FACT_RULES["using"](fact, algebra(fact.rhs, new), HOLE)
 
 
 def mixture(p):
@@ -98,8 +98,8 @@ def tails():
         plain,
         slack,
         raised(hidden, c + eps / delta),  # u is left only in the open conditions
-        RULES["using"](plain, supposed, HOLE / delta),
-        RULES["using"](markov(X, delta).rearrange(1, Y), markov(Y, delta), HOLE + E(X) / delta),
+        FACT_RULES["using"](plain, supposed, HOLE / delta),
+        FACT_RULES["using"](markov(X, delta).rearrange(1, Y), markov(Y, delta), HOLE + E(X) / delta),
         markov(mixture(listed), delta),
         markov(X, u),
         markov(X + eps, delta).rearrange(1, -eps),

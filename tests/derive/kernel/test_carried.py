@@ -7,14 +7,14 @@ from dataclasses import replace
 
 import pytest
 from derive_support import refused
-from kernel_names import COUNTABLE, HOLE, LISTED, RULES, Assumption, Call, Condition, Finite, rule
+from kernel_names import COUNTABLE, FACT_RULES, HOLE, LISTED, RULES, Assumption, Call, Condition, Finite, lifted, rule
 from small_cases import HALF, G, Q, X, Y, a, algebra, delta, eps, h, lam, listed, mixture, normal, rho, s, u, x
 from sympy import exp, log
 
 from genbounds import derive as d
 from genbounds.derive import E, Fact, markov
 
-using, infimum = RULES["using"], RULES["infimum"]
+using, infimum = FACT_RULES["using"], FACT_RULES["infimum"]
 K, OTHER = d.kl(HALF, u), d.kl(HALF, a)  # each is +∞ at 0 and 1
 KL = d.KL(rho, Q)
 
@@ -41,7 +41,7 @@ def careless(parent, sides=None, change=lambda step: None):
         return sides or (0, 0)
 
     try:
-        return rule("unchecked")(unchecked)(parent)
+        return lifted(rule("unchecked")(unchecked))(parent)
     finally:
         del RULES["unchecked"]
 

@@ -11,8 +11,8 @@ import pytest
 import sympy
 from derive_support import refused
 from kernel_names import (
+    FACT_RULES,
     HOLE,
-    RULES,
     Alias,
     Batch,
     Call,
@@ -35,7 +35,7 @@ from sympy import exp, log, sqrt
 from genbounds import derive as d
 from genbounds.derive import E, P, markov
 
-using, infimum, assume = (RULES[name] for name in ("using", "infimum", "assume"))
+using, infimum, assume = (FACT_RULES[name] for name in ("using", "infimum", "assume"))
 Z, W, ghost, coins, draws = s.Z, s.W, s.ghost_sample, d.rademacher_signs(s.Z), s.draws(rho)
 pairs, split, binary = d.RandomSubset(), d.HoldOut("unit"), d.Standard("zero-one")
 each, U, margin = d.uniform(Z), s.output("U", W), s.statistic("margin", h, Z.i)
