@@ -1,19 +1,25 @@
 """Facts in a notebook and in a paper. Nothing here is trusted."""
 
-from .cards import Card, Shown, described, of_certificate, of_fact
+from .cards import Card, Remarks, Shown, certificate_card, described, input_phrase, of_certificate, of_fact
 from .notation import text
-from .statement import assumed_lemmas, assumptions, inequality, labelled_steps, lemma_name
+from .phrases import phrase_text
+from .statement import Phrase, assumed_lemmas, assumptions, inequality, labelled_steps, lemma_name
 
 __all__ = [
     "Card",
+    "Phrase",
+    "Remarks",
     "Shown",
     "assumed_lemmas",
     "assumptions",
+    "certificate_card",
     "described",
     "inequality",
+    "input_phrase",
     "labelled_steps",
     "lemma_name",
     "of_certificate",
     "of_fact",
+    "phrase_text",
     "text",
 ]

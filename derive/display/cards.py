@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 
 from ..kernel.syntax.nodes import Term
 from ..kernel.syntax.terms import Alias
@@ -91,6 +92,32 @@ def of_fact(fact: Theorem) -> Card:
         "assuming": statement.assumed(fact, LATEX, lemmas=False),
     }
     return Card(statement.inequality(fact, LATEX), statement.confidence(fact, LATEX), remarks, lemmas_of([fact]))
+
+
+def input_phrase(name: str, term: Term | None, remark: str) -> Phrase:
+    """An input by its name, with the term that it stands for, unless that would only repeat the name."""
+    if term is None or TEXT(term) == name:
+        return [Keyword(name), f": {remark}"]
+    return [Keyword(name), ": ", term, f", {remark}"]
+
+
+def certificate_card(risk: str, value: Decimal, confidence: str, facts: Sequence[Theorem], remarks: Remarks) -> Card:
+    """The claim that a `risk` is at most a `value`, which is rounded already. `facts` are all that it rests on."""
+    # An assumed lemma stands in a warning of its own, and so is not repeated among the remarks.
+    in_warnings = [[claim] for fact in facts for _, claim in statement.assumed_lemmas(fact)]
+    others = {label: [x for x in phrases if x not in in_warnings] for label, phrases in remarks.items()}
+    claim = rf"{in_formula(risk)} \le {_number(value)} \quad {in_formula(f'with probability at least {confidence}')}"
+    return Card(claim, [], others, lemmas_of(facts))
+
+
+def _number(value: Decimal) -> str:
+    """It has a power of ten where Python's general format would have an exponent."""
+    if value.is_infinite():
+        return r"\infty"
+    has_all_its_digits = int(value.as_tuple().exponent) <= 0
+    if has_all_its_digits and value.adjusted() >= -6:
+        return f"{value:f}"
+    return rf"{value.scaleb(-value.adjusted())} \times 10^{{{value.adjusted()}}}"
 
 
 def described(name: str, term: Term | None, words: str) -> Phrase:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from ..kernel.theorem import Theorem
 from .escaping import in_document, in_formula, in_markdown
 from .lines import broken, width, words_width
-from .notation import LATEX
-from .statement import Formula, Phrase
+from .notation import LATEX, TEXT
+from .statement import Formula, Phrase, inequality, typeset
 
 PAGE = 44.0  # ems: a notebook's output beside a side bar
 INLINE = 20.0  # a longer formula in printed prose is cut, so that the sentence can wrap
@@ -20,6 +21,8 @@ class Keyword(str):
 
 def _pieces(phrase: Phrase, room: float) -> Iterator[str]:
     for part in phrase:
+        if isinstance(part, Theorem):
+            part = Formula(inequality(part, LATEX))
         if isinstance(part, str) and not isinstance(part, Formula):
             yield from filter(None, [part])
             continue
@@ -40,6 +43,10 @@ def as_markdown(phrase: Phrase) -> str:
         return markdown_formula(part) if isinstance(part, Formula) else in_markdown(part)
 
     return "".join(map(piece, _pieces(phrase, PAGE - 4)))
+
+
+def phrase_text(phrase: Phrase) -> str:
+    return typeset([inequality(part) if isinstance(part, Theorem) else part for part in phrase], TEXT)
 
 
 def as_prose(phrase: Phrase) -> str:
