@@ -42,6 +42,7 @@ mutation: $(VENV)/installed-dev
 docs: $(VENV)/installed
 	$(BIN)/python -m genbounds.catalog.indexing
 	$(BIN)/python docs/generate.py
+	$(BIN)/python docs/generate_trusted.py
 
 clean:
 	rm -rf $(VENV) build *.egg-info

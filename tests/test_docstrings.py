@@ -25,7 +25,7 @@ FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 
 def is_ours(thing):
-    return getattr(thing, "__module__", "").startswith("genbounds")
+    return str(getattr(thing, "__module__", "")).startswith("genbounds")
 
 
 def members(kind):

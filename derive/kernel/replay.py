@@ -47,7 +47,24 @@ def _constructor(name: str) -> type | None:
 
 
 def record(fact: Theorem) -> dict[str, Any]:
-    """The steps of a fact as JSON data. Terms stand once, in a table, and an integer refers to a row of it."""
+    """The steps of a fact as JSON data. Terms stand once, in a table, and an integer refers to a row of it.
+
+    Args:
+        fact: Any fact.
+
+    Returns:
+        A dictionary with the format's `version`, the table of `terms` and the list of `steps`. It holds no conclusion,
+        since `replay` proves each again.
+
+    Raises:
+        Refused: If the fact is in a setting that was made by subclassing, and not by `declare_setting`.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> [step["rule"] for step in derive.record(derive.maurer(s.loss, s.Z).apply(derive.log))["steps"]]
+        ['maurer', 'monotone']
+    """
     table: list[list[Any]] = []
     row: dict[str, int] = {}
     number = {step: j for j, step in enumerate(fact.steps)}
@@ -82,9 +99,25 @@ def _describe(thing: Any, encode: Callable[[Any], Any]) -> list[Any]:
 
 
 def replay(data: Any, *, losses: str | None = None, work: int | None = MOST_WORK) -> Theorem:
-    """Prove a recorded derivation again, and return its last step. `losses` proves it for another kind of loss.
+    """Prove a recorded derivation again, and return its last step.
 
-    `work` limits the effort, in about one unit for each call of a Python function. None sets no limit.
+    Args:
+        data: What `record` returned, or the same read back from JSON. No text in it is evaluated.
+        losses: Another kind of loss, such as "zero-one", for which to prove the same steps.
+        work: A limit on the effort, in about one unit for each call of a Python function. None sets no limit.
+
+    Returns:
+        The fact that the last step concludes.
+
+    Raises:
+        Refused: If the data is no derivation of a known version, if it has more than 2,000 steps or 50,000 terms, if it
+            needs more work than the limit, or if the kernel refuses a step. The message names the step.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> print(derive.replay(derive.record(derive.maurer(s.loss, s.Z))).inequality)
+        E_{P(Z)}[exp(n kl(L̂(W)‖L(W)))] ≤ 2√n
     """
     with limited(work):
         return _replay(data, losses)

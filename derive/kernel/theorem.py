@@ -51,6 +51,7 @@ class Theorem:
 
     @property
     def parents(self) -> tuple[Theorem, ...]:
+        """The facts that its last step was applied to."""
         return tuple(argument for argument in self.arguments if isinstance(argument, Theorem))
 
     @property
@@ -72,6 +73,7 @@ class Theorem:
 
     @property
     def variables(self) -> frozenset[Variable]:
+        """The samples, outputs and hypotheses that its two sides depend on."""
         return free(self.lhs) | free(self.rhs)
 
     @property

@@ -132,7 +132,7 @@ class Unknown(Primitive):
     """A number in a domain that a proof of a sign introduces for a term, such as where the term lies in its range."""
 
     def __new__(cls, term: Term, domain: Domain) -> Unknown:
-        return cls.of(term, domain)
+        return cls._of(term, domain)
 
     domain = property(lambda self: self.parts[1])
 

@@ -44,7 +44,27 @@ def _require_constant(cost: Term) -> None:
 def markov(step: Step, g: Term, delta: Term, over: Sources = None) -> Sides:
     """g ≤ E[g]/δ with probability at least 1 - δ, for g ≥ 0.
 
-    With `over`, the mean and the probability are over those variables and what is computed from them, given the rest.
+    This is Markov's inequality. It opens an event that costs δ, so every parameter, law and hypothesis in g becomes
+    fixed before the data.
+
+    Args:
+        g: A term that is nonnegative for all values of its variables.
+        delta: The failure probability, a positive constant such as `setting.probability()`.
+        over: The samples or outputs that are random. The mean and the probability are over them and over whatever is
+            computed from them, given the rest. By default it is all that g is computed from.
+
+    Returns:
+        The tail bound g ≤ E[g]/δ.
+
+    Raises:
+        Refused: If g is not proved nonnegative, if it depends on the index of a sample, or if δ depends on the data.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> fact = derive.markov(s.train_loss_of(s.hypothesis()), s.probability())
+        >>> print(fact.inequality)
+        L̂(h) ≤ L(h)/δ
     """
     _require_constant(delta)
     step.needs(nonnegative(g, "Markov's inequality"), positive(delta, "Markov's inequality"))
@@ -56,7 +76,29 @@ def markov(step: Step, g: Term, delta: Term, over: Sources = None) -> Sides:
 
 @rule("tail bound", structural=True, extended=("a", "b"))
 def from_probability(step: Step, fact: Theorem, a: Term, b: Term, over: Sources = None) -> Sides:
-    """From P(a > b) ≤ δ under the true law, a ≤ b with probability at least 1 - δ."""
+    """From P(a > b) ≤ δ under the true law, a ≤ b with probability at least 1 - δ.
+
+    Args:
+        fact: A fact that always holds, whose left side is the mean of `indicator(a, b)` under the true law, and whose
+            right side is a constant δ.
+        a: The left side of the tail bound.
+        b: Its right side.
+        over: The samples or outputs that the probability is over, as in `markov`.
+
+    Returns:
+        The tail bound a ≤ b, with an event that costs δ.
+
+    Raises:
+        Refused: If the fact is itself a tail bound, if its left side is not that probability, if its right side depends
+            on the data, or if a or b depends on the index of a sample.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> tail = derive.markov(s.train_loss_of(s.hypothesis()), s.probability())
+        >>> derive.from_probability(derive.to_probability(tail), tail.lhs, tail.rhs).delta
+        δ
+    """
     if fact.events:
         raise Refused("the bound on the probability is itself a tail bound; start from one that always holds")
     _require_constant(fact.rhs)
@@ -72,7 +114,26 @@ def from_probability(step: Step, fact: Theorem, a: Term, b: Term, over: Sources 
 
 @rule("probability", structural=True, extended=("fact",))
 def to_probability(step: Step, fact: Theorem) -> Sides:
-    """From a ≤ b with probability at least 1 - δ, P(a > b) ≤ δ, which always holds."""
+    """From a ≤ b with probability at least 1 - δ, P(a > b) ≤ δ, which always holds.
+
+    The result has no events, so it can be averaged or used under a change of measure, which a tail bound cannot.
+
+    Args:
+        fact: A tail bound.
+
+    Returns:
+        A bound on the mean of `indicator(a, b)` over the variables that the fact's events are over.
+
+    Raises:
+        Refused: If the fact has no events, or if a side depends on the index of a sample.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> tail = derive.markov(s.train_loss_of(s.hypothesis()), s.probability())
+        >>> print(derive.to_probability(tail).inequality)
+        E[1[L̂(h) - L(h)/δ > 0]] ≤ δ
+    """
     if not fact.events:
         raise Refused("the fact always holds, so there is no probability to bound")
     failure = Call("step", fact.lhs - fact.rhs)
@@ -195,6 +256,26 @@ def union_over_splits(step: Step, fact: Theorem, delta: Param) -> Sides:
     """A tail bound for a split that ignores the data holds for all splits at once, with δ/(n C(n, n_prior)) for δ.
 
     There are n sizes of the prior's part. Whatever is computed from a part sees it in the order of the sample.
+    This is the step from a hold-out bound to a sample compression bound.
+
+    Args:
+        fact: A tail bound in the `HoldOut` setting that fails with probability exactly δ.
+        delta: That parameter δ.
+
+    Returns:
+        The same bound at the smaller level, which no longer assumes that the split ignores the data.
+
+    Raises:
+        Refused: If the setting has no split, if the fact's failure probability is not δ, or if the fact assumes
+            something of δ.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.HoldOut("unit")
+        >>> learnt = s.output("U", s.Z_prior)
+        >>> tail = derive.chernoff_kl(s.loss_of(learnt), s.Z, s.probability())
+        >>> "every split of the sample" in derive.union_over_splits(tail, s.probability()).text()
+        True
     """
     setting = fact.setting
     if setting is None or setting.split_off_sample is None:

@@ -18,7 +18,19 @@ CACHE_SIZE = 1 << 15
 
 
 class Refused(ValueError):
-    """An unsound step. The message gives the reason and a way on."""
+    """A step that cannot be proved, or an input that cannot be accounted for. The message gives a way on.
+
+    It is a `ValueError`. A refusal does not say that the statement is false.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unbounded")
+        >>> try:
+        ...     derive.maurer(s.loss, s.Z)
+        ... except derive.Refused as reason:
+        ...     print(reason)
+        maurer needs ℓ(W, Z_i) in [0, 1]; declare the loss as "unit", or rescale the term
+    """
 
     def _render_traceback_(self) -> list[str]:
         """What IPython shows in place of the kernel's frames."""
@@ -40,10 +52,12 @@ class Record:
 
     @cached_property
     def parts(self) -> tuple[Any, ...]:
+        """The values of its fields, in order."""
         return tuple(getattr(self, field.name) for field in fields(self))
 
     @cached_property
     def key(self) -> str:
+        """A string that identifies it, and is the same in every process."""
         return digest(type(self), self.parts)
 
     def __eq__(self, other: object) -> bool:
@@ -73,7 +87,7 @@ class Node(sympy.Symbol):  # type: ignore[misc]
     parts: tuple[Any, ...]
 
     @classmethod
-    def of(cls, *parts: object, **assumptions: bool) -> Self:
+    def _of(cls, *parts: object, **assumptions: bool) -> Self:
         node: Self = sympy.Symbol.__xnew__(cls, digest(cls, parts), real=True, **assumptions)
         node.parts = parts
         return node

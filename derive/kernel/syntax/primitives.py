@@ -39,7 +39,7 @@ class Statistic(Reading):
         check_name(label)
         if not domain.is_rational or not domain.low < domain.high:
             raise Refused(f"the domain of {label} needs rational ends, the lower below the upper")
-        return cls.of(setting, label, arguments, domain)
+        return cls._of(setting, label, arguments, domain)
 
     label = property(lambda self: self.parts[1])
     arguments = property(lambda self: self.parts[2])
@@ -52,7 +52,7 @@ class Prediction(Reading):
     def __new__(cls, hypothesis: Variable, example: Coordinate) -> Prediction:
         if sort_of(hypothesis) != HYPOTHESIS or sort_of(example) != EXAMPLE:
             raise Refused(f"a prediction takes a hypothesis and one example, not {hypothesis!r} and {example!r}")
-        return cls.of(hypothesis, example)
+        return cls._of(hypothesis, example)
 
     arguments = property(lambda self: self.parts)
     domain = property(lambda self: REAL)
@@ -63,7 +63,7 @@ class Value(Primitive):
 
     def __new__(cls, noise: Noise) -> Value:
         expect(noise, Noise, "noise")
-        return cls.of(noise)
+        return cls._of(noise)
 
     variables = property(lambda self: frozenset(self.parts))
     domain = property(lambda self: REAL)
@@ -74,7 +74,7 @@ class Weight(Primitive):
 
     def __new__(cls, member: Hypothesis | ClassOf) -> Weight:
         expect(member, Hypothesis | ClassOf, "what has a weight")
-        return cls.of(member)
+        return cls._of(member)
 
     variables = property(lambda self: frozenset(x for x in self.parts if isinstance(x, Hypothesis)))
     domain = property(lambda self: Domain(sympy.S.Zero, sympy.S.One, low_open=True))
@@ -90,7 +90,7 @@ class Growth(Primitive):
 
     def __new__(cls, seen: tuple[Term, ...], h: Hypothesis) -> Growth:
         expect(h, Hypothesis, "h")
-        return cls.of(_readings(seen), h)
+        return cls._of(_readings(seen), h)
 
     domain = property(lambda self: COUNT)
 
@@ -100,7 +100,7 @@ class VCDimension(Primitive):
 
     def __new__(cls, h: Hypothesis) -> VCDimension:
         expect(h, Hypothesis, "h")
-        return cls.of(h)
+        return cls._of(h)
 
     domain = property(lambda self: COUNT)
 
@@ -110,7 +110,7 @@ class Sensitivity(Primitive):
 
     def __new__(cls, term: Term, sample: Sample) -> Sensitivity:
         expect(sample, Sample, "sample")
-        return cls.of(as_term(term), sample)
+        return cls._of(as_term(term), sample)
 
     inner = property(lambda self: self.parts[:1])
     domain = property(lambda self: NONNEGATIVE)
@@ -125,7 +125,7 @@ class Information(Primitive):
         for term in _readings(seen):
             if not all(isinstance(variable, Random) for variable in free(term)):
                 raise Refused(f"{show(term)} has no law, so it holds no information; use random variables only")
-        return cls.of(seen, x, given)
+        return cls._of(seen, x, given)
 
     @property
     def variables(self) -> frozenset[Variable]:

@@ -67,11 +67,27 @@ def check_name(label: object) -> None:
 
 
 class Param(Node):
-    """A number in a domain.
+    """A number in a domain, such as λ or δ. Make one with a setting's `param`, `probability` or `size`.
 
     A structural parameter, such as n, describes the setting and is never instantiated. A parameter with `among`
     ranges over a list of that many values, which is fixed before the data. Parameters with the same `among` are
     listed together, as tuples.
+
+    Args:
+        setting: The setting that it belongs to.
+        label: Its name, which is also the keyword under which a compiled bound takes its value.
+        domain: The interval, or the integers, in which it lies.
+        structural: Whether it describes the setting.
+        among: The size of the list that it is one of, or None.
+
+    Raises:
+        Refused: If the name is empty, too long or that of a constant, or if the domain is empty or has irrational ends.
+
+    Example:
+        >>> from genbounds import derive
+        >>> lam = derive.Standard().param("λ", high=2)
+        >>> isinstance(lam, derive.Param), lam.label, lam.domain
+        (True, 'lam', (0, 2))
     """
 
     def __new__(
@@ -93,13 +109,13 @@ class Param(Node):
             raise Refused(f"the integer {label} needs a least value, and closed integer ends")
         known = {"integer": domain.integer, "nonnegative": domain.low >= 0}
         known["positive"] = domain.low > 0 or (domain.low == 0 and domain.low_open)
-        return cls.of(setting, label, domain, structural, among, **{name: True for name in known if known[name]})
+        return cls._of(setting, label, domain, structural, among, **{name: True for name in known if known[name]})
 
-    setting = property(lambda self: self.parts[0])
-    label = property(lambda self: self.parts[1])
-    domain = property(lambda self: self.parts[2])
-    structural = property(lambda self: self.parts[3])
-    among = property(lambda self: self.parts[4])
+    setting = property(lambda self: self.parts[0], doc="The setting that it belongs to.")
+    label = property(lambda self: self.parts[1], doc="Its name, with Greek letters spelt out.")
+    domain = property(lambda self: self.parts[2], doc="The values that it may take.")
+    structural = property(lambda self: self.parts[3], doc="Whether it describes the setting, as n does.")
+    among = property(lambda self: self.parts[4], doc="The size of the list that it is one of, or None.")
 
 
 def _check_count(size: object, least: int = 1) -> None:
@@ -190,7 +206,25 @@ class Output(Named):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sample(Named):
-    """I.i.d. examples, fair coins, or hypotheses drawn independently from the law `source`."""
+    """I.i.d. examples, fair coins, or hypotheses drawn independently from the law `source`.
+
+    A setting has its samples as attributes, such as `Z`, and its method `draws` makes a sample of hypotheses.
+
+    Attributes:
+        setting: The setting that it belongs to.
+        label: Its name.
+        index: The position in it, whose `size` is its number of entries.
+        source: "example", "coin", or the law of a hypothesis.
+
+    Raises:
+        Refused: If the source is none of those, or is a law that is given single entries of a sample.
+
+    Example:
+        >>> from genbounds import derive
+        >>> Z = derive.Standard().Z
+        >>> Z, Z.i, Z.index.size
+        (Z, Z_i, n)
+    """
 
     index: Index
     source: str | DeclaredLaw | Conditional
@@ -205,10 +239,12 @@ class Sample(Named):
 
     @property
     def parents(self) -> tuple[Random, ...]:
+        """What the law of an entry is given."""
         return () if isinstance(self.source, str) else self.source.given
 
     @property
     def i(self) -> Coordinate:
+        """Its entry at the index."""
         return Coordinate(self)
 
 
@@ -247,7 +283,23 @@ def touched(variables: frozenset[Variable] | tuple[Variable, ...]) -> frozenset[
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Law(Record):
-    """A distribution of `out` for each value of `given`."""
+    """A distribution of `out` for each value of `given`.
+
+    Make one with a setting's `prior` or `posterior`, with `P` for a true law, or with `uniform` for a sample mean.
+
+    Attributes:
+        out: The variable that it is a law of.
+        given: The variables that it may depend on.
+
+    Raises:
+        Refused: If it is given its own variable.
+
+    Example:
+        >>> from genbounds import derive
+        >>> rho = derive.Standard().posterior()
+        >>> isinstance(rho, derive.Law), rho.out, rho.given
+        (True, W, (Z,))
+    """
 
     out: Variable
     given: tuple[Variable, ...] = ()
@@ -264,7 +316,20 @@ class Law(Record):
         return frozenset(self.given) | {v.sample.index for v in self.given if isinstance(v, Coordinate)}
 
     def commutes_with(self, other: Law) -> bool:
-        """Fubini's condition."""
+        """Fubini's condition: whether means under the two laws can be taken in either order.
+
+        Args:
+            other: Another law.
+
+        Returns:
+            True if neither law binds a variable that the other binds or depends on.
+
+        Example:
+            >>> from genbounds import derive
+            >>> s = derive.Standard()
+            >>> s.prior().commutes_with(derive.P(s.Z)), s.posterior().commutes_with(derive.P(s.Z))
+            (True, False)
+        """
         return not any(a.out.family in touched((b.out, *b.inputs)) for a, b in ((self, other), (other, self)))
 
 

@@ -94,7 +94,7 @@ class Loss(Node):
     def __new__(cls, hypothesis: Variable, example: Coordinate) -> Loss:
         if sort_of(hypothesis) != HYPOTHESIS or sort_of(example) != EXAMPLE:
             raise Refused(f"a loss takes a hypothesis and one example, not {hypothesis!r} and {example!r}")
-        return cls.of(hypothesis, example)
+        return cls._of(hypothesis, example)
 
     hypothesis = property(lambda self: self.parts[0])
     example = property(lambda self: self.parts[1])
@@ -106,7 +106,7 @@ class Pick(Node):
     def __new__(cls, coin: Coordinate, heads: Term, tails: Term) -> Pick:
         if sort_of(coin) != COIN:
             raise Refused(f"a pick needs one coin, not {coin!r}")
-        return cls.of(coin, as_term(heads), as_term(tails))
+        return cls._of(coin, as_term(heads), as_term(tails))
 
     coin = property(lambda self: self.parts[0])
     sides = property(lambda self: self.parts[1:])
@@ -119,7 +119,7 @@ class Mean(Node):
         expect(laws, tuple[Law, ...], "the laws of an expectation")
         if not laws or any(type(law) is Law for law in laws):
             raise Refused("an expectation needs a prior, a posterior or a true law")
-        node = cls.of(laws, as_term(body))
+        node = cls._of(laws, as_term(body))
         free(node)  # refuses a binder that has no meaning
         return node
 
@@ -133,7 +133,7 @@ class Sup(Node):
     def __new__(cls, variable: Hypothesis | Output | Sample, body: Term) -> Sup:
         if not isinstance(variable, Hypothesis | Output | Sample):
             raise Refused(f"a supremum runs over a fixed class or a whole variable, not over {variable!r}")
-        return cls.of(variable, as_term(body))
+        return cls._of(variable, as_term(body))
 
     variable = property(lambda self: self.parts[0])
     body = property(lambda self: self.parts[1])
@@ -147,7 +147,7 @@ class LawComparison(Node):
         expect(q, Distribution, "q")
         if p.out != q.out:
             raise Refused(f"{p} is a law of {p.out} and {q} is one of {q.out}; compare two laws of one variable")
-        return cls.of(p, q)
+        return cls._of(p, q)
 
     p = property(lambda self: self.parts[0])
     q = property(lambda self: self.parts[1])
@@ -198,7 +198,7 @@ class Alias(Node):
     def __new__(cls, label: str, term: Term, accepts: Domain | None) -> Alias:
         check_name(label)
         expect(accepts, Domain | None, "accepts")
-        return cls.of(label, as_term(term), accepts)
+        return cls._of(label, as_term(term), accepts)
 
     label = property(lambda self: self.parts[0])
     term = property(lambda self: self.parts[1])
@@ -227,7 +227,7 @@ class Call(Node):
         expect(function, str, "a function's name")
         if function not in FUNCTIONS or len(arguments) != len(FUNCTIONS[function].domains):
             raise Refused(f"there is no function {function!r} of {len(arguments)} arguments")
-        return cls.of(function, *map(as_term, arguments))
+        return cls._of(function, *map(as_term, arguments))
 
     function = property(lambda self: self.parts[0])
     arguments = property(lambda self: self.parts[1:])
@@ -237,7 +237,7 @@ class Hole(Node):
     """The place in a context where the two sides of an inequality go."""
 
     def __new__(cls) -> Hole:
-        return cls.of()
+        return cls._of()
 
 
 HOLE = Hole()
