@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 unexport PYTHONDONTWRITEBYTECODE
 FOLDERS := derive numeric catalog svm nn cli
 
-.PHONY: demo test lint typecheck notebook-test notebooks wheel-test benchmarks mutation docs clean
+.PHONY: demo test lint typecheck notebook-test notebooks wheel-test benchmarks mutation docs site clean
 
 demo: $(VENV)/installed
 	$(BIN)/python notebooks/demo.py
@@ -43,9 +43,16 @@ docs: $(VENV)/installed
 	$(BIN)/python -m genbounds.catalog.indexing
 	$(BIN)/python docs/generate.py
 	$(BIN)/python docs/generate_trusted.py
+	$(BIN)/python docs/generate_api.py
+
+# From scratch, since Sphinx does not warn again about a page that it has cached.
+site: $(VENV)/installed-docs
+	rm -rf build/site build/doctrees
+	$(BIN)/python -m sphinx --quiet --fail-on-warning -c docs -d build/doctrees . build/site
+	@echo "Open build/site/index.html"
 
 clean:
-	rm -rf $(VENV) build *.egg-info
+	rm -rf $(VENV) build docs/api *.egg-info
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("genbounds needs Python 3.11 or later: set PYTHON=")'
@@ -58,4 +65,8 @@ $(VENV)/installed: pyproject.toml constraints.txt | $(BIN)/python
 # Compiling every module of every dependency in advance takes longer than the install itself.
 $(VENV)/installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile -c constraints.txt -e '.[dev]'
+	touch $@ $(VENV)/installed
+
+$(VENV)/installed-docs: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile -c constraints.txt -e '.[docs]'
 	touch $@ $(VENV)/installed

@@ -1,11 +1,13 @@
 import re
 import runpy
 import shlex
+from importlib import import_module
 from pathlib import Path
 
 import nbformat
 import pytest
 
+import genbounds
 from genbounds import cli
 
 ROOT = Path(__file__).parent.parent
@@ -55,9 +57,15 @@ def test_a_notebook_is_listed_and_stored_after_one_clean_run(path):
     assert [output for output in outputs if output.output_type == "error" or output.get("name") == "stderr"] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_a_notebook_holds_no_path_of_the_machine_that_ran_it(path):
+    assert re.findall(r"(?<![\w+/])/(?:home|Users|root|tmp|var|work)/\S*", path.read_text(encoding="utf-8")) == []
+
+
+@pytest.mark.parametrize("page", PAGES + NOTEBOOKS, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([\w./-]+\.(?:md|ipynb))(?:#[\w-]+)?\)", page.read_text(encoding="utf-8"))
+    """The build of the site checks the anchors too."""
+    targets = re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
@@ -69,3 +77,27 @@ def test_the_readme_lists_every_page():
 def test_a_generated_page_is_current(name, script):
     generated = runpy.run_path(str(ROOT / "docs" / script))["PAGES"][name]()
     assert (ROOT / "docs" / name).read_text(encoding="utf-8") == generated, "run `make docs`"
+
+
+@pytest.fixture(scope="module")
+def reference():
+    return runpy.run_path(str(ROOT / "docs" / "generate_api.py"))
+
+
+def test_the_entry_page_of_the_api_reference_is_current(reference):
+    assert (ROOT / "docs" / "api.md").read_text(encoding="utf-8") == reference["entry_page"](), "run `make docs`"
+
+
+def test_the_api_reference_has_each_public_name_once(reference):
+    packages = [*genbounds.__all__, "nn.datasets", "nn.recipes", "nn.subsets", "nn.information"]
+    public = [f"{package}.{name}" for package in packages for name in import_module(f"genbounds.{package}").__all__]
+    assert sorted(name for subject in reference["subjects"]() for name in subject.names) == sorted(public)
+
+
+def test_the_api_reference_has_our_methods_and_not_those_of_sympy_or_torch(reference):
+    members, derive = reference["members"], genbounds.derive
+    assert {"using", "markov", "delta"} <= set(members(derive.Fact, public=[]))
+    assert "subs" not in members(derive.Param, public=[])
+    assert "state_dict" not in members(genbounds.nn.Gaussian, public=[])
+    assert "prior" in members(derive.HoldOut, public=[])
+    assert "prior" not in members(derive.HoldOut, public=[derive.Setting])
