@@ -43,6 +43,7 @@ TOPICS = (
     "finiteness",
     "audit",
     "assumptions",
+    "replay",
 )
 SECONDS_FOR_A_MUTANT = 60  # one that takes longer counts as a survivor
 

@@ -14,7 +14,8 @@ from derive_support import holds, refused, statement
 from genbounds.catalog.families.information import cmi_average, pac_bayes_subgaussian_fixed
 from genbounds.catalog.families.pac_bayes import pac_bayes_kl, pac_bayes_monte_carlo
 from genbounds.derive import Refused, Standard, data_processing, record, replay, tangent
-from genbounds.derive.kernel.replay import MOST_STEPS
+from genbounds.derive.kernel.replay import MOST_STEPS, MOST_TERMS
+from genbounds.derive.kernel.work import limited, spend
 
 s = Standard()
 k = s.param("k", integer=True)
@@ -88,6 +89,8 @@ ONE = ["number", "1"]
 MALFORMED = [
     (None, "must be an object with the lists"),
     ({"version": 1, "terms": {}, "steps": []}, "must be an object with the lists"),
+    ({"version": 1, "terms": [], "steps": {}}, "must be an object with the lists"),
+    (about(*[ONE] * (MOST_TERMS + 1)), "at most 50000 terms"),
     (about(ONE) | {"version": 2}, "has version 2"),
     (about(ONE) | {"steps": []}, "must have 1 to"),
     (about(ONE) | {"steps": [{"rule": "tangent", "x": 0}] * (MOST_STEPS + 1)}, "must have 1 to"),
@@ -100,12 +103,15 @@ MALFORMED = [
     (about(ONE, []), "term 1 does not replay"),
     (about(["exp", 0]), "refers to nothing"),
     (about(ONE, ["exp", -1]), "refers to nothing"),
+    (about(ONE, ["exp", 0.0]), "refers to nothing"),
     (about(["Symbol", "x"]), "there is no kind of term 'Symbol'"),
     (about(["number", "0.5"]), "not a ratio of integers"),
     (about(["number", "1/0"]), "not a ratio of integers"),
     (about(["number", "oo"]), "not a real number"),
     (about(["number", "2"], ["number", "1001"], ["Pow", 0, 1]), "exponent is above"),
     (about(["number", "1000"], ["Pow", 0, 0], ["Pow", 1, 0]), "a number of more than"),
+    (about(["number", "1000"], ["Pow", 0, 0], ["Mul", 1, 1]), "a number of more than"),
+    (about(["number", "2"], ["number", "1001"], ["log", 0], ["Mul", 1, 2], ["exp", 3]), "exponent is above"),
     (about(ONE, *(["Add", j, j] for j in range(20))), "more than 100000 parts"),
 ]
 
@@ -149,3 +155,21 @@ def test_a_corrupted_file_is_refused_or_proves_something_true():
         else:
             holds(fact, worlds=2, least=0)
     assert refusals > 100
+
+
+def test_work_is_counted_in_calls():
+    with refused("more than the limit of 10 units of work"):
+        replay(stored(pac_bayes_kl()), work=10)
+
+
+def test_a_long_call_is_charged_before_it_starts():
+    with refused("more than the limit of 1,000 units of work"), limited(1_000):
+        spend(2_000)
+
+
+def test_a_setting_of_an_unknown_class_is_not_stored():
+    class Mine(Standard):
+        pass
+
+    with refused("a Mine cannot be stored"):
+        record(tangent(Mine("unit").risk))

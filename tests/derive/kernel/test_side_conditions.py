@@ -267,6 +267,8 @@ LEDGER = {
         lambda: markov(s.train_loss_of(h) + d.sup(s.risk_of(h), h), delta).weighted_union(d.class_of(h), delta),
         "its class cannot vary",
     ),
+    "a held-out mean with no setting": (lambda: d.held_out(ONE), "RandomSubset setting"),
+    "a union over splits with no setting": (lambda: d.union_over_splits(algebra(0, 1), split.probability()), "HoldOut"),
     "a union over splits with no split": (lambda: d.union_over_splits(tail(), delta), "HoldOut setting"),
     "an assumption with a blank reason": (lambda: d.suppose(0, X, " "), "needs a reason"),
     "an assumption with a reason of two lines": (lambda: d.suppose(0, X, "a\nb"), "needs a reason"),
