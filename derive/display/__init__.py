@@ -2,8 +2,8 @@
 
 from .cards import Card, Remarks, Shown, certificate_card, described, input_phrase, of_certificate, of_fact
 from .notation import text
-from .phrases import phrase_text
-from .statement import Phrase, assumed_lemmas, assumptions, inequality, labelled_steps, lemma_name
+from .phrases import Phrase, phrase_text
+from .statement import assumed_lemmas, assumptions, inequality, labelled_steps, lemma_name
 
 __all__ = [
     "Card",

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import textwrap
 import traceback
+from itertools import pairwise
+from types import FrameType
 
 from .escaping import in_markdown
 
@@ -17,12 +19,23 @@ def advice(refusal: Exception) -> list[str]:
     lines = [f"{_RED}Refused:{_PLAIN} " + textwrap.fill(reason, 100, subsequent_indent="  ")]
     lines += [textwrap.fill(way, 100, initial_indent="  → ", subsequent_indent="    ") for way in ways_on]
     lines += getattr(refusal, "__notes__", [])
-    frames = traceback.walk_tb(refusal.__traceback__)
-    own = [(frame, line) for frame, line in frames if not frame.f_globals.get("__name__", "").startswith(_LIBRARIES)]
-    for call in traceback.StackSummary.extract(iter(own[-1:])):
-        where = f"line {call.lineno}" + f" of {call.name}" * (call.name != "<module>")
-        lines.append(f"  at {where}" + f": {call.line}" * bool(call.line))
-    return lines
+    return lines + _place(refusal)
+
+
+def _place(refusal: Exception) -> list[str]:
+    """The innermost line of the user's own code that led to the refusal, if there is one."""
+    frames = [(frame, line) for frame, line in traceback.walk_tb(refusal.__traceback__) if not _is_library(frame)]
+    if not frames:
+        return []
+    (call,) = traceback.StackSummary.extract(iter(frames[-1:]))
+    place = f"  at line {call.lineno}"
+    if call.name != "<module>":
+        place += f" of {call.name}"
+    return [f"{place}: {call.line}" if call.line else place]
+
+
+def _is_library(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__name__", "")).startswith(_LIBRARIES)
 
 
 def as_markdown(refusal: Exception) -> str:
@@ -33,9 +46,12 @@ def as_markdown(refusal: Exception) -> str:
 def _clauses(message: str) -> list[str]:
     """Split at the ends of sentences and at semicolons, but not inside brackets, where they belong to a formula."""
     clauses, depth = [""], 0
-    for word, following in zip(words := message.split(" "), [*words[1:], ""], strict=True):
+    for word, following in pairwise([*message.split(" "), ""]):
         depth += sum(map(word.count, "([{")) - sum(map(word.count, ")]}"))
-        ends = following and depth <= 0 and (word.endswith(";") or (word.endswith(".") and following[0].isupper()))
-        clauses[-1] += word[:-1] if ends else word + " "
-        clauses += [""] * bool(ends)
+        ends_a_clause = word.endswith(";") or (word.endswith(".") and following[:1].isupper())
+        if ends_a_clause and following and depth <= 0:
+            clauses[-1] += word[:-1]
+            clauses.append("")
+        else:
+            clauses[-1] += f"{word} "
     return [clause.strip() for clause in clauses]

@@ -14,14 +14,15 @@ from . import statement
 from .escaping import in_formula, in_markdown
 from .lines import stacked
 from .notation import LATEX, TEXT
-from .phrases import PAGE, Keyword, aligned, as_markdown, as_rows, markdown_formula
-from .statement import Formula, Phrase
+from .phrases import PAGE, Formula, Keyword, Phrase, aligned, as_markdown, as_rows, listed, markdown_formula
 
 Remarks = dict[str, list[Phrase]]
 
 
 @dataclass(frozen=True)
 class Card:
+    """A formula in LaTeX with what is said about it. A remark with no phrases is not shown."""
+
     formula: str
     confidence: Phrase = field(default_factory=list)
     remarks: Remarks = field(default_factory=dict)
@@ -36,13 +37,18 @@ class Card:
         items = []
         for label, phrases in self.remarks.items():
             lines = list(map(as_markdown, phrases))
-            body = f" {lines[0]}" if len(lines) == 1 else "".join(f"\n    - {line}" for line in lines)
-            items += [f"- **{in_markdown(label)}:**{body}"] * bool(lines)
+            heading = f"- **{in_markdown(label)}:**"
+            if len(lines) == 1:
+                items.append(f"{heading} {lines[0]}")
+            elif lines:
+                items += [heading, *(f"    - {line}" for line in lines)]
         return "\n\n".join(filter(None, [*blocks, "\n".join(items)]))
 
     def rows(self) -> list[str]:
         rows = as_rows([f"{self.title}: {self.summary}"]) if self.title else []
-        rows += [f"& {stacked(self.formula, PAGE)}", *(as_rows(self.confidence, r"\quad ") if self.confidence else [])]
+        rows.append(f"& {stacked(self.formula, PAGE)}")
+        if self.confidence:
+            rows += as_rows(self.confidence, r"\quad ")
         for name, claim in self.lemmas:
             heading = Formula(rf"\textbf{{Assumed, not proved: }}{in_formula(f'the lemma {name} ')}")
             rows += as_rows([heading, *claim], r"\quad ")
@@ -79,16 +85,19 @@ def warning(name: str, claim: Phrase) -> str:
 
 
 def lemmas_of(facts: Iterable[Theorem]) -> list[tuple[str, Phrase]]:
+    """The name of each lemma that a user assumed, with its source and its claim."""
     premises = dict.fromkeys(premise for fact in facts for premise in fact.premises if premise.lemma)
     return [(p.lemma, [f"({p.reason}): ", *statement.claimed(p, LATEX)]) for p in premises]
 
 
 def of_fact(fact: Theorem) -> Card:
-    early, late = (statement.listed(symbols(fact), LATEX) for symbols in (fixed, statement.chosen_late))
+    early = listed(fixed(fact), LATEX)
+    late = listed(statement.chosen_late(fact), LATEX)
+    for_all = "for all at once" if fact.events else "for all"
     remarks = {
         "where": [[definition] for definition in statement.definitions(fact, LATEX)],
-        "fixed before the data": [early] * bool(early),
-        "for all at once" if fact.events else "for all": [late] * bool(late),
+        "fixed before the data": [early] if early else [],
+        for_all: [late] if late else [],
         "assuming": statement.assumed(fact, LATEX, lemmas=False),
     }
     return Card(statement.inequality(fact, LATEX), statement.confidence(fact, LATEX), remarks, lemmas_of([fact]))

@@ -56,8 +56,14 @@ def in_formula(words: str) -> str:
 
 def in_document(words: str) -> str:
     """Words as LaTeX prose."""
-    escaped = (_PROSE.get(c) or (rf"\ensuremath{{{_SIGNS[c]}}}" if c in _SIGNS else c) for c in words)
-    return re.sub("-(?=-)", "-{}", "".join(escaped))
+    escaped = "".join(map(_in_prose, words))
+    return re.sub("-(?=-)", "-{}", escaped)  # TeX would join two hyphens into a dash
+
+
+def _in_prose(character: str) -> str:
+    if character in _PROSE:
+        return _PROSE[character]
+    return rf"\ensuremath{{{_SIGNS[character]}}}" if character in _SIGNS else character
 
 
 def in_markdown(words: str) -> str:
@@ -84,7 +90,8 @@ def _character(character: str) -> str:
         for mark in marks:
             accented = f"\\{_ACCENTS[mark]}{{{accented}}}"
         return accented
-    kind, plain = unicodedata.decomposition(character[0]).partition(" ")[0], unicodedata.normalize("NFKC", character)
+    kind = unicodedata.decomposition(character[0]).partition(" ")[0]
+    plain = unicodedata.normalize("NFKC", character)
     if kind and plain != character and (plain.isalnum() or plain in "+−"):
         command = {"<super>": r"\textsuperscript", "<sub>": r"\textsubscript"}.get(kind, "")
         return f"{command}{{{for_pdflatex(plain)}}}"

@@ -7,7 +7,7 @@ import os
 import textwrap
 import warnings
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..kernel.theorem import Theorem
 from ..meaning.scope import premise_of
@@ -19,15 +19,25 @@ if TYPE_CHECKING:  # matplotlib is slow to import, so each function that draws i
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-WIDE, HIGH, GUTTER, GAP, LEGEND = 132, 25, 12, 14, 26
+BOX_WIDTH, BOX_HEIGHT = 132, 25
+COLUMN_GAP, ROW_GAP = 12, 14
+LEGEND_PITCH, LEGEND_HEIGHT = 76, 26
+POINTS_PER_INCH = 72
 LETTERS_PER_LINE = 25
+
+
+class _Look(NamedTuple):
+    caption: str
+    box: dict[str, Any]  # matplotlib's options for the patch
+
+
 # The kinds differ in outline as well as in colour, for print and for the colour-blind.
-_LOOKS: dict[str, tuple[str, dict[str, Any]]] = {
-    "lemma": ("lemma", {"fc": "#dbe9f8", "ec": "#2166ac", "lw": 1}),
-    "spends": ("spends δ", {"fc": "#fde3bd", "ec": "#b35806", "lw": 2.2}),
-    "assumed": ("assumed", {"fc": "#fbdcdc", "ec": "#b2182b", "lw": 1.5, "ls": (0, (3, 1.5))}),
-    "structural": ("structural step", {"fc": "#f0f0f0", "ec": "#f0f0f0", "lw": 1}),
-    "repeat": ("used again", {"fc": "white", "ec": "#999", "lw": 0.8, "ls": ":"}),
+_LOOKS = {
+    "lemma": _Look("lemma", {"fc": "#dbe9f8", "ec": "#2166ac", "lw": 1}),
+    "spends": _Look("spends δ", {"fc": "#fde3bd", "ec": "#b35806", "lw": 2.2}),
+    "assumed": _Look("assumed", {"fc": "#fbdcdc", "ec": "#b2182b", "lw": 1.5, "ls": (0, (3, 1.5))}),
+    "structural": _Look("structural step", {"fc": "#f0f0f0", "ec": "#f0f0f0", "lw": 1}),
+    "repeat": _Look("used again", {"fc": "white", "ec": "#999", "lw": 0.8, "ls": ":"}),
 }
 # Text stays text, and the same proof gives the same file.
 _SETTINGS: dict[Any, Any] = {"svg.fonttype": "none", "svg.hashsalt": "genbounds", "savefig.bbox": "standard"}
@@ -42,19 +52,22 @@ class Graph:
     def figure(self) -> Figure:
         from matplotlib.figure import Figure
 
-        where = places(numbered(self.fact))
-        columns, rows = 1 + max(place.column for place in where), 1 + max(place.height for place in where)
-        kinds = [kind for kind in _LOOKS if any(_kind(place) == kind for place in where)]
-        wide, high = max(columns * (WIDE + GUTTER), 76 * len(kinds) + GUTTER), rows * (HIGH + GAP) + LEGEND
-        figure = Figure((wide / 72, high / 72), facecolor="white")
+        boxes = places(numbered(self.fact))
+        columns = 1 + max(place.column for place in boxes)
+        rows = 1 + max(place.height for place in boxes)
+        kinds = [kind for kind in _LOOKS if any(_kind(place) == kind for place in boxes)]
+        width = max(columns * (BOX_WIDTH + COLUMN_GAP), LEGEND_PITCH * len(kinds) + COLUMN_GAP)
+        height = rows * (BOX_HEIGHT + ROW_GAP) + LEGEND_HEIGHT
+        figure = Figure((width / POINTS_PER_INCH, height / POINTS_PER_INCH), facecolor="white")
         figure.set_layout_engine("none")
-        axes = figure.add_axes((0, 0, 1, 1), xlim=(0, wide), ylim=(0, high))
+        axes = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(0, height))
         axes.set_axis_off()
         for j, kind in enumerate(kinds):
-            _box(axes, (GUTTER / 2 + 76 * j + 34, high - LEGEND / 2), (68, 13), _LOOKS[kind][0], kind)
-        for place in where:
+            centre = COLUMN_GAP / 2 + LEGEND_PITCH * j + 34, height - LEGEND_HEIGHT / 2
+            _box(axes, centre, (68, 13), _LOOKS[kind].caption, kind)
+        for place in boxes:
             label = f"step {place.step.number}" if place.is_repeat else _label(place.step)
-            _box(axes, _centre(place), (WIDE, HIGH), label, _kind(place))
+            _box(axes, _centre(place), (BOX_WIDTH, BOX_HEIGHT), label, _kind(place))
             if place.user:
                 _arrow(axes, place, place.user)
         return figure
@@ -67,9 +80,9 @@ class Graph:
             self.figure().savefig(path, dpi=200)
 
     def _drawn(self, **options: Any) -> bytes:
-        drawing = io.BytesIO()
         import matplotlib
 
+        drawing = io.BytesIO()
         with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")  # in an SVG, the browser supplies them
             self.figure().savefig(drawing, **options)
@@ -92,23 +105,28 @@ def _kind(place: Place) -> str:
 
 
 def _label(step: ProofStep) -> str:
-    name = f"{step.number}. {step.name.removeprefix('the ').removeprefix('a ')}"
-    if (premise := premise_of(step.fact)) and not premise.lemma:
-        name += f": {premise.reason}"
-    cost = f" [{text(step.fact.delta)}]" * step.spends
-    return textwrap.fill(name + cost, LETTERS_PER_LINE, max_lines=2, placeholder="…")
+    title = step.name.removeprefix("the ").removeprefix("a ")  # a box has no room for an article
+    label = f"{step.number}. {title}"
+    premise = premise_of(step.fact)
+    if premise and not premise.lemma:
+        label += f": {premise.reason}"
+    if step.spends:
+        label += f" [{text(step.fact.delta)}]"
+    return textwrap.fill(label, LETTERS_PER_LINE, max_lines=2, placeholder="…")
 
 
 def _centre(place: Place) -> tuple[float, float]:
-    return (place.column + 0.5) * (WIDE + GUTTER), (place.height + 0.5) * (HIGH + GAP)
+    return (place.column + 0.5) * (BOX_WIDTH + COLUMN_GAP), (place.height + 0.5) * (BOX_HEIGHT + ROW_GAP)
 
 
 def _box(axes: Axes, centre: tuple[float, float], size: tuple[float, float], label: str, kind: str) -> None:
     from matplotlib.patches import FancyBboxPatch
 
-    (x, y), (wide, high) = centre, size
-    corner = x - wide / 2, y - high / 2
-    axes.add_artist(FancyBboxPatch(corner, wide, high, "round,pad=0,rounding_size=4", clip_on=False, **_LOOKS[kind][1]))
+    (x, y), (width, height) = centre, size
+    corner = x - width / 2, y - height / 2
+    axes.add_artist(
+        FancyBboxPatch(corner, width, height, "round,pad=0,rounding_size=4", clip_on=False, **_LOOKS[kind].box)
+    )
     axes.text(x, y, label, ha="center", va="center", size=8.5, color="#1a1a1a", parse_math=False, usetex=False)
 
 
@@ -118,7 +136,9 @@ def _arrow(axes: Axes, source: Place, target: Place) -> None:
     from matplotlib.path import Path
 
     (x0, y0), (x1, y1) = _centre(source), _centre(target)
-    y0, y1, bend = y0 - HIGH / 2, y1 + HIGH / 2, x1 + WIDE / 4
-    turn = y1 + 2 * GAP / 3
+    y0 -= BOX_HEIGHT / 2
+    y1 += BOX_HEIGHT / 2
+    bend = x1 + BOX_WIDTH / 4
+    turn = y1 + 2 * ROW_GAP / 3
     path = Path([(x0, y0), (x1, y1)] if x0 == x1 else [(x0, y0), (x0, turn), (bend, turn), (bend, y1)])
     axes.add_artist(FancyArrowPatch(path=path, arrowstyle="-|>", mutation_scale=7, color="#666", lw=0.8, clip_on=False))

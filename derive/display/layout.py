@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from .steps import ProofStep
 
@@ -20,24 +21,41 @@ class Place:
     user: Place | None
 
 
-def places(steps: list[ProofStep]) -> list[Place]:
-    first_user: dict[int, int] = {}
-    size: dict[int, int] = {}  # of the tree that is drawn above a step, itself included
-    above: dict[int, list[tuple[int, bool]]] = {}  # its parents, and whether each is a repeat; the largest tree first
-    for step in steps:
-        parents = [(p, first_user.setdefault(p, step.number) != step.number) for p in dict.fromkeys(step.parents)]
-        above[step.number] = sorted(parents, key=lambda parent: 0 if parent[1] else -size[parent[0]])
-        size[step.number] = 1 + sum(size[p] for p, is_repeat in parents if not is_repeat)
+class _Use(NamedTuple):
+    number: int
+    is_repeat: bool
 
+
+def places(steps: list[ProofStep]) -> list[Place]:
+    uses = _uses(steps)
     found: list[Place] = []
     top: dict[int, int] = defaultdict(lambda: -1)  # the greatest height that each column has reached
-    pending: list[tuple[int, bool, int, Place | None]] = [(len(steps), False, 0, None)]
+    pending: list[tuple[_Use, int, Place | None]] = [(_Use(len(steps), is_repeat=False), 0, None)]
     while pending:
-        number, is_repeat, column, user = pending.pop()
-        parents = [] if is_repeat else above[number]
-        # A step rises until its lemma has room beside it.
-        height = max([user.height + 1 if user else 0, *(top[column + j] for j in range(1, len(parents)))])
-        found.append(Place(steps[number - 1], column, height, is_repeat, user))
+        use, column, user = pending.pop()
+        parents = [] if use.is_repeat else uses[use.number]
+        # A step stands above its user, and rises until its lemmas have room beside it.
+        lowest = user.height + 1 if user else 0
+        height = max([lowest, *(top[column + j] for j in range(1, len(parents)))])
+        place = Place(steps[use.number - 1], column, height, use.is_repeat, user)
+        found.append(place)
         top[column] = height
-        pending += [(*parent, column + j, found[-1]) for j, parent in enumerate(parents)]
+        pending += [(parent, column + j, place) for j, parent in enumerate(parents)]
     return found
+
+
+def _uses(steps: list[ProofStep]) -> dict[int, list[_Use]]:
+    """The parents of each step. The one with the largest tree comes first, and so continues the step's column."""
+    uses: dict[int, list[_Use]] = {}
+    size: dict[int, int] = {}  # of the tree that is drawn above a step, itself included
+    drawn: set[int] = set()
+
+    def size_of(use: _Use) -> int:
+        return 0 if use.is_repeat else size[use.number]
+
+    for step in steps:
+        parents = [_Use(number, is_repeat=number in drawn) for number in dict.fromkeys(step.parents)]
+        drawn.update(step.parents)
+        uses[step.number] = sorted(parents, key=size_of, reverse=True)
+        size[step.number] = 1 + sum(map(size_of, parents))
+    return uses

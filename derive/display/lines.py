@@ -6,7 +6,7 @@ Widths are estimates, in ems. The formulas are those of `notation`, which puts a
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
@@ -14,9 +14,10 @@ _TOKEN = re.compile(
     r"\\text\{[^{}]*\}|\\(?:left|right)(?:\\[a-z]+|.)| (?:\\le|\\ge|[-+=<>]|\\,\\\|\\,|\\,) |, |\\[A-Za-z]+|\\?."
 )
 _RELATIONS = (r" \le ", r" \ge ", " = ", " < ", " > ")
-_BARS = r" \,\|\, "
-_RELUCTANCE = dict.fromkeys(_RELATIONS, 0) | {" + ": 2, " - ": 2, ", ": 3, _BARS: 3, r" \, ": 5}
-_WIDTHS = dict.fromkeys(_RELATIONS, 1.35) | {" + ": 1.25, " - ": 1.25, ", ": 0.45, r" \, ": 0.17, " ": 0, r"\,": 0.17}
+_BARS, _TIMES, _SLASH = r" \,\|\, ", r" \, ", r"\big/"
+# What it costs to break a line at each operator, as in TeX.
+_PENALTY = dict.fromkeys(_RELATIONS, 0) | {" + ": 2, " - ": 2, ", ": 3, _BARS: 3, _TIMES: 5}
+_WIDTHS = dict.fromkeys(_RELATIONS, 1.35) | {" + ": 1.25, " - ": 1.25, ", ": 0.45, _TIMES: 0.17, " ": 0, r"\,": 0.17}
 _WIDTHS |= dict.fromkeys((r"\mathbb", r"\mathbf", r"\mathcal", r"\hat", r"\tilde", r"\operatorname"), 0)
 _WIDTHS |= dict.fromkeys("()[],;'ilt", 0.36) | {
     _BARS: 0.85,
@@ -51,7 +52,8 @@ class _Box:
         if self.head in ("_", "^"):
             return 0.8 * sum(widths)
         if self.inside or self.tail:
-            return sum(widths) + (self.head != "{") * 1.3
+            brackets = 0 if self.head == "{" else 1.3
+            return sum(widths) + brackets
         if self.head.startswith(r"\text{"):
             return words_width(self.head[6:-1])
         return _WIDTHS.get(self.head, 0.75 if self.head.isupper() else 0.55)
@@ -70,9 +72,11 @@ def _parse(tokens: Iterator[str]) -> _Box | None:
     if head != "{" and not head.startswith(r"\left"):
         return _Box(head)
     inside: list[_Box] = []
-    while (box := _parse(tokens)) and box.head != "}" and not box.head.startswith(r"\right"):
+    while box := _parse(tokens):
+        if box.head == "}" or box.head.startswith(r"\right"):
+            return _Box(head, tuple(inside), box.head)
         inside.append(box)
-    return _Box(head, tuple(inside), box.head if box else "")
+    return _Box(head, tuple(inside))
 
 
 def _whole(formula: str) -> _Box:
@@ -84,7 +88,7 @@ def width(formula: str) -> float:
 
 
 def _bracketed(group: _Box) -> _Box:
-    is_simple = not any(box.head in _RELUCTANCE or box.head == r"\frac" for box in group.inside)
+    is_simple = not any(box.head in _PENALTY or box.head == r"\frac" for box in group.inside)
     return group if is_simple else _Box(r"\left(", group.inside, r"\right)")
 
 
@@ -96,46 +100,65 @@ def _opened(box: _Box, room: float, depth: int = 0) -> Iterator[tuple[_Box, int]
         return
     inside, before, after = box.inside, "", ""
     if box.head == r"\frac":
-        inside = _bracketed(inside[0]), _Box(r" \, "), _Box(r"\big/"), _bracketed(inside[1])
+        inside = _bracketed(inside[0]), _Box(_TIMES), _Box(_SLASH), _bracketed(inside[1])
     elif box.head == r"\sqrt":
         inside = _Box(r"\left(", inside[0].inside, r"\right)"), _Box("^{1/2}")
     elif box.head != "{":
         size = r"\bigg" if r"\frac" in box.source else r"\Big"
         before, after = box.head.replace(r"\left", size + "l"), box.tail.replace(r"\right", size + "r")
+    inner_depth = depth if box.head == "{" else depth + 1
     yield _Box(before), depth
     for part in inside:
-        yield from _opened(part, room, depth + (box.head != "{"))
+        yield from _opened(part, room, inner_depth)
     yield _Box(after), depth
 
 
 def broken(formula: str, room: float) -> list[str]:
     """The formula in few and even lines, broken at the outermost operators that will do."""
-    if (whole := _whole(formula)).width <= room:
+    whole = _whole(formula)
+    if whole.width <= room:
         return [formula]
     boxes, depths = zip(*_opened(whole, room - 3 * INDENT), strict=True)
-    ends = [0, *accumulate(box.width for box in boxes)]
-    # A line ends with a comma, and begins with any other operator.
-    cuts = {
-        j + (box.head == ", "): _RELUCTANCE[box.head] + 2 * depths[j]
-        for j, box in enumerate(boxes)
-        if box.head in _RELUCTANCE and not (box.head == r" \, " and boxes[j - 1].head.isdigit())
-    } | {len(boxes): 0}
+    cuts = _cheapest_cuts(boxes, _penalties(boxes, depths), room)
+    first, *rest = (boxes[start:end] for start, end in pairwise(cuts))
+    return [_source(first), *map(_continuation, rest)]
+
+
+def _source(boxes: Sequence[_Box]) -> str:
+    return "".join(box.source for box in boxes)
+
+
+def _penalties(boxes: Sequence[_Box], depths: Sequence[int]) -> dict[int, int]:
+    """The cost of each place at which a line may end. A line ends with a comma, and begins with any other operator."""
+    penalties = {}
+    for j, box in enumerate(boxes):
+        follows_a_coefficient = box.head == _TIMES and boxes[j - 1].head.isdigit()
+        if box.head in _PENALTY and not follows_a_coefficient:
+            end = j + 1 if box.head == ", " else j
+            penalties[end] = _PENALTY[box.head] + 2 * depths[j]
+    return penalties | {len(boxes): 0}
+
+
+def _cheapest_cuts(boxes: Sequence[_Box], penalties: dict[int, int], room: float) -> list[int]:
+    """By dynamic programming. A line costs 3, its penalty, the square of how full it is, and much if it overflows."""
+    offsets = [0, *accumulate(box.width for box in boxes)]
     best: dict[int, tuple[float, list[int]]] = {0: (0, [0])}
-    for end, reluctance in cuts.items():
+    for end, penalty in penalties.items():
         options = []
-        for start, (cost, places) in best.items():
-            used = (ends[end] - ends[start] + INDENT * bool(start)) / room
-            options.append((cost + 3 + reluctance + used**2 + 150 * max(used - 1, 0), [*places, end]))
+        for start, (cost, cuts) in best.items():
+            indent = INDENT if start else 0
+            fullness = (offsets[end] - offsets[start] + indent) / room
+            options.append((cost + 3 + penalty + fullness**2 + 150 * max(fullness - 1, 0), [*cuts, end]))
         best[end] = min(options)
-    lines = ("".join(box.source for box in boxes[a:b]) for a, b in pairwise(best[len(boxes)][1]))
-    return [_continued(line) if j else line for j, line in enumerate(lines)]
+    return best[len(boxes)][1]
 
 
-def _continued(line: str) -> str:
+def _continuation(line: Sequence[_Box]) -> str:
     """The empty group keeps a leading sign binary, and a product that is cut needs a sign."""
-    if line.startswith(r" \, "):
-        line = line[4:] if line[4:].startswith(r"\big/") else rf" \times {line[4:]}"
-    return "{}" + line
+    if line[0].head != _TIMES:
+        return "{}" + _source(line)
+    sign = "" if line[1].head == _SLASH else r" \times "
+    return "{}" + sign + _source(line[1:])
 
 
 def stacked(formula: str, room: float) -> str:

@@ -1,39 +1,79 @@
-"""Words with formulas among them, set as Markdown, as LaTeX prose, or as the rows of one formula."""
+"""Words with formulas among them, set as text, as Markdown, as LaTeX prose, or as the rows of one formula."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from ..kernel.theorem import Theorem
 from .escaping import in_document, in_formula, in_markdown
 from .lines import broken, width, words_width
-from .notation import LATEX, TEXT
-from .statement import Formula, Phrase, inequality, typeset
+from .notation import LATEX, TEXT, Notation
 
 PAGE = 44.0  # ems: a notebook's output beside a side bar
 INLINE = 20.0  # a longer formula in printed prose is cut, so that the sentence can wrap
+
+Phrase = list[Any]  # words, and terms or records to be typeset; a fact stands for its inequality
+
+
+class Formula(str):
+    """Mathematics that is already typeset."""
 
 
 class Keyword(str):
     """The name of an argument."""
 
 
+def listed(things: Iterable[Any], notation: Notation) -> Phrase:
+    """The things in alphabetical order, with commas between them."""
+    phrase: Phrase = []
+    for thing in sorted(things, key=notation):
+        if phrase:
+            phrase.append(", ")
+        phrase.append(thing if isinstance(thing, str) else Formula(notation(thing)))
+    return phrase
+
+
+def _is_words(part: object) -> bool:
+    return isinstance(part, str) and not isinstance(part, Formula)
+
+
+def _formula(part: object, notation: Notation) -> str:
+    if isinstance(part, Formula):
+        return part
+    return notation.inequality(part) if isinstance(part, Theorem) else notation(part)
+
+
+def typeset(phrase: Phrase, notation: Notation) -> str:
+    """The phrase on one line: plain text, or one formula with the words inside it."""
+    words = in_formula if notation.is_latex else str
+    return "".join(words(part) if _is_words(part) else _formula(part, notation) for part in phrase)
+
+
+def phrase_text(phrase: Phrase) -> str:
+    return typeset(phrase, TEXT)
+
+
 def _pieces(phrase: Phrase, room: float) -> Iterator[str]:
+    """The words, and the formulas in LaTeX, each cut into pieces that fit the room."""
     for part in phrase:
-        if isinstance(part, Theorem):
-            part = Formula(inequality(part, LATEX))
-        if isinstance(part, str) and not isinstance(part, Formula):
-            yield from filter(None, [part])
+        if _is_words(part):
+            if part:
+                yield part
             continue
-        first, *rest = map(Formula, broken(part if isinstance(part, Formula) else LATEX(part), room))
-        yield from (first, *(piece for line in rest for piece in (" ", line)))
+        first, *rest = broken(_formula(part, LATEX), room)
+        yield Formula(first)
+        for line in rest:
+            yield " "
+            yield Formula(line)
 
 
 def markdown_formula(formula: str) -> str:
-    """A bar would end the cell of a table."""
-    size = r"\displaystyle " * (r"\frac" in formula or r"\sup" in formula)
-    return "$" + size + formula.replace(r"\|", r"\Vert ").replace("|", r"\vert ").strip() + "$"
+    is_tall = r"\frac" in formula or r"\sup" in formula
+    style = r"\displaystyle " if is_tall else ""
+    without_bars = formula.replace(r"\|", r"\Vert ").replace("|", r"\vert ")  # a bar would end the cell of a table
+    return f"${style}{without_bars.strip()}$"
 
 
 def as_markdown(phrase: Phrase) -> str:
@@ -45,10 +85,6 @@ def as_markdown(phrase: Phrase) -> str:
     return "".join(map(piece, _pieces(phrase, PAGE - 4)))
 
 
-def phrase_text(phrase: Phrase) -> str:
-    return typeset([inequality(part) if isinstance(part, Theorem) else part for part in phrase], TEXT)
-
-
 def as_prose(phrase: Phrase) -> str:
     return "".join(f"${x}$" if isinstance(x, Formula) else in_document(x) for x in _pieces(phrase, INLINE))
 
@@ -57,17 +93,26 @@ def as_rows(phrase: Phrase, indent: str = "") -> list[str]:
     """The rows of an aligned formula, filled word by word."""
     rows: list[list[str]] = [[]]
     used = 0.0
+    for word in _words(phrase):
+        size = words_width(word) if _is_words(word) else width(word)
+        is_punctuation = word.startswith((" ", ",", ";", ":", ")"))
+        if used + size > PAGE - 4 and rows[-1] and not is_punctuation:
+            rows.append([])
+            used = 0.0
+        used += size
+        row = rows[-1]
+        if row and _is_words(row[-1]) and _is_words(word):
+            row[-1] += word
+        else:
+            row.append(word)
+    first, *rest = (typeset(row, LATEX) for row in rows)
+    return [f"& {indent}{first}", *(rf"& {indent}\quad {row}" for row in rest)]
+
+
+def _words(phrase: Phrase) -> Iterator[str]:
+    """Each word with the spaces after it, and each piece of a formula."""
     for piece in _pieces(phrase, PAGE - 8):
-        for word in [piece] if isinstance(piece, Formula) else re.findall(r"\S+ *| +", piece):
-            size = width(word) if isinstance(word, Formula) else words_width(word)
-            if used + size > PAGE - 4 and rows[-1] and word[0] not in " ,;:)":
-                rows, used = [*rows, []], 0.0
-            used += size
-            if rows[-1] and not isinstance(word, Formula) and not isinstance(rows[-1][-1], Formula):
-                word = rows[-1].pop() + word
-            rows[-1].append(word)
-    set_rows = ("".join(x if isinstance(x, Formula) else in_formula(x) for x in row) for row in rows)
-    return [f"& {indent}" + r"\quad " * bool(j) + row for j, row in enumerate(set_rows)]
+        yield from re.findall(r"\S+ *| +", piece) if _is_words(piece) else [piece]
 
 
 def aligned(rows: list[str]) -> str:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 from ..kernel.algebra.finiteness import Finite
@@ -15,7 +13,7 @@ from ..kernel.settings import LOSSES, Setting
 from ..kernel.syntax.dependence import descends
 from ..kernel.syntax.nodes import Term, occurrences
 from ..kernel.syntax.primitives import Statistic, Weight
-from ..kernel.syntax.symbols import PROBABILITY, REAL, DeclaredLaw, Domain, Law, Output, Param, Random, Sample
+from ..kernel.syntax.symbols import PROBABILITY, REAL, DeclaredLaw, Domain, Law, Output, Param, Random, Sample, Variable
 from ..kernel.syntax.terms import Alias, mentions
 from ..kernel.theorem import Theorem
 from ..meaning.quantities import is_guard
@@ -30,8 +28,8 @@ from ..meaning.scope import (
 )
 from .escaping import in_formula
 from .notation import LATEX, TEXT, Notation
+from .phrases import Formula, Phrase, aligned, listed, phrase_text, typeset
 
-Phrase = list[Any]  # words, and terms or records to be typeset
 _ANY_SPLIT = "every split of the sample"
 _ASSUMPTIONS = {
     EVEN_BATCHES: "each draw is scored on positions that are chosen blindly, and every example has the same weight",
@@ -41,30 +39,22 @@ _ASSUMPTIONS = {
 }
 
 
-class Formula(str):
-    """Mathematics that is already typeset."""
-
-
-def _knowing(fact: Theorem, notation: Notation) -> Notation:
-    return replace(notation, positive=frozenset(condition.term for condition in fact.conditions))
-
-
 def inequality(fact: Theorem, notation: Notation = TEXT) -> str:
-    notation = _knowing(fact, notation)
-    return notation.glyph("≤", notation(fact.lhs), notation(fact.rhs))
-
-
-def listed(things: Iterable[Any], notation: Notation) -> Phrase:
-    names = [x if isinstance(x, str) else Formula(notation(x)) for x in sorted(things, key=notation)]
-    return [piece for name in names for piece in (", ", name)][1:]
+    return notation.inequality(fact)
 
 
 def confidence(fact: Theorem, notation: Notation) -> Phrase:
-    """Nothing, for a fact that always holds."""
-    drawn = {v for e in fact.events for x in e.variables for v in x.lineage if descends(v, e.over)}
-    names = notation.variables(tuple(v for v in drawn if isinstance(v, Random)))
-    over = [" over ", Formula(", ".join(names))] if names else []
-    return ["with probability at least ", Formula(notation(1 - fact.delta)), *over] if fact.events else []
+    """With what probability the fact holds, and over what. It is empty for a fact that always holds."""
+    if not fact.events:
+        return []
+    drawn: set[Variable] = set()
+    for event in fact.events:
+        sources = (source for variable in event.variables for source in variable.lineage)
+        drawn.update(source for source in sources if isinstance(source, Random) and descends(source, event.over))
+    phrase = ["with probability at least ", Formula(notation(1 - fact.delta))]
+    if drawn:
+        phrase += [" over ", Formula(", ".join(notation.variables(tuple(drawn))))]
+    return phrase
 
 
 def _clauses(fact: Theorem, notation: Notation) -> list[Phrase]:
@@ -88,39 +78,50 @@ def _stated(fact: Theorem) -> tuple[Any, ...]:
 
 
 def definitions(fact: Theorem, notation: Notation, proof: bool = False) -> list[Formula]:
-    """Of the labels in its statement, or of those in any step of its proof."""
+    """What each label in the statement stands for, or with `proof`, each label in any step."""
     terms = tuple((step.lhs, step.rhs, step.delta) for step in fact.steps) if proof else _stated(fact)
-    aliases, notation = (alias for alias in occurrences(terms, Alias) if not is_guard(alias)), _knowing(fact, notation)
+    aliases = [alias for alias in occurrences(terms, Alias) if not is_guard(alias)]
     outermost_first = sorted(aliases, key=lambda alias: (-len(occurrences(alias, Alias)), alias.label))
+    notation = notation.assuming(fact.conditions)
     return [Formula(notation.glyph("=", notation(alias), notation(alias.term))) for alias in outermost_first]
 
 
 def _in_range(terms: list[Term], domain: Domain, notation: Notation) -> Phrase:
     if notation.is_latex and not domain.integer:
         return [Formula(rf"{', '.join(map(notation, terms))} \in {notation(domain)}")]
-    verbs = (" is an integer in ", " are integers in ") if domain.integer else (" is in ", " are in ")
-    return [*listed(terms, notation), verbs[len(terms) > 1], domain]
+    singular, plural = (" is an integer in ", " are integers in ") if domain.integer else (" is in ", " are in ")
+    return [*listed(terms, notation), plural if len(terms) > 1 else singular, domain]
 
 
 def _ranges(fact: Theorem, notation: Notation) -> list[Phrase]:
-    sharing: dict[Domain, list[Term]] = {}
-    for p in sorted((*choices(_stated(fact)), *occurrences(_stated(fact), Statistic)), key=notation):
-        is_level = p in summands(fact.delta) and p.domain == PROBABILITY  # its range goes without saying
-        if not isinstance(p, DeclaredLaw) and p.domain != REAL and not is_level:
-            sharing.setdefault(p.domain, []).append(p)
-    found = [_in_range(terms, domain, notation) for domain, terms in sharing.items()]
-    lists: dict[Any, list[Any]] = {}
-    for x in _subjects(fact, LISTED):
-        lists.setdefault(x.among if isinstance(x, Param) else x, []).append(x)
-    for members in sorted(lists.values(), key=lambda members: notation(members[0])):
-        together = " together are" if len(members) > 1 else " is"
-        found.append([*listed(members, notation), together + " one of ", members[0].among, ", listed before the data"])
-    for member in _subjects(fact, COUNTABLE):
-        if mentions(_stated(fact), Weight(member)):
-            found.append([Weight(member), " is fixed before the data, and sums to at most 1 over a countable set"])
-        else:
-            found.append([member, " ranges over a countable set, which is fixed before the data"])
-    return found
+    """The domains of the parameters and the statistics. Those that share a domain are named together."""
+    symbols = (*choices(_stated(fact)), *occurrences(_stated(fact), Statistic))
+    by_domain: dict[Domain, list[Term]] = {}
+    for symbol in sorted(symbols, key=notation):
+        if isinstance(symbol, DeclaredLaw) or symbol.domain == REAL:
+            continue
+        is_level = symbol in summands(fact.delta) and symbol.domain == PROBABILITY  # its range goes without saying
+        if not is_level:
+            by_domain.setdefault(symbol.domain, []).append(symbol)
+    return [_in_range(terms, domain, notation) for domain, terms in by_domain.items()]
+
+
+def _finite_lists(fact: Theorem, notation: Notation) -> list[Phrase]:
+    """What is chosen from a list. Parameters whose lists have one size are chosen together, from one list."""
+    by_list: dict[Any, list[Any]] = {}
+    for member in _subjects(fact, LISTED):
+        by_list.setdefault(member.among if isinstance(member, Param) else member, []).append(member)
+    phrases = []
+    for members in sorted(by_list.values(), key=lambda members: notation(members[0])):
+        verb = " together are one of " if len(members) > 1 else " is one of "
+        phrases.append([*listed(members, notation), verb, members[0].among, ", listed before the data"])
+    return phrases
+
+
+def _countability(fact: Theorem, member: Any) -> Phrase:
+    if mentions(_stated(fact), Weight(member)):
+        return [Weight(member), " is fixed before the data, and sums to at most 1 over a countable set"]
+    return [member, " ranges over a countable set, which is fixed before the data"]
 
 
 def _subjects(fact: Theorem, kind: str) -> list[Any]:
@@ -135,72 +136,84 @@ def _finiteness(obligation: Finite, notation: Notation) -> Phrase:
 
 
 def claimed(premise: Premise, notation: Notation) -> Phrase:
-    bound = {*premise.claim.forall, *(variable.family for variable in premise.claim.variables)}
-    each = [" for all ", *listed(bound, notation)] if bound else []
-    limits = [" with ", *listed(premise.claim.provided, notation)] if premise.claim.provided else []
-    knowing = replace(notation, positive=frozenset(condition.term for condition in premise.claim.provided))
-    return [Formula(knowing(premise.claim)), *each, *limits]
+    """What a premise says, for which values, and under which conditions."""
+    claim = premise.claim
+    phrase: Phrase = [Formula(notation.assuming(claim.provided)(claim))]
+    if quantified := {*claim.forall, *(variable.family for variable in claim.variables)}:
+        phrase += [" for all ", *listed(quantified, notation)]
+    if claim.provided:
+        phrase += [" with ", *listed(claim.provided, notation)]
+    return phrase
 
 
 def _premise(premise: Premise, notation: Notation) -> Phrase:
     if premise.lemma:
         return [f"the lemma {premise.lemma}, not proved here ({premise.reason}): ", *claimed(premise, notation)]
-    return [*claimed(premise, notation), f" ({'cited, not proved: ' if premise.cited else ''}{premise.reason})"]
+    source = f"cited, not proved: {premise.reason}" if premise.cited else premise.reason
+    return [*claimed(premise, notation), f" ({source})"]
 
 
-def _graph(fact: Theorem, setting: Setting, notation: Notation) -> list[Phrase]:
-    """What each further variable has seen, and each law that is named neither as fixed nor as free."""
+def _loss(setting: Setting, notation: Notation) -> Phrase:
+    """The setting's own words about its loss, with their σ typeset."""
+    before, sigma, after = LOSSES[setting.losses].partition("σ")
+    return [before, Formula(notation.name("sigma")), after] if sigma else [before]
 
-    def seeing(thing: object, verb: str, seen: tuple[Any, ...]) -> Phrase:
-        return [thing, f" {verb} ", *listed(seen, notation), " alone"] if seen else [thing, " sees no data"]
 
-    further = (v for v in occurrences(_stated(fact), Output) if v != setting.W)
-    found: list[Phrase] = []
-    for v in dict.fromkeys((*setting.declared_variables, *further)):
-        if isinstance(v, Output):
-            found.append(seeing(v, "is computed from", v.inputs))
-        elif v != setting.Z:
-            found.append([v, " holds ", v.index.size, " further examples"])
+def _dependence(thing: object, verb: str, inputs: tuple[Any, ...], notation: Notation) -> Phrase:
+    return [thing, f" {verb} ", *listed(inputs, notation), " alone"] if inputs else [thing, " sees no data"]
+
+
+def _further_variables(fact: Theorem, setting: Setting, notation: Notation) -> list[Phrase]:
+    """Where each variable other than W and Z comes from."""
+    outputs = [output for output in occurrences(_stated(fact), Output) if output != setting.W]
+    phrases: list[Phrase] = []
+    for variable in dict.fromkeys((*setting.declared_variables, *outputs)):
+        if isinstance(variable, Output):
+            phrases.append(_dependence(variable, "is computed from", variable.inputs, notation))
+        elif variable != setting.Z:
+            phrases.append([variable, " holds ", variable.index.size, " further examples"])
     for sample in occurrences(_stated(fact), Sample):
         if isinstance(sample.source, Law):
-            found.append([sample, " holds ", sample.index.size, " independent draws from ", sample.source])
-    laws = (law for law in occurrences(_stated(fact), DeclaredLaw) if law not in fixed(fact) | uniform(fact))
-    bound = {x for premise in fact.premises for x in premise.claim.forall} - choices((fact.lhs, fact.rhs))
-    blind = (law for law in laws if law not in bound and not set(setting.data) <= set(law.given))
-    return found + [seeing(law, "depends on", law.given) for law in blind]
+            phrases.append([sample, " holds ", sample.index.size, " independent draws from ", sample.source])
+    return phrases
+
+
+def _restricted_laws(fact: Theorem, setting: Setting, notation: Notation) -> list[Phrase]:
+    """What a law depends on, if it may not see all the data and no other clause names it."""
+    in_premises = {x for premise in fact.premises for x in premise.claim.forall} - choices((fact.lhs, fact.rhs))
+    named_elsewhere = fixed(fact) | uniform(fact) | in_premises
+    return [
+        _dependence(law, "depends on", law.given, notation)
+        for law in occurrences(_stated(fact), DeclaredLaw)
+        if law not in named_elsewhere and not set(setting.data) <= set(law.given)
+    ]
 
 
 def assumed(fact: Theorem, notation: Notation, lemmas: bool = True) -> list[Phrase]:
-    """Without `lemmas`, the caller shows the users' lemmas apart."""
-    found: list[Phrase] = []
+    """All that the fact assumes. Without `lemmas`, the caller shows the users' lemmas apart."""
+    phrases: list[Phrase] = []
     if fact.setting is not None:
         if Assumption(LOSS) in fact.assumptions:
-            before, sigma, after = LOSSES[fact.setting.losses].partition("σ")
-            found.append([before, *([Formula(notation.name("sigma"))] if sigma else []), after])
-        found += _graph(fact, fact.setting, notation)
-    found += [_premise(premise, notation) for premise in fact.premises if lemmas or not premise.lemma]
-    found += _ranges(fact, notation)
-    found += [[c, " (not proved)"] if is_about_the_problem(c) else [c] for c in fact.conditions]
-    found += [_finiteness(obligation, notation) for obligation in taken_finite(fact)]
-    return found + [[words] for kind, words in _ASSUMPTIONS.items() if Assumption(kind) in fact.assumptions]
-
-
-def typeset(phrase: Phrase, notation: Notation) -> str:
-    def piece(part: Any) -> str:
-        if not isinstance(part, str):
-            return notation(part)
-        return in_formula(part) if notation.is_latex and part and not isinstance(part, Formula) else part
-
-    return "".join(map(piece, phrase))
+            phrases.append(_loss(fact.setting, notation))
+        phrases += _further_variables(fact, fact.setting, notation)
+        phrases += _restricted_laws(fact, fact.setting, notation)
+    phrases += [_premise(premise, notation) for premise in fact.premises if lemmas or not premise.lemma]
+    phrases += _ranges(fact, notation)
+    phrases += _finite_lists(fact, notation)
+    phrases += [_countability(fact, member) for member in _subjects(fact, COUNTABLE)]
+    phrases += [[c, " (not proved)"] if is_about_the_problem(c) else [c] for c in fact.conditions]
+    phrases += [_finiteness(obligation, notation) for obligation in taken_finite(fact)]
+    phrases += [[words] for kind, words in _ASSUMPTIONS.items() if Assumption(kind) in fact.assumptions]
+    return phrases
 
 
 def assumptions(fact: Theorem) -> list[str]:
-    return [typeset(phrase, TEXT) for phrase in assumed(fact, TEXT)]
+    return [phrase_text(phrase) for phrase in assumed(fact, TEXT)]
 
 
 def assumed_lemmas(fact: Theorem) -> list[tuple[str, str]]:
     """The name and the full statement of each user's lemma that a fact rests on."""
-    return sorted((p.lemma, typeset(_premise(p, TEXT), TEXT)) for p in fact.premises if p.lemma)
+    return sorted((p.lemma, phrase_text(_premise(p, TEXT))) for p in fact.premises if p.lemma)
 
 
 def lemma_name(step: Theorem) -> str | None:
@@ -212,10 +225,13 @@ def lemma_name(step: Theorem) -> str | None:
 def labelled_steps(fact: Theorem) -> list[tuple[str, Theorem]]:
     """Each step with its number, its rule and the numbers of its premises."""
     number = {step: j for j, step in enumerate(fact.steps, 1)}
-    premises = {step: ", ".join(str(number[parent]) for parent in step.parents) for step in number}
-    return [
-        (f"{j}. {_label(step)}" + (f" ({premises[step]})" if step.parents else ""), step) for step, j in number.items()
-    ]
+    labelled = []
+    for step, j in number.items():
+        label = f"{j}. {_label(step)}"
+        if step.parents:
+            label += f" ({', '.join(str(number[parent]) for parent in step.parents)})"
+        labelled.append((label, step))
+    return labelled
 
 
 def _label(step: Theorem) -> str:
@@ -223,7 +239,7 @@ def _label(step: Theorem) -> str:
 
 
 def as_text(fact: Theorem, proof: bool) -> str:
-    lines = [inequality(fact), *("  " + typeset(clause, TEXT) for clause in _clauses(fact, TEXT))]
+    lines = [inequality(fact), *("  " + phrase_text(clause) for clause in _clauses(fact, TEXT))]
     if proof:
         steps = labelled_steps(fact)
         width = max(len(label) for label, _ in steps)
@@ -241,4 +257,4 @@ def as_latex(fact: Theorem, proof: bool) -> str:
         rows += [
             rf"& \quad {in_formula(label)} \quad {inequality(step, LATEX)}" for label, step in labelled_steps(fact)
         ]
-    return "\\begin{aligned}\n" + " \\\\\n".join(rows) + "\n\\end{aligned}"
+    return aligned(rows)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import sympy
@@ -11,26 +12,26 @@ from ..kernel.syntax.terms import HOLE
 from ..kernel.theorem import Theorem
 from ..meaning.scope import left_open, premise_of
 from .notation import Notation
-from .statement import Formula, Phrase, listed
+from .phrases import Phrase, listed
 
-# What follows "by 3" in a proof, for each structural rule. {1} stands for the rule's second argument, and so on.
-REASONS = {
-    "using": "",
-    "monotone": "using monotonicity",
-    "average": "taking expectations",
-    "rearrange": "rearranging",
-    "algebra": "algebra",
-    "supremum": "the definition of a supremum",
-    "at": "with {1} set to {2}",
-    "at_output": "with {1} set to {2}",
-    "infimum": "with the best {1}",
-    "release": "for all {1} at once",
-    "limit": "as {1} tends to {2}",
-    "invert": "solving for {1}",
-    "from_probability": "read as a tail bound",
-    "to_probability": "read as a probability",
+# What follows "by 3" in a proof, for each structural rule, as a function of the rule's arguments.
+REASONS: dict[str, Callable[..., Phrase]] = {
+    "using": lambda *_: [],
+    "monotone": lambda fact, context: [_APPLIED.get(context, "using monotonicity")],
+    "average": lambda *_: ["taking expectations"],
+    "rearrange": lambda *_: ["rearranging"],
+    "algebra": lambda *_: ["algebra"],
+    "supremum": lambda *_: ["the definition of a supremum"],
+    "at": lambda fact, symbol, value: ["with ", symbol, " set to ", value],
+    "at_output": lambda fact, h, w: ["with ", h, " set to ", w],
+    "infimum": lambda fact, p: ["with the best ", p],
+    "release": lambda fact, p: ["for all ", p, " at once"],
+    "limit": lambda fact, p, end: ["as ", p, " tends to ", end],
+    "invert": lambda fact, target, *_: ["solving for ", target],
+    "from_probability": lambda *_: ["read as a tail bound"],
+    "to_probability": lambda *_: ["read as a probability"],
 }
-_APPLIED = {sympy.log: "taking logarithms", sympy.exp: "exponentiating"}
+_APPLIED = {sympy.log(HOLE): "taking logarithms", sympy.exp(HOLE): "exponentiating"}
 
 
 @dataclass(frozen=True)
@@ -41,9 +42,16 @@ class ProofStep:
 
     @property
     def spends(self) -> bool:
-        """Whether it opens an event, or pays for a union of them."""
-        inherits = any(parent.events for parent in self.fact.parents)
-        return bool(self.fact.events) and (not inherits or "union" in self.fact.rule)
+        """Whether it opens an event, or is a lemma that replaces its parents' events, as a union bound does."""
+        events = set(self.fact.events)
+        inherited = {event for parent in self.fact.parents for event in parent.events}
+        if not inherited:
+            return bool(events)
+        return events != inherited and not self._is_structural
+
+    @property
+    def _is_structural(self) -> bool:
+        return RULES[self.fact.rule].structural
 
     @property
     def is_unproved(self) -> bool:
@@ -56,36 +64,37 @@ class ProofStep:
         """`assumed`, `spends`, `lemma` or `structural`."""
         if premise_of(self.fact) or left_open(self.fact):
             return "assumed"
-        return "spends" if self.spends else "structural" if RULES[self.fact.rule].structural else "lemma"
+        if self.spends:
+            return "spends"
+        return "structural" if self._is_structural else "lemma"
 
     @property
     def name(self) -> str:
-        if premise := premise_of(self.fact):
-            return (
-                f"assumed lemma {premise.lemma}" if premise.lemma else "cited result" if premise.cited else "hypothesis"
-            )
-        if left_open(self.fact):
-            return "assumption"
-        return RULES[self.fact.rule].title
+        premise = premise_of(self.fact)
+        if premise is None:
+            return "assumption" if left_open(self.fact) else RULES[self.fact.rule].title
+        if premise.lemma:
+            return f"assumed lemma {premise.lemma}"
+        return "cited result" if premise.cited else "hypothesis"
 
     def reason(self, notation: Notation) -> Phrase:
         """Such as "Markov's inequality", "by 3 and 4" or "by 7, rearranging"."""
-        rule, arguments = self.fact.rule, self.fact.arguments
-        numbers = " and ".join(map(str, self.parents))
+        grounds = self.grounds(notation)
+        return ["by ", *grounds] if self.parents else grounds
+
+    def grounds(self, notation: Notation) -> Phrase:
+        """The numbers of the steps that it uses, and its lemma or rule, as in "7, rearranging"."""
         if premise := premise_of(self.fact):
-            return [f"{self.name}{', not proved' * premise.cited} ({premise.reason})"]
+            name = f"{self.name}, not proved" if premise.cited else self.name
+            return [f"{name} ({premise.reason})"]
         if conditions := left_open(self.fact):
             return ["assumption ", *listed(conditions, notation), ", which is not proved"]
-        if rule == "monotone" and arguments[1].func in _APPLIED and arguments[1].args == (HOLE,):
-            return [f"by {numbers}, {_APPLIED[arguments[1].func]}"]
-        if not RULES[rule].structural:
-            return [f"by {numbers} and " * bool(numbers) + self.name]
-        first, *rest = REASONS[rule].split("{")
-        phrase: Phrase = [", ".join(filter(None, [f"by {numbers}" * bool(numbers), first]))]
-        for piece in rest:
-            place, _, words = piece.partition("}")
-            phrase += [Formula(notation(arguments[int(place)])), words]
-        return phrase
+        numbers = list(map(str, self.parents))
+        if not self._is_structural:
+            return [" and ".join([*numbers, self.name])]
+        method = REASONS[self.fact.rule](*self.fact.arguments)
+        separator = ", " if numbers and method else ""
+        return [" and ".join(numbers) + separator, *method]
 
 
 def numbered(fact: Theorem) -> list[ProofStep]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from ..kernel.syntax.nodes import expect
 from ..kernel.theorem import Theorem
 from ..meaning.scope import fixed
@@ -10,8 +12,7 @@ from .cards import lemmas_of
 from .escaping import for_pdflatex, in_document
 from .lines import stacked
 from .notation import LATEX
-from .phrases import as_prose
-from .statement import Formula, Phrase
+from .phrases import Formula, Phrase, as_prose, listed
 from .steps import ProofStep, numbered
 
 MEASURE = 33.0  # ems: the width of the text in LaTeX's article class
@@ -32,53 +33,70 @@ def theorem(fact: Theorem, name: str | None, standalone: bool) -> str:
     return for_pdflatex("\n".join(lines).replace(r"\text{", r"\textup{") + "\n")
 
 
-def _displayed(formula: str, room: float, stop: str) -> str:
-    return rf"\[ {stacked(formula + stop, room)} \]"
-
-
-def _series(listed: Phrase) -> Phrase:
+def _series(things: Iterable[object]) -> Phrase:
     """A list with "and" for its last comma."""
-    return [*listed[:-2], " and ", listed[-1]] if len(listed) > 1 else listed
+    phrase = listed(things, LATEX)
+    return [*phrase[:-2], " and ", phrase[-1]] if len(phrase) > 1 else phrase
 
 
-def _defining(word: str, formulas: list[Formula]) -> list[str]:
-    rows = [stacked(formula + ",."[formula is formulas[-1]], MEASURE) for formula in formulas]
-    return [word, r"\begin{gather*}", " \\\\\n".join(rows), r"\end{gather*}"] if rows else []
+def _defining(opening: str, definitions: list[Formula]) -> list[str]:
+    if not definitions:
+        return []
+    *earlier, last = definitions
+    punctuated = [*(f"{definition}," for definition in earlier), f"{last}."]
+    rows = " \\\\\n".join(stacked(formula, MEASURE) for formula in punctuated)
+    return [opening, r"\begin{gather*}", rows, r"\end{gather*}"]
 
 
-def _statement(fact: Theorem) -> list[str]:
-    lemmas = [
+def _assumptions(fact: Theorem) -> list[str]:
+    assumed = [
         rf"\textbf{{(assumed, not proved)}} {as_prose(['the lemma ', name, ' ', *claim])}"
         for name, claim in lemmas_of([fact])
     ]
-    assumed = [*lemmas, *map(as_prose, statement.assumed(fact, LATEX, lemmas=False))]
-    lines = []
-    if assumed:
-        items = [rf"\item[(A{j})] {item}{'.' if j == len(assumed) else ';'}" for j, item in enumerate(assumed, 1)]
-        lines += ["Assume the following:", r"\begin{itemize}", *items, r"\end{itemize}"]
-    early, late = (_series(statement.listed(symbols(fact), LATEX)) for symbols in (fixed, statement.chosen_late))
-    if early:
-        lines.append(as_prose(["Fix ", *early, " before the data."]))
-    scopes = [statement.confidence(fact, LATEX), ["for all ", *late, " at once" * bool(fact.events)] if late else []]
-    opening = ", ".join(["Then" if lines else "It holds that", *(as_prose(scope) for scope in scopes if scope)])
+    assumed += map(as_prose, statement.assumed(fact, LATEX, lemmas=False))
+    if not assumed:
+        return []
+    items = [rf"\item[(A{j})] {item}{'.' if j == len(assumed) else ';'}" for j, item in enumerate(assumed, 1)]
+    return ["Assume the following:", r"\begin{itemize}", *items, r"\end{itemize}"]
+
+
+def _quantifiers(fact: Theorem) -> list[Phrase]:
+    """With what probability the fact holds, and for all values of what."""
+    phrases = [statement.confidence(fact, LATEX)] if fact.events else []
+    if late := statement.chosen_late(fact):
+        phrases.append(["for all ", *_series(late), " at once" if fact.events else ""])
+    return phrases
+
+
+def _statement(fact: Theorem) -> list[str]:
+    lines = _assumptions(fact)
+    if early := fixed(fact):
+        lines.append(as_prose(["Fix ", *_series(early), " before the data."]))
+    opening = "Then" if lines else "It holds that"
+    if quantifiers := _quantifiers(fact):
+        opening += f", {', '.join(map(as_prose, quantifiers))},"
     definitions = statement.definitions(fact, LATEX)
-    lines += [
-        opening + "," * any(scopes),
-        _displayed(statement.inequality(fact, LATEX), MEASURE, ".,"[bool(definitions)]),
-    ]
-    return lines + _defining("where", definitions)
+    formula = LATEX.inequality(fact) + ("," if definitions else ".")
+    return [*lines, opening, rf"\[ {stacked(formula, MEASURE)} \]", *_defining("where", definitions)]
 
 
 def _proof(fact: Theorem) -> list[str]:
     stated = statement.definitions(fact, LATEX)
     further = [x for x in statement.definitions(fact, LATEX, proof=True) if x not in stated]
-    items = [line for step in numbered(fact) for line in _item(step)]
-    items[-1] = items[-1].removesuffix(r"\]") + r"\qedhere \]"
-    return [*(_defining("Write", further) or [r"\leavevmode"]), r"\begin{enumerate}", *items, r"\end{enumerate}"]
+    opening = _defining("Write", further) or [r"\leavevmode"]
+    items = [line for step in numbered(fact) for line in _item(step, is_last=step.fact is fact)]
+    return [*opening, r"\begin{enumerate}", *items, r"\end{enumerate}"]
 
 
-def _item(step: ProofStep) -> list[str]:
-    reason = as_prose(step.reason(LATEX)).removeprefix("by ")
-    source = ("the " * (step.kind == "assumed"), "step ", "steps ")[min(len(step.parents), 2)]
-    cost = as_prose([" with probability at least ", 1 - step.fact.delta, ","]) if step.fact.events else ""
-    return [rf"\item By {source}{reason},{cost}", _displayed(statement.inequality(step.fact, LATEX), MEASURE - 3, ".")]
+def _item(step: ProofStep, is_last: bool) -> list[str]:
+    if step.parents:
+        opening = "By steps " if len(step.parents) > 1 else "By step "
+    else:
+        opening = "By the " if step.kind == "assumed" else "By "
+    sentence = [opening, *step.grounds(LATEX), ","]
+    if step.fact.events:
+        sentence += [" with probability at least ", 1 - step.fact.delta, ","]
+    formula = stacked(LATEX.inequality(step.fact) + ".", MEASURE - 3)
+    if is_last:
+        formula += r" \qedhere"
+    return [rf"\item {as_prose(sentence)}", rf"\[ {formula} \]"]

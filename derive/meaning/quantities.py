@@ -59,21 +59,22 @@ class MeanLoss:
 
 @lru_cache(CACHE_SIZE)
 def as_mean_loss(term: Term) -> MeanLoss | None:
+    """The term as a risk, or as a mean loss on the sample, on a batch for each draw, or on the unpicked points."""
     losses = occurrences(term.body, Loss) if isinstance(term, Mean) else ()
     if not losses:
         return None
-    w, setting = losses[0].hypothesis, losses[0].example.sample.setting
+    w = losses[0].hypothesis
+    setting = losses[0].example.sample.setting
     *outer, last = term.laws
     if term.body == Loss(w, setting.Z.i) and last == generative(setting.Z.i):
         return MeanLoss(RISK, w, tuple(outer))
     if term.body == setting.loss_of(w) and setting.index not in w.touches:
         if last == Uniform(setting.index):
             return MeanLoss(TRAIN, w, tuple(outer))
-        if isinstance(w, Coordinate) and term.laws[-2:] == (
-            Uniform(w.sample.index),
-            Batch(setting.index, (w.sample.index,)),
-        ):
-            return MeanLoss(SAMPLED, w, tuple(outer[:-1]))
+        if isinstance(w, Coordinate):
+            draw = w.sample.index
+            if term.laws[-2:] == (Uniform(draw), Batch(setting.index, (draw,))):
+                return MeanLoss(SAMPLED, w, tuple(outer[:-1]))
     if setting.paired_samples and term.body == setting.ghost_loss_of(w) and last == Uniform(setting.index):
         return MeanLoss(TEST, w, tuple(outer))
     return None
@@ -119,16 +120,21 @@ def input_name(term: Term) -> str | None:
         return _PRIMITIVES[type(term)]
     if loss := as_mean_loss(term):
         return TRAIN if loss.kind == SAMPLED else loss.kind
-    if found := as_information(term):
-        return "mi_list" if not is_closed(term) else "cmi" if found[2] else "mi"
+    if information := as_information(term):
+        if not is_closed(term):
+            return "mi_list"
+        *_, given = information
+        return "cmi" if given else "mi"
     if as_rademacher(term):
         return "rademacher"
-    if isinstance(divergence := term.body if isinstance(term, Mean) else term, Divergence):
-        return divergence.input_name
+    body = term.body if isinstance(term, Mean) else term
+    if isinstance(body, Divergence):
+        return body.input_name
     return "info_density" if isinstance(term, LogRatio) else None
 
 
 def is_guard(term: Term) -> bool:
+    """Whether the term is the indicator 1[x ≤ 0], by which a fact is claimed only where x is 0."""
     if not (isinstance(term, Alias) and term.label == GUARD and term.accepts is None):
         return False
     step = 1 - term.term

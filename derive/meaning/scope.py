@@ -17,7 +17,7 @@ from ..kernel.theorem import Theorem
 
 
 def flavour(fact: Theorem) -> str:
-    """average, PAC-Bayes, single-draw or uniform: it follows from the variables that the fact leaves free.
+    """One of average, PAC-Bayes, single-draw and uniform. It follows from the variables that the fact leaves free.
 
     A uniform bound is about each hypothesis on its own, even if it covers only one: see what the fact fixes.
     """
@@ -32,22 +32,29 @@ def flavour(fact: Theorem) -> str:
 
 def fixed(fact: Theorem) -> frozenset[Any]:
     """What the fact fixes, with any size beyond those of its samples, and any parameter of a premise."""
-    own = contents(fact.setting.symbols) if fact.setting else frozenset()
-    sizes = {index.size for index in occurrences(fact.events, Index)}
+    of_the_setting = contents(fact.setting.symbols) if fact.setting else frozenset()
+    sample_sizes = {index.size for index in occurrences(fact.events, Index)}
+    sizes = {p for p in occurrences(fact.events, Param) if p.structural}
+    further_sizes = sizes - of_the_setting - sample_sizes
     # A premise can tie a parameter to a prior or a learner that is fixed.
-    assumed = {p for x in fact.premises for p in x.claim.choices if isinstance(p, Param) and fact.events}
-    return fact.fixed | assumed | {p for p in occurrences(fact.events, Param) if p.structural} - own - sizes
+    in_premises = {x for x in _chosen_in_premises(fact) if isinstance(x, Param)} if fact.events else set()
+    return fact.fixed | further_sizes | in_premises
 
 
 def uniform(fact: Theorem) -> frozenset[Any]:
     """What may be chosen after the data. A size or a class may be, if every event that mentions it covers all."""
     claims = [claim for event in fact.events for claim in event.claims]
-    bound = {x for claim in claims for x in claim.forall if isinstance(x, ClassOf) or getattr(x, "structural", False)}
-    sizes: set[Any] = {x for x in bound if isinstance(x, Param) and all(x in claim.forall for claim in claims)}
-    if covers_every_split(fact):
+    quantified = {x for claim in claims for x in claim.forall}
+    classes = {x for x in quantified if isinstance(x, ClassOf) and x not in fact.fixed}
+    sizes = {x for x in quantified if isinstance(x, Param) and x.structural}
+    sizes = {size for size in sizes if all(size in claim.forall for claim in claims)}
+    if covers_every_split(fact):  # the choice of a split includes that of its sizes
         sizes = set()
-    constrained = {x for premise in fact.premises for x in premise.claim.choices}
-    return (fact.uniform - constrained) | sizes | {x for x in bound if isinstance(x, ClassOf) and x not in fact.fixed}
+    return (fact.uniform - _chosen_in_premises(fact)) | sizes | classes
+
+
+def _chosen_in_premises(fact: Theorem) -> set[Any]:
+    return {x for premise in fact.premises for x in premise.claim.choices}
 
 
 def taken_finite(fact: Theorem) -> tuple[Finite, ...]:

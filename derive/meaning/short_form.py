@@ -1,6 +1,10 @@
 """The short form of a term, as a person would write it: common factors out, and one log, exp or root per product.
 
 sympy would undo this at once, so the result uses inert functions in place of sympy's own.
+
+Every candidate form is equal to the term, and the shortest is kept. Which one that is may depend on how a node prints,
+since sympy's `could_extract_minus_sign` breaks a tie in a sum by sorting names. So a change of notation can change how
+a form looks, but never its value. `expand` turns a form back into its term, which lets a caller check that.
 """
 
 from __future__ import annotations
@@ -18,27 +22,46 @@ Group, Root, Log, Exp, Abs, Entropy = map(sympy.Function, ("Group", "Root", "Log
 MOST_TERMS = 10  # longer sums are not searched
 
 
+def is_divisor(factor: Term) -> bool:
+    return bool(factor.is_Pow and factor.exp.could_extract_minus_sign())
+
+
 @lru_cache(CACHE_SIZE, typed=True)
 def length(form: Term) -> float:
     """Roughly the number of characters that a short form prints as."""
     if form.is_Rational:
-        return len(str(abs(form.p))) + (0 if form.q == 1 else 1 + len(str(form.q)))
+        return _digits(form.p) if form.q == 1 else _digits(form.p) + 1 + _digits(form.q)
     if not form.args:
         return 2.25  # a little more than brackets, so that a shared symbol comes out
     if form.is_Add:
-        negative = all(part.could_extract_minus_sign() for part in form.args)
-        return sum(map(length, form.args)) + len(form.args) - 1 + negative
+        opens_with_minus = all(part.could_extract_minus_sign() for part in form.args)
+        signs = len(form.args) if opens_with_minus else len(form.args) - 1
+        return sum(map(length, form.args)) + signs
     if form.is_Mul:
-        coefficient, factors = form.as_coeff_mul()
-        below = [f for f in factors if f.is_Pow and f.exp.could_extract_minus_sign()]
-        count = len(below) + (coefficient.q != 1)
-        digits = sum(len(str(x)) for x in (abs(coefficient.p), coefficient.q) if x != 1)
-        above = sum(length(f) for f in factors if f not in below) + sum(length(1 / f) for f in below)
-        return digits + above + (0, 1, 3)[min(count, 2)] + (0.5 if coefficient < 0 else 0)
+        return _product_length(form)
     if form.is_Pow:
         return 2 + length(1 / form) if form.exp == -1 else length(form.base) + 1
-    squares = form.func == Log and any(abs(f.as_base_exp()[1]) != 1 for f in sympy.Mul.make_args(form.args[0]))
-    return {Group: 2, Entropy: 3}.get(form.func, 4) + length(form.args[0]) + 6 * squares  # nobody writes log(n/δ²)
+    inner = form.args[0]
+    wrapper = {Group: 2, Entropy: 3}.get(form.func, 4)
+    if form.func == Log and any(abs(factor.as_base_exp()[1]) != 1 for factor in sympy.Mul.make_args(inner)):
+        wrapper += 6  # nobody writes log(n/δ²)
+    return wrapper + length(inner)
+
+
+def _digits(integer: int) -> int:
+    return len(str(abs(integer)))
+
+
+def _product_length(product: Term) -> float:
+    coefficient, factors = product.as_coeff_mul()
+    total = sum(length(1 / factor if is_divisor(factor) else factor) for factor in factors)
+    total += sum(_digits(integer) for integer in (abs(coefficient.p), coefficient.q) if integer != 1)
+    divisors = sum(map(is_divisor, factors)) + (coefficient.q != 1)
+    if divisors:
+        total += 1 if divisors == 1 else 3  # a slash, and brackets around several divisors
+    if coefficient < 0:
+        total += 0.5
+    return total
 
 
 def tidy(term: Term) -> Term:
@@ -58,12 +81,13 @@ def flip_negative_divisors(term: Term, positive: frozenset[Term]) -> Term:
         divisor, exponent = power.args
         if not (divisor.is_Add and exponent.is_Integer and exponent < 0) or divisor in positive:
             continue
+        is_difference = any(part.could_extract_minus_sign() for part in divisor.args)
+        if not is_difference:
+            continue
         products = [product for product in term.atoms(sympy.Mul) if power in product.args]
         saves_signs = exponent.is_odd and products and all(product.as_coeff_Mul()[0] < 0 for product in products)
-        is_difference = any(part.could_extract_minus_sign() for part in divisor.args)
-        if is_difference and (
-            -divisor in positive or is_nonnegative(-divisor) or (saves_signs and not is_nonnegative(divisor))
-        ):
+        is_negative = -divisor in positive or is_nonnegative(-divisor)
+        if is_negative or (saves_signs and not is_nonnegative(divisor)):
             turned[power] = (-1) ** -exponent * (-divisor) ** exponent
     return term.xreplace(turned)
 
@@ -86,8 +110,10 @@ def _product(monomial: Term) -> Term:
     radicands = [f.base ** (2 * f.exp) for f in sympy.Mul.make_args(roots)]
     # √(2x)/2 reads better as √(x/2).
     coefficient = abs(form.as_coeff_Mul()[0])
-    inside = [Root(_radicand([*radicands, scale**2])) * (form / scale) for scale in (coefficient, sympy.S.One)]
-    return inside[length(inside[0]) > length(inside[1]) + (1 if coefficient.p == 1 else -1)]
+    inside = Root(_radicand([*radicands, coefficient**2])) * (form / coefficient)
+    outside = Root(_radicand(radicands)) * form
+    allowance = 1 if coefficient.p == 1 else -1
+    return inside if length(inside) <= length(outside) + allowance else outside
 
 
 def _radicand(factors: list[Term]) -> Term:
@@ -123,45 +149,57 @@ def _grouped(form: Term) -> Term:
 
 
 def _sums(total: Term) -> Iterator[Term]:
+    """The candidates for a sum: its terms one by one, with an entropy folded, and with a common factor taken out."""
     terms = ordered(total.args)
     yield _flat(terms)
     if len(terms) > MOST_TERMS:
         return
     yield from _with_entropy(total)
     factors = [set(sympy.Mul.make_args(monomial.as_coeff_Mul()[1])) - {1} for monomial in terms]
-    groups = {tuple(j for j in range(len(terms)) if factor in factors[j]) for factor in set().union(*factors)}
-    for group in sorted({g for g in groups if len(g) > 1} | {tuple(range(len(terms)))}):
+    everything = tuple(range(len(terms)))
+    sharing = {tuple(j for j in everything if factor in factors[j]) for factor in set().union(*factors)}
+    for group in sorted({group for group in sharing if len(group) > 1} | {everything}):
         shared = set.intersection(*(factors[j] for j in group))
-        common = sympy.Mul(*shared)
-        inner = [split(terms[j], shared.__contains__)[1] for j in group]  # sympy does not cancel exp(a - b) by division
-        others = _shortest(sympy.Add(*(monomial for j, monomial in enumerate(terms) if j not in group)))
-        scales = {abs(monomial.as_coeff_Mul()[0]) for monomial in inner} | {sympy.S.One}
-        sign = -1 if all(monomial.could_extract_minus_sign() for monomial in inner) else 1
-        for scale in scales:
-            scaled = ordered(monomial / (sign * scale) for monomial in inner)
-            body = _shortest(sympy.Add(*scaled)) if common != 1 else _flat(scaled)
-            yield others + _product(sign * scale * common) * _grouped(body)
+        others = _shortest(sympy.Add(*(terms[j] for j in everything if j not in group)))
+        for factored in _factored([terms[j] for j in group], shared):
+            yield others + factored
+
+
+def _factored(monomials: list[Term], shared: set[Term]) -> Iterator[Term]:
+    """Their sum with the shared factors taken out, and with each of their coefficients in turn."""
+    common = sympy.Mul(*shared)
+    # sympy does not cancel exp(a - b) by division.
+    cofactors = [split(monomial, shared.__contains__)[1] for monomial in monomials]
+    sign = -1 if all(cofactor.could_extract_minus_sign() for cofactor in cofactors) else 1
+    for scale in {abs(cofactor.as_coeff_Mul()[0]) for cofactor in cofactors} | {sympy.S.One}:
+        scaled = ordered(cofactor / (sign * scale) for cofactor in cofactors)
+        body = _shortest(sympy.Add(*scaled)) if common != 1 else _flat(scaled)
+        yield _product(sign * scale * common) * _grouped(body)
 
 
 def _flat(terms: tuple[Term, ...]) -> Term:
     """The terms one by one, except that logs with small coefficients merge: log 2 + log(n)/2 is log(2√n)."""
     plain = sympy.Add(*map(_product, terms))
-    logs = [
-        (monomial, *monomial.as_coeff_Mul())
-        for monomial in terms
-        if isinstance(monomial.as_coeff_Mul()[1], sympy.log) and monomial.as_coeff_Mul()[0].q <= 2
-    ]
-    if len(logs) < 2 or any(abs(power) > 4 for _, power, _ in logs):
+    logs, others = [], []
+    for monomial in terms:
+        power, factor = monomial.as_coeff_Mul()
+        if isinstance(factor, sympy.log) and power.q <= 2:
+            logs.append((factor.args[0], power))
+        else:
+            others.append(monomial)
+    if len(logs) < 2 or any(abs(power) > 4 for _, power in logs):
         return plain
-    rest = sympy.Add(*(_product(monomial) for monomial in terms if all(monomial != log[0] for log in logs)))
-    argument = sympy.Mul(*(_power_inside_log(log.args[0], power) for _, power, log in logs))
-    merged = rest + Log(argument.args[0] if argument.func == Group else argument)
+    argument = sympy.Mul(*(_power_inside_log(base, power) for base, power in logs))
+    merged = sympy.Add(*map(_product, others)) + Log(argument.args[0] if argument.func == Group else argument)
     return min((merged, plain), key=length)
 
 
 def _power_inside_log(base: Term, power: Term) -> Term:
-    base, sign = (1 / base, -1) if base.is_Pow and base.exp == -1 else (base, 1)
-    return (_grouped if power.q == 1 else Root)(_shortest(base)) ** (sign * power.p)
+    """base^power, where the power is an integer or half of one."""
+    if base.is_Pow and base.exp == -1:
+        base, power = 1 / base, -power
+    form = _shortest(base)
+    return (_grouped(form) if power.q == 1 else Root(form)) ** power.p
 
 
 def _with_entropy(total: Term) -> Iterator[Term]:
