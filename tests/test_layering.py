@@ -145,6 +145,12 @@ def test_only_the_kernel_declares_trusted_rules():
     }
 
 
+def test_a_rule_compares_terms_only_through_its_step():
+    """`Step.same` records what the comparison needs to be finite, and the bare `same` does not."""
+    rules = modules_in("derive.kernel.rules", "derive.kernel.lemmas")
+    assert [module for module in rules if any(x.name == "same" for x in imports(module))] == []
+
+
 def test_meaning_imports_the_kernel_alone():
     used = {home(x.module, x.name) for module in modules_in("derive.meaning") for x in ours(module)}
     assert [module for module in used if not is_within(module, "derive.kernel", "derive.meaning")] == []

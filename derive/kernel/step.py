@@ -63,6 +63,12 @@ class Step:
         """The step holds for these terms even if they are +∞."""
         self.extended.update(terms)
 
+    def same(self, a: Term, b: Term) -> bool:
+        """Whether two terms are provably equal. The algebra that shows it needs both to have a value."""
+        if is_equal := same(a, b):
+            self.uses(a, b)
+        return is_equal
+
     def open_obligations(self) -> tuple[Finite, ...]:
         """The nodes that the step needs to be finite, and that are not proved so."""
         conditions = frozenset(self.conditions)

@@ -15,7 +15,7 @@ import sympy
 from ..syntax.functions import FUNCTIONS
 from ..syntax.nodes import CACHE_SIZE, Record, Refused, Term, ordered
 from ..syntax.printing import show
-from ..syntax.symbols import REAL, Domain
+from ..syntax.symbols import REAL, Domain, Index, touched
 from ..syntax.terms import Alias, Call, Primitive, free, subterms
 from .cases import holds_by_cases
 from .intervals import Interval, enclose, iv
@@ -120,9 +120,11 @@ def _is_integer(term: Term) -> bool:
 
 @lru_cache(CACHE_SIZE, typed=True)
 def defined(term: Term) -> Conditions:
-    """What must stay open for every log, root, quotient and function in the term to be defined."""
+    """What must stay open for every function in the term to be defined, and for every entry that it reads to exist."""
     inner = term.inner if isinstance(term, Primitive) else subterms(term)
-    return NONE.union(*map(defined, inner), applicable(term, subterms(term)))
+    sizes = (index.size for index in touched(free(term)) if isinstance(index, Index))
+    has_entries = (positive(size, "an entry of a sample") for size in sizes)
+    return NONE.union(*map(defined, inner), applicable(term, subterms(term)), *has_entries)
 
 
 def applicable(shape: Term, arguments: tuple[Term, ...]) -> Conditions:

@@ -23,7 +23,7 @@ from ..syntax.symbols import Param, generative, touched
 from ..syntax.terms import Call, Loss, Mean, Sup, free, mentions, subterms
 from .boundedness import BOTH, bounded, has_finitely_many_values, ranging_in
 from .conditions import NONE, Conditions, follows
-from .normal_form import collect, normal, summands, unfolded
+from .normal_form import collect, monomial_mean, normal, summands, unfolded
 from .signs import is_nonnegative, is_positive
 
 Nodes = frozenset[Term]
@@ -64,25 +64,23 @@ def unproved(obligation: Finite, conditions: Conditions) -> set[Finite]:
 
 
 @lru_cache(CACHE_SIZE, typed=True)
-def infinities(term: Term, conditions: Conditions, is_normal: bool = False) -> Infinities:
+def infinities(term: Term, conditions: Conditions) -> Infinities:
     """`conditions` are those of the fact, which can settle the sign of a coefficient."""
 
     def within(part: Term) -> Infinities:
-        return infinities(part, conditions, is_normal)
+        return infinities(part, conditions)
 
-    if isinstance(term, Mean | Sup) and not is_normal:
-        pieces = {piece for form in (term, unfolded(term)) for piece in _pieces(form)}
-        required = [within(unfolded(term.body)), within(term.body), *(infinities(x, conditions, True) for x in pieces)]
-        return _joined([infinities(normal(term), conditions, True), *(Infinities(x.required) for x in required)])
     if isinstance(term, Mean | Sup):
-        return _under_binder(term, within(term.body))
+        own = _under_binder(term, within(term.body)) if normal(term) == term else within(normal(term))
+        on_the_way = (within(form) for form in (term.body, unfolded(term), *_pieces(term)) if form != term)
+        return _joined([own, *(Infinities(part.required) for part in on_the_way)])
     if term.is_Add or term.is_Mul:
-        return _polynomial(term, conditions, is_normal)
+        return _polynomial(term, conditions)
     if isinstance(term, Call):
         return _call(term, [within(argument) for argument in term.arguments], conditions)
     if isinstance(term, Growth | VCDimension | Sensitivity | Information):
         own = Infinities() if _is_finite_extent(term) else Infinities(Nodes({term}))
-        return _joined([own, *(infinities(inner, conditions).as_real() for inner in term.inner)])
+        return _joined([own, *(within(inner).as_real() for inner in term.inner)])
     parts = _joined(map(within, subterms(term)))
     if term.is_Pow and parts.rising:
         rises = is_nonnegative(term.base) and not within(term.exp).rising and follows(term.exp, True, conditions)
@@ -93,23 +91,25 @@ def infinities(term: Term, conditions: Conditions, is_normal: bool = False) -> I
 
 
 def _pieces(node: Term) -> Iterator[Term]:
-    """What the kernel's algebra makes of a mean, law by law and monomial by monomial, before any two can cancel."""
+    """Each step that the normal form takes with a mean, law by law and monomial by monomial, before two can cancel."""
+    if not isinstance(node, Mean) or normal(node) == node:
+        return
     pieces = [normal(node.body)]
-    for law in reversed(node.laws) if isinstance(node, Mean) else ():
-        pieces = [normal(Mean((law,), monomial)) for piece in pieces for monomial in summands(piece)]
+    for law in reversed(node.laws):
+        pieces = [monomial_mean(law, monomial) for piece in pieces for monomial in summands(piece)]
         yield from pieces
 
 
-def _polynomial(term: Term, conditions: Conditions, is_normal: bool) -> Infinities:
+def _polynomial(term: Term, conditions: Conditions) -> Infinities:
     """A sum rises with a product of nonnegative rising factors, if the whole coefficient of that is nonnegative."""
     factors = {factor for monomial in summands(term) for factor in sympy.Mul.make_args(monomial)}
-    inside = {factor: infinities(factor, conditions, is_normal) for factor in factors}
+    inside = {factor: infinities(factor, conditions) for factor in factors}
     found = [Infinities(part.required) for part in inside.values()]
     for shape, coefficient in collect(term, lambda factor: inside[factor].rising).items():
         if shape == 1:
             continue
         moving = sympy.Mul.make_args(shape)
-        product = _joined(infinities(factor, conditions, is_normal) for factor in moving)
+        product = _joined(infinities(factor, conditions) for factor in moving)
         rises = follows(coefficient, False, conditions) and (len(moving) == 1 or all(map(is_nonnegative, moving)))
         found.append(product if rises else product.as_real())
     return _joined(found)

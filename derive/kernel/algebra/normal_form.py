@@ -106,7 +106,7 @@ def _rewrite(term: Term) -> Term:
     if isinstance(term, Mean):
         body = normal(term.body)
         for law in reversed(term.laws):
-            body = sympy.Add(*(_mean(law, monomial) for monomial in summands(body)))
+            body = sympy.Add(*(monomial_mean(law, monomial) for monomial in summands(body)))
         return body
     if isinstance(term, Sup):
         body = normal(term.body)
@@ -220,7 +220,8 @@ def _lowest_terms(total: Term) -> Term:
     return reduced if len(summands(reduced)) < len(total.args) else total
 
 
-def _mean(law: Law, monomial: Term) -> Term:
+def monomial_mean(law: Law, monomial: Term) -> Term:
+    """The one step by which the normal form takes a mean apart. It is right only if the pieces exist."""
     body, constant = split(monomial, lambda factor: depends(factor, law.out))
     if body == 1:
         return monomial

@@ -7,7 +7,6 @@ from sympy import exp, log, sqrt
 
 from ..algebra.conditions import positive
 from ..algebra.expectations import mean
-from ..algebra.normal_form import same
 from ..inference import Sides, rule
 from ..ledger import Event, Inequality
 from ..settings import setting_of
@@ -39,7 +38,7 @@ def ville(step: Step, fact: Theorem, f: Term, over: Sample, laws: tuple[Law, ...
     setting = setting_of(over)
     if not setting.is_one_stream or over != setting.Z:
         raise Refused("Ville's inequality is about one stream of examples; use the sample of the Standard setting")
-    if fact.events or depends(fact.rhs, over) or not same(fact.lhs, Mean((generative(over.i),), exp(f))):
+    if fact.events or depends(fact.rhs, over) or not step.same(fact.lhs, Mean((generative(over.i),), exp(f))):
         raise Refused(f"ville needs a bound on E exp({show(f)}) over {over.i} that always holds")
     step.needs(positive(fact.rhs, "Ville's inequality"))
     f -= log(fact.rhs)

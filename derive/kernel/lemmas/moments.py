@@ -9,7 +9,7 @@ import sympy
 from sympy import exp, log, sqrt
 
 from ..algebra.conditions import positive, within
-from ..algebra.normal_form import collect, normal, same, summands
+from ..algebra.normal_form import collect, normal, summands
 from ..algebra.signs import span
 from ..inference import Sides, rule
 from ..settings import setting_of
@@ -146,7 +146,7 @@ def _is_binary(f: Term) -> bool:
 def tensorize(step: Step, fact: Theorem, f: Term, over: Sample, normalised: bool = False) -> Sides:
     """From E exp(f) ≤ b over one entry, E exp(n f̂) ≤ bⁿ over the sample. `normalised` divides both sides by bⁿ."""
     observed, _, n = _means(f, over)
-    if fact.events or not same(fact.lhs, Mean((generative(over.i),), exp(f))):
+    if fact.events or not step.same(fact.lhs, Mean((generative(over.i),), exp(f))):
         raise Refused(f"tensorize needs a bound on E exp({show(f)}) over {over.i} that always holds")
     require_fixed(fact.rhs, over)
     step.needs(positive(fact.rhs, "tensorize"))

@@ -6,7 +6,6 @@ import sympy
 from sympy import exp, log, sqrt
 
 from ..algebra.conditions import nonnegative, positive, within
-from ..algebra.normal_form import same
 from ..algebra.signs import is_nonnegative
 from ..inference import Sides, rule
 from ..rules.structural import REPAIRS, quantify
@@ -75,14 +74,14 @@ def coin_fast_rate(step: Step, a: Term, b: Term, lam: Term, gamma: Term) -> Side
 def invert(step: Step, fact: Theorem, x: Term, lower: bool = False) -> Sides:
     """Solve kl(p, x) ≤ b, x² ≤ b, |x| ≤ b or δ ≤ binomial_cdf(k, n, x) for x. `lower` takes kl's lower end."""
     lhs, rhs = fact.lhs, fact.rhs
-    if is_call(lhs, "kl") and same(lhs.arguments[1], x):
+    if is_call(lhs, "kl") and step.same(lhs.arguments[1], x):
         return (Call("kl_low", lhs.arguments[0], rhs), x) if lower else (x, Call("kl_up", lhs.arguments[0], rhs))
     if not lower:
-        if same(lhs, x**2):
+        if step.same(lhs, x**2):
             return x, sqrt(rhs if is_nonnegative(rhs) else Call("max", rhs, 0))
-        if isinstance(lhs, sympy.Abs) and same(lhs.args[0] ** 2, x**2):
+        if isinstance(lhs, sympy.Abs) and step.same(lhs.args[0] ** 2, x**2):
             return x, rhs
-        if is_call(rhs, "binomial_cdf") and same(rhs.arguments[2], x):
+        if is_call(rhs, "binomial_cdf") and step.same(rhs.arguments[2], x):
             return x, Call("binomial_up", *rhs.arguments[:2], lhs)
     raise Refused(f"cannot solve {show(lhs)} ≤ {show(rhs)} for {show(x)}; isolate a kl, a square or a cdf of it first")
 
@@ -95,7 +94,11 @@ def kl_variational(step: Step, fact: Theorem, t: Param, p: Term, q: Term) -> Sid
         raise Refused(
             f"{t} was fixed before the data, so no supremum can be taken over it. Release it first. {REPAIRS}"
         )
-    if t.domain != POSITIVE or mentions((p, q, fact.rhs), t) or not same(fact.lhs, -t * p - log(1 - q + q * exp(-t))):
+    if (
+        t.domain != POSITIVE
+        or mentions((p, q, fact.rhs), t)
+        or not step.same(fact.lhs, -t * p - log(1 - q + q * exp(-t)))
+    ):
         raise Refused(f"the fact is not -{t} p - log(1 - q + q exp(-{t})) ≤ b for all {t} > 0; rearrange it first")
     step.needs(within(q, UNIT, "kl_variational"))
     return q, Call("kl_up", p, fact.rhs)

@@ -11,7 +11,7 @@ from ..algebra.conditions import nonnegative, positive, within
 from ..algebra.expectations import mean
 from ..algebra.finiteness import Finite
 from ..algebra.monotonicity import Monotonicity
-from ..algebra.normal_form import collect, normal, same
+from ..algebra.normal_form import collect, normal
 from ..inference import Sides, rule
 from ..ledger import classes, total_cost
 from ..step import Step
@@ -60,7 +60,6 @@ def _in_context(step: Step, fact: Theorem, context: Term) -> Sides:
     if comparison.reverses:
         step.needs_finite(fact.lhs, fact.rhs, *comparison.rising)
     at_lhs, at_rhs = fill(context, fact.lhs), fill(context, fact.rhs)
-    step.uses(at_lhs, at_rhs)
     return (at_lhs, at_rhs) if increasing else (at_rhs, at_lhs)
 
 
@@ -87,9 +86,9 @@ def rearrange(step: Step, fact: Theorem, scale: Term, shift: Term) -> Sides:
 def using(step: Step, fact: Theorem, lemma: Theorem, context: Term) -> Sides:
     """Chain a fact with a lemma that is put in a monotone context. The ledgers merge."""
     low, high = _in_context(step, lemma, context)
-    if same(fact.rhs, low):
+    if step.same(fact.rhs, low):
         return fact.lhs, high
-    if same(high, fact.lhs):
+    if step.same(high, fact.lhs):
         return low, fact.rhs
     raise Refused(
         f"the lemma gives {show(normal(low))} ≤ {show(normal(high))}, which does not continue "
@@ -100,7 +99,7 @@ def using(step: Step, fact: Theorem, lemma: Theorem, context: Term) -> Sides:
 @rule("algebra", structural=True, extended=("lhs", "rhs"))
 def algebra(step: Step, lhs: Term, rhs: Term) -> Sides:
     """lhs ≤ rhs, where the sign of the difference can be proved or left open."""
-    if not same(lhs, rhs):
+    if not step.same(lhs, rhs):
         step.needs(nonnegative(rhs - lhs, "this inequality"))
     return lhs, rhs
 
@@ -149,6 +148,8 @@ def instantiate(step: Step, symbol: Param | DeclaredLaw, value: Term | Distribut
         role = f"an earlier step, at {symbol} = {show(value)},"
         term = as_term(substitute(condition.term, symbol, value))
         step.inherited_conditions |= positive(term, role, condition.strict)
+        step.needs_finite(term)
+    step.needs_finite(*(substitute(event.cost, symbol, value) for event in step.events))
     # An event's record says all that it depends on, so two that a value makes equal are one set of outcomes.
     step.events = list(ordered(event.at(symbol, value) for event in step.events))
     step.owed = total_cost(step.events)

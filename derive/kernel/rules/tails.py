@@ -9,7 +9,6 @@ import sympy
 
 from ..algebra.conditions import nonnegative, positive, within
 from ..algebra.expectations import mean
-from ..algebra.normal_form import same
 from ..algebra.signs import is_nonnegative, is_positive
 from ..inference import Sides, rule
 from ..ledger import Choice, Event, Inequality, merged
@@ -106,7 +105,7 @@ def from_probability(step: Step, fact: Theorem, a: Term, b: Term, over: Sources 
     sources = _sources(failure, over)
     for side in (a, b):
         require_no_index(side)
-    if not same(fact.lhs, probability := mean(joint_law(free(failure), sources), failure)):
+    if not step.same(fact.lhs, probability := mean(joint_law(free(failure), sources), failure)):
         raise Refused(f"the fact bounds {show(fact.lhs)}, not the true probability {show(probability)}")
     step.events.append(Event((Inequality(a, b),), fact.rhs, sources))
     return a, b
@@ -157,7 +156,7 @@ def union(
     statement = fact.lhs, fact.rhs, fact.events, fact.conditions, fact.obligations, fact.premises
     if k in (p, delta) or mentions(statement, k):
         raise Refused(f"the index {k} already occurs in the fact; use a new one")
-    if p == delta or not same(fact.delta, delta):
+    if p == delta or not step.same(fact.delta, delta):
         raise Refused(f"the union shares out {delta}, but the fact fails with probability {show(fact.delta)}")
     if not is_closed(grid) or mentions(grid, p):
         raise Refused(f"the grid {show(grid)} must be fixed before the data, and free of {p}")
@@ -226,7 +225,7 @@ def union_over(step: Step, fact: Theorem, member: Param | DeclaredLaw | Hypothes
 
 def _shared_out(step: Step, fact: Theorem, delta: Param, share: Term, members: tuple[Choice, ...]) -> Sides:
     """Give the member at hand this share of δ. The caller knows that the shares of all members sum to at most 1."""
-    if not same(fact.delta, delta):
+    if not step.same(fact.delta, delta):
         raise Refused(f"the union shares out {delta}, but the fact fails with probability {show(fact.delta)}")
     require_choosable(delta)
     if delta.domain.low > 0 or delta.domain.integer:

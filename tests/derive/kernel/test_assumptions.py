@@ -77,3 +77,10 @@ def test_the_law_of_a_sample_of_draws_is_printed():
     draws = s.draws(s.marginal)
     fact = d.markov(E(s.train_loss_of(draws.i), d.uniform(draws)), delta)
     assert "V holds n_draws independent draws from P(W)" in repr(fact)
+
+
+def test_an_entry_of_a_sample_that_may_be_empty_needs_one():
+    split = HoldOut("unit")
+    entry = split.Z_prior.i
+    fact = d.suppose(d.loss(split.hypothesis(), entry), 0, "it fits").average(d.P(entry))
+    assert "assuming n_prior > 0" in repr(fact)

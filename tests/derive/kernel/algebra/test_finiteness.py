@@ -168,3 +168,22 @@ def test_the_pieces_of_a_mean_are_examined_before_they_cancel():
     unfolded = algebra(E(d.let("D", difference), prior, example), 0)
     for fact in (split, unfolded):
         assert E(wild.loss, prior, example) in obliged(fact)
+
+
+def cancels_by_fubini():
+    """A positive term whose mean over one example has the normal form of 1 + E|D|, though E D need not be 0."""
+    prior, example = wild.prior(), P(wild.Z.i)
+    b = wild.statistic("b", wild.W, wild.Z.i, low=0, high=1)
+    difference = E(b * wild.risk, prior) - E(wild.loss * E(b, example), prior)
+    return 1 + difference + abs(difference), 1 + E(abs(difference), example), E(E(b, example) * wild.risk, prior)
+
+
+def test_a_mean_that_a_rule_only_matches_is_examined():
+    positive, mean, piece = cancels_by_fubini()
+    assert piece in obliged(d.tensorize(algebra(mean, mean), log(positive), wild.Z))
+
+
+def test_a_mean_that_a_later_pass_splits_is_examined():
+    positive, _, piece = cancels_by_fubini()
+    tossed = d.jensen(exp(d.sign(wild.Z) * log(positive)), (P(wild.Z.i),))
+    assert piece in obliged(tossed.average(P(d.rademacher_signs(wild.Z).i)))
