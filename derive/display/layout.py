@@ -37,6 +37,8 @@ def places(steps: list[ProofStep]) -> list[Place]:
         # A step stands above its user, and rises until its lemmas have room beside it.
         lowest = user.height + 1 if user else 0
         height = max([lowest, *(top[column + j] for j in range(1, len(parents)))])
+        if use == _Use(1, is_repeat=False):  # the proof begins at the top left
+            height = max([height, *top.values()])
         place = Place(steps[use.number - 1], column, height, use.is_repeat, user)
         found.append(place)
         top[column] = height
@@ -45,17 +47,10 @@ def places(steps: list[ProofStep]) -> list[Place]:
 
 
 def _uses(steps: list[ProofStep]) -> dict[int, list[_Use]]:
-    """The parents of each step. The one with the largest tree comes first, and so continues the step's column."""
+    """The parents of each step, in order. The first continues the step's column."""
     uses: dict[int, list[_Use]] = {}
-    size: dict[int, int] = {}  # of the tree that is drawn above a step, itself included
     drawn: set[int] = set()
-
-    def size_of(use: _Use) -> int:
-        return 0 if use.is_repeat else size[use.number]
-
     for step in steps:
-        parents = [_Use(number, is_repeat=number in drawn) for number in dict.fromkeys(step.parents)]
+        uses[step.number] = [_Use(number, is_repeat=number in drawn) for number in dict.fromkeys(step.parents)]
         drawn.update(step.parents)
-        uses[step.number] = sorted(parents, key=size_of, reverse=True)
-        size[step.number] = 1 + sum(map(size_of, parents))
     return uses

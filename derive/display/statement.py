@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import sympy
+
 from ..kernel.algebra.finiteness import Finite
 from ..kernel.algebra.normal_form import summands
 from ..kernel.algebra.signs import is_nonnegative
@@ -11,10 +13,23 @@ from ..kernel.ledger import Premise, choices
 from ..kernel.modelling import BLIND_SPLIT, COUNTABLE, EVEN_BATCHES, IID, LISTED, LOSS, PICKED_ONLY, Assumption
 from ..kernel.settings import LOSSES, Setting
 from ..kernel.syntax.dependence import descends
-from ..kernel.syntax.nodes import Term, occurrences
+from ..kernel.syntax.nodes import Term, contents, occurrences
 from ..kernel.syntax.primitives import Statistic, Weight
-from ..kernel.syntax.symbols import PROBABILITY, REAL, DeclaredLaw, Domain, Law, Output, Param, Random, Sample, Variable
-from ..kernel.syntax.terms import Alias, mentions
+from ..kernel.syntax.symbols import (
+    PROBABILITY,
+    REAL,
+    DeclaredLaw,
+    Domain,
+    Hypothesis,
+    Index,
+    Law,
+    Output,
+    Param,
+    Random,
+    Sample,
+    Variable,
+)
+from ..kernel.syntax.terms import Alias, Divergence, Mean, free, mentions
 from ..kernel.theorem import Theorem
 from ..meaning.quantities import is_guard
 from ..meaning.scope import (
@@ -95,7 +110,7 @@ def _in_range(terms: list[Term], domain: Domain, notation: Notation) -> Phrase:
 
 def _ranges(fact: Theorem, notation: Notation) -> list[Phrase]:
     """The domains of the parameters and the statistics. Those that share a domain are named together."""
-    symbols = (*choices(_stated(fact)), *occurrences(_stated(fact), Statistic))
+    symbols = (*choices(_stated(fact)), *_constants(fact), *occurrences(_stated(fact), Statistic))
     by_domain: dict[Domain, list[Term]] = {}
     for symbol in sorted(symbols, key=notation):
         if isinstance(symbol, DeclaredLaw) or symbol.domain == REAL:
@@ -104,6 +119,15 @@ def _ranges(fact: Theorem, notation: Notation) -> list[Phrase]:
         if not is_level:
             by_domain.setdefault(symbol.domain, []).append(symbol)
     return [_in_range(terms, domain, notation) for domain, terms in by_domain.items()]
+
+
+def _constants(fact: Theorem) -> list[Param]:
+    """The structural parameters of the statement, such as σ, but not the size of a sample or of a list."""
+    of_the_setting = fact.setting.symbols if fact.setting else ()
+    parts = contents((_stated(fact), fact.events, fact.assumptions, of_the_setting))
+    sizes = {part.size for part in parts if isinstance(part, Index)}
+    sizes |= {part.among for part in parts if isinstance(part, Param | DeclaredLaw | Hypothesis)}
+    return [p for p in occurrences(_stated(fact), Param) if p.structural and p not in sizes]
 
 
 def _finite_lists(fact: Theorem, notation: Notation) -> list[Phrase]:
@@ -129,10 +153,22 @@ def _subjects(fact: Theorem, kind: str) -> list[Any]:
 
 
 def _finiteness(obligation: Finite, notation: Notation) -> Phrase:
-    term = notation(obligation.term)
-    size = term if is_nonnegative(obligation.term) else notation.glyph("abs", term)
-    each = [" for all ", *listed(obligation.forall, notation)] if obligation.forall else []
-    return [Formula(notation.glyph("<", size, notation.glyph("∞"))), *each]
+    """An obligation as the kernel means it: absolute convergence, at all values of the term's variables."""
+    term = obligation.term
+    is_signed_mean = isinstance(term, Mean) and not is_nonnegative(term)
+    if is_signed_mean:
+        size = notation(Mean(term.laws, sympy.Abs(term.body)))
+    elif is_nonnegative(term):
+        size = notation(term)
+    else:
+        size = notation.glyph("abs", notation(term))
+    phrase: Phrase = [Formula(notation.glyph("<", size, notation.glyph("∞")))]
+    variables = () if isinstance(term, Divergence) else free(term)
+    if quantified := {*obligation.forall, *(variable.family for variable in variables)}:
+        phrase += [" for all ", *listed(quantified, notation)]
+    if is_signed_mean:
+        phrase += [", so that ", term, " exists"]
+    return phrase
 
 
 def claimed(premise: Premise, notation: Notation) -> Phrase:

@@ -159,6 +159,12 @@ def test_the_graph_has_every_step_and_every_use():
     assert "used again" in labels(fact.graph())
 
 
+def test_the_graph_begins_at_the_top_left():
+    where = places(numbered(catalog.get("pac_bayes_mcallester").fact))
+    first = next(place for place in where if place.step.number == 1)
+    assert (first.column, first.height) == (0, max(place.height for place in where))
+
+
 @pytest.mark.parametrize(("name", "opening"), [("a.svg", b"<?xml"), ("a.pdf", b"%PDF"), ("a.png", b"\x89PNG")])
 def test_the_graph_is_saved_in_the_format_of_its_name(tmp_path, name, opening):
     pac_bayes_kl().graph().save(tmp_path / name)

@@ -9,6 +9,7 @@ from derive_support import refused
 from genbounds import derive
 from genbounds.derive import Standard, algebra, exp, hoeffding, kl, latex, markov, record, replay
 from genbounds.derive.display.statement import assumptions
+from genbounds.derive.kernel import Param, occurrences
 
 s = Standard("unit")
 h, delta = s.hypothesis(), s.probability()
@@ -69,3 +70,25 @@ def test_a_squared_density_is_bracketed_in_latex():
 
 def test_an_alias_is_printed_with_its_meaning():
     assert "where x = 2L(W)" in repr(algebra(0, derive.let("x", 2 * s.risk)))
+
+
+def test_a_mean_of_either_sign_must_converge_absolutely_for_all_its_variables():
+    risk = Standard("unbounded").risk
+    assert "E_{P(Z_i)}[|ℓ(W, Z_i)|] < ∞ for all W, so that L(W) exists" in assumptions(algebra(risk, risk + 1))
+
+
+def test_a_divergence_is_listed_as_finite_with_no_quantifier():
+    assert "KL(ρ‖Q) < ∞" in assumptions(fixed_rate(s.param("λ")))
+
+
+def test_the_range_of_a_constant_of_the_setting_is_printed():
+    bounded = Standard("at-most")
+    (loss_max,) = (p for p in occurrences(bounded.symbols, Param) if p.label == "loss_max")
+    assert "loss_max is in (0, ∞)" in assumptions(algebra(bounded.loss, 2 * loss_max))
+    assert "K is an integer in [1, ∞)" in assumptions(algebra(1, s.size("K")))
+
+
+def test_the_range_of_the_size_of_a_sample_or_a_list_goes_without_saying():
+    listed = s.param("λ", among=s.size("N"))
+    assert [line for line in assumptions(fixed_rate(listed).union_over(listed)) if "integer" in line] == []
+    assert [line for line in assumptions(algebra(1, s.n)) if "integer" in line] == []

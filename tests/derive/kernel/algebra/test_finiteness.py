@@ -88,7 +88,7 @@ def test_a_right_side_that_may_be_infinite_is_named():
 
 def test_a_mean_with_no_lower_bound_must_exist():
     fact = algebra(E(wild.risk, wild.prior()), E(wild.risk, wild.prior()) + 1)
-    assert "assuming |L(Q)| < ∞" in repr(fact)
+    assert "assuming E_{Q P(Z_i)}[|ℓ(W, Z_i)|] < ∞, so that L(Q) exists" in repr(fact)
 
 
 def test_an_infinity_inside_a_bounded_mean_is_named():
