@@ -1,18 +1,23 @@
 """The named bounds, each a short derivation; comparisons and plots of them; the certificate record."""
 
-from .audit import audit
+from .audit import Audit, audit
 from .certificates.contradiction import ContradictionWarning
 from .certificates.record import Certificate
 from .certificates.verification import load, verify
+from .comparison import Comparison, Evaluation, Group, UnmetRequirement
 from .comparison.ranking import compare
-from .comparison.result import Comparison
 from .plotting.plots import plot_bounds, plot_gaps, plot_winner
-from .registry import get, ids
+from .registry import NamedBound, get, ids
 
 __all__ = [
+    "Audit",
     "Certificate",
     "Comparison",
     "ContradictionWarning",
+    "Evaluation",
+    "Group",
+    "NamedBound",
+    "UnmetRequirement",
     "audit",
     "compare",
     "get",

@@ -29,6 +29,8 @@ _STATUSES = {
 
 @dataclass(frozen=True)
 class Entry:
+    """What `@entry` records of a derivation. Nothing is derived until `derive` is called."""
+
     derive: Derivation
     source: str
     names: Mapping[str, str]
@@ -39,24 +41,48 @@ class Entry:
 
 
 class NamedBound(Bound):
-    """A bound of the catalogue: a compiled fact with an id, a summary and a source."""
+    """A bound of the catalogue, as `get` returns it: a `numeric.Bound` with an id, a summary and a source.
+
+    Args:
+        id: The name of the entry.
+        entry: Its record in the catalogue. Call `get`, which supplies both and compiles each entry once.
+
+    Attributes:
+        source: The publication that the statement is credited to.
+        summary: What the bound is for, in a few sentences.
+        family: The name of the module that derives it.
+
+    Raises:
+        TypeError: On a call, if an input is unknown or missing, or the entry is symbolic.
+        ValueError: On a call, if a value is out of range or breaks a condition of the bound.
+
+    Example:
+        >>> from genbounds import catalog
+        >>> bound = catalog.get("pac_bayes_kl")
+        >>> bound.source, bound.flavour, bound.status
+        ('Maurer 2004', 'PAC-Bayes', 'derived')
+    """
 
     def __init__(self, id: str, entry: Entry) -> None:
-        self.id, self.source, self.summary = id, entry.source, inspect.getdoc(entry.derive) or ""
-        self._entry, self.family = entry, entry.derive.__module__.rpartition(".")[2]
+        self.id = id
+        self.source = entry.source
+        self.summary = inspect.getdoc(entry.derive) or ""
+        self.family = entry.derive.__module__.rpartition(".")[2]
+        self._entry = entry
         self._compile(entry.derive())
 
     def _compile(self, fact: Fact) -> None:
-        target = self._entry.target and self._entry.target(fact)
+        target = self._entry.target(fact) if self._entry.target else None
         super().__init__(fact, target=target, names=self._entry.names)
 
     @cached_property
     def flavour(self) -> str:
+        """The sense in which the bound holds: "average", "PAC-Bayes", "single-draw" or "uniform"."""
         return self._entry.flavour or flavour(self.fact)
 
     @cached_property
     def status(self) -> str:
-        """`derived`, `premises` or `cited`."""
+        """How much is proved here: all ("derived"), all but cited premises ("premises"), or nothing ("cited")."""
         return status(self.fact)
 
     def _card(self) -> Card:
@@ -67,11 +93,12 @@ class NamedBound(Bound):
         return get, (self.id,)
 
 
-class Statement(NamedBound):
+class SymbolicEntry(NamedBound):
     """An entry with nothing to evaluate, such as an exponential inequality. Build on its `fact`."""
 
     def _compile(self, fact: Fact) -> None:
-        self.fact, self.inputs, self.tunable = fact, (), ()
+        self.fact = fact
+        self.inputs = self.tunable = ()
 
     def _parse(self, *args: Any, **kwargs: Any) -> Any:
         raise TypeError(f"{self.id} is symbolic, and has no value; read it with `show`, or build on its .fact")
@@ -95,7 +122,8 @@ def entry(
     """Register a derivation under its function's name.
 
     `names` renames inputs, as in train_loss="test_loss". `target` picks the bounded quantity where it is not the risk,
-    and `flavour` overrides the one that the fact's variables suggest.
+    and `flavour` overrides the one that the fact's variables suggest. A `symbolic` entry has no value, and `compiled`
+    is the class of one that needs its own evaluator.
     """
 
     def register(derivation: Derivation) -> Derivation:
@@ -110,16 +138,43 @@ def entry(
 def _entries() -> dict[str, Entry]:
     """Importing a family registers its entries."""
     modules = [import_module(f"{families.__name__}.{name}") for name in families.FAMILIES]
+    # One family may import another, so the order of registration is not that of the families.
     return {id: e for module in modules for id, e in _ENTRIES.items() if e.derive.__module__ == module.__name__}
 
 
 def ids() -> list[str]:
-    """The ids of all bounds, family by family."""
+    """List the catalogue. Nothing is derived.
+
+    Returns:
+        The ids of all entries, family by family.
+
+    Example:
+        >>> from genbounds import catalog
+        >>> [id for id in catalog.ids() if id.startswith("occam")]
+        ['occam_hoeffding', 'occam_kl']
+    """
     return list(_entries())
 
 
 def get(id: str) -> NamedBound:
-    """The bound with this id, ready to call."""
+    """Look a bound up. It is derived from the lemmas and compiled on first use.
+
+    Args:
+        id: One of `ids()`.
+
+    Returns:
+        The bound, to be called with its inputs by name. Its theorem is its `fact`.
+
+    Raises:
+        TypeError: If the id is not a string.
+        ValueError: If there is no such entry. The message suggests similar ids.
+
+    Example:
+        >>> from genbounds import catalog
+        >>> bound = catalog.get("pac_bayes_kl")
+        >>> round(bound(n=1000, delta=0.05, train_loss=0.02, kl=5), 4)
+        0.05
+    """
     return _compiled(require_id(id))
 
 
@@ -128,15 +183,15 @@ def require_id(id: str) -> str:
     if not isinstance(id, str):
         raise TypeError(f"a bound's id must be a string, not {type(id).__name__} ({id!r})")
     if id not in _entries():
-        guesses = difflib.get_close_matches(id[:100].casefold().replace("-", "_"), _ENTRIES)
-        hint = (
-            f"did you mean {' or '.join(guesses)}?" if guesses else "catalog.ids() and `genbounds list` name them all"
-        )
-        raise ValueError(f"there is no bound {id!r}; {hint}")
+        if guesses := difflib.get_close_matches(id[:100].casefold().replace("-", "_"), _ENTRIES):
+            raise ValueError(f"there is no bound {id!r}; did you mean {' or '.join(guesses)}?")
+        raise ValueError(f"there is no bound {id!r}; catalog.ids() and `genbounds list` name them all")
     return id
 
 
 @cache
 def _compiled(id: str) -> NamedBound:
-    found = _ENTRIES[id]
-    return (found.compiled or (Statement if found.symbolic else NamedBound))(id, found)
+    record = _ENTRIES[id]
+    if record.compiled is not None:
+        return record.compiled(id, record)
+    return SymbolicEntry(id, record) if record.symbolic else NamedBound(id, record)

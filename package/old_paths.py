@@ -17,7 +17,7 @@ MOVED = {
     "catalog.families.double_sample": ("catalog.families.proofs.double_sample",),
     "catalog.families.tail_arguments": ("catalog.families.proofs.tail_arguments",),
     "catalog.files": ("numeric.files",),
-    "catalog.index": ("catalog.comparison.index",),
+    "catalog.index": ("catalog.comparison.profiles",),
     "catalog.issuing": ("catalog.certificates.issuing",),
     "catalog.network_bounds": ("catalog.certificates.kinds.one_network",),
     "catalog.plan": ("catalog.planning.plan",),
@@ -26,7 +26,7 @@ MOVED = {
     "catalog.preparation": ("catalog.planning.preparation",),
     "catalog.profiles": ("catalog.comparison.profiles",),
     "catalog.shares": ("catalog.certificates.budget",),
-    "catalog.situation": ("catalog.comparison.applicability",),
+    "catalog.situation": ("catalog.comparison.applicability", "catalog.comparison.unmet"),
     "catalog.stage_bound": ("catalog.certificates.kinds.recursive",),
     "catalog.verification": ("catalog.certificates.verification",),
     "cli.cells": ("cli.tables.cells",),
@@ -127,6 +127,7 @@ MOVED = {
 }
 # The names that have changed as well, by their old module.
 RENAMED = {
+    ("catalog.situation", "Lack"): "UnmetRequirement",
     ("derive.kernel.symbols", "Gaussian"): "StandardNormal",
     ("derive.kernel.symbols", "Kernel"): "DeclaredLaw",
     ("derive.kernel.terms", "Divergence"): "KullbackLeibler",

@@ -3,5 +3,6 @@
 from .evaluation import Evaluation
 from .profiles import is_interpolating
 from .result import Comparison, Group
+from .unmet import UnmetRequirement
 
-__all__ = ["Comparison", "Evaluation", "Group", "is_interpolating"]
+__all__ = ["Comparison", "Evaluation", "Group", "UnmetRequirement", "is_interpolating"]

@@ -1,17 +1,18 @@
 import json
+import pickle
 import subprocess
 import sys
 from collections import defaultdict
 from fractions import Fraction
 
 import pytest
-from catalog_support import POINTS
+from catalog_support import DATA, POINTS
 
 from genbounds import catalog
 from genbounds.catalog.comparison.evaluation import rounded_outward
-from genbounds.catalog.comparison.index import INDEX
-from genbounds.catalog.comparison.profiles import AMBIGUOUS, profile
+from genbounds.catalog.comparison.profiles import AMBIGUOUS, profile, read_index
 
+INDEX = read_index()
 POINT = {"n": 1000, "delta": 0.05, "train_loss": 0.02, "kl": 5}
 
 # What must be stated for each entry, beyond a loss in [0, 1] and the standard setting.
@@ -267,6 +268,14 @@ assert catalog.registry._compiled.cache_info().currsize == 1
 assert "matplotlib" not in sys.modules
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_a_comparison_pickled_by_the_first_release_prints_as_it_did():
+    stored = pickle.loads((DATA / "release_0_1_0/comparison.pickle").read_bytes())
+    today = catalog.compare(**stored.inputs)
+    assert stored.rest["subset_pac_bayes"][0].is_decisive
+    assert {id: today.rest[id] for id in stored.rest} == stored.rest
+    assert pickle.loads(pickle.dumps(today)) == today
 
 
 def test_an_error_count_stands_in_only_where_the_hypothesis_is_fixed():
