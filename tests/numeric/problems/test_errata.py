@@ -13,7 +13,7 @@ from scipy.stats import binom
 from genbounds import catalog
 from genbounds.numeric.problems import FiniteProblem
 
-DATA = Path(__file__).parents[1] / "data"
+DATA = Path(__file__).parents[2] / "data"
 STORED = {
     name: case
     for file in ("thm4_counterexample.json", "other_counterexamples.json")
