@@ -1,10 +1,12 @@
 """Facts as vectorised functions of floats, numpy arrays and torch tensors; finite problems to test them on."""
 
 from .bound import Bound, compile
+from .compiler import Input
 from .estimators import plug_in_information
-from .functions.inverses import kl_low, kl_up
-from .problems import FiniteProblem
-from .refutation import Claim, assert_no_counterexample, search_counterexample
+from .inverses import kl_low, kl_up
+from .problems import FiniteProblem, SubsetProblem
+from .refutation import Claim, Refutation, SearchResult, assert_no_counterexample, search_counterexample
+from .tuning import Grid
 from .tuning.solving import FixedParameterWarning
 
 __all__ = [
@@ -12,6 +14,11 @@ __all__ = [
     "Claim",
     "FiniteProblem",
     "FixedParameterWarning",
+    "Grid",
+    "Input",
+    "Refutation",
+    "SearchResult",
+    "SubsetProblem",
     "assert_no_counterexample",
     "compile",
     "kl_low",

@@ -107,13 +107,12 @@ MOVED = {
     "nn.tensor_files": ("nn.runtime.tensor_files",),
     "nn.terms": ("nn.estimation.tally",),
     "nn.weights": ("nn.pipeline.weights",),
-    "numeric.backends": ("numeric.compiler.backends",),
+    "numeric.backends": ("numeric.compiler.backends", "numeric.compiler.dispatch"),
     "numeric.balls": ("numeric.compiler.rounding",),
     "numeric.binomial": ("numeric.functions.binomial",),
     "numeric.enclosures": ("numeric.functions.enclosures",),
     "numeric.grid": ("numeric.tuning.grid",),
     "numeric.inputs": ("numeric.compiler.inputs",),
-    "numeric.inverses": ("numeric.functions.inverses",),
     "numeric.kl_solver": ("numeric.functions.kl_solver",),
     "numeric.naming": ("numeric.compiler.naming",),
     "numeric.polarity": ("numeric.compiler.monotone_inputs",),
@@ -122,7 +121,7 @@ MOVED = {
     "numeric.rigorous": ("numeric.compiler.rigorous",),
     "numeric.search": ("numeric.tuning.minimise",),
     "numeric.solving": ("numeric.tuning.solving",),
-    "numeric.special": ("numeric.functions.special",),
+    "numeric.special": ("numeric.functions.xi", "numeric.functions.log_ways", "numeric.functions.lambert"),
     "numeric.torch_backend": ("numeric.compiler.torch_backend",),
 }
 # The names that have changed as well, by their old module.

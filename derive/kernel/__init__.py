@@ -20,6 +20,7 @@ from .syntax.dependence import joint_law
 from .syntax.functions import DECREASING, FUNCTIONS, INCREASING, NEITHER
 from .syntax.nodes import Node, Refused, Term, contents, expect, key, occurrences, ordered, rebuild
 from .syntax.primitives import Growth, Information, Prediction, Statistic, VCDimension, Weight
+from .syntax.printing import show
 from .syntax.symbols import (
     COIN,
     COUNT,
@@ -67,8 +68,10 @@ from .syntax.terms import (
     free_under,
     is_call,
     mentions,
+    substitute,
     subterms,
 )
+from .theorem import Theorem
 from .work import MOST_WORK, TooMuchWork, limited
 
 __all__ = [
@@ -131,6 +134,7 @@ __all__ = [
     "Step",
     "Sup",
     "Term",
+    "Theorem",
     "TooMuchWork",
     "Uniform",
     "VCDimension",
@@ -163,7 +167,9 @@ __all__ = [
     "pick",
     "rebuild",
     "setting_of",
+    "show",
     "spelled",
+    "substitute",
     "subterms",
     "touched",
 ]

@@ -12,16 +12,34 @@ from typing import Any
 
 import numpy as np
 
-from ...derive.display import text
-from ...derive.kernel import Domain, spelled
-from ..functions.kl_solver import Array
-from .backends import Backend
+from ...derive.kernel import Domain, Term, show, spelled
+from ..functions.forms import Array
+from .backends import NUMPY, Backend
 from .lists import Axis, Scope
 
 
 @dataclass(frozen=True)
 class Input:
-    """A number, or with `axes` a list or table of numbers, that a formula needs."""
+    """A number, or a list or table of numbers, that a formula needs. `Bound.input` returns one.
+
+    The record itself refuses nothing.
+
+    Attributes:
+        name: The keyword under which it is passed.
+        meaning: What it stands for, as text.
+        domain: The range of each of its values.
+        axes: How many of its last axes belong to one point: 0 for a number, 1 for a list and 2 for a table.
+        may_be_infinite: Whether it may be `inf`, as a divergence may.
+        sums_to_one: Whether it is a list of probabilities.
+        along: What each of those axes runs over.
+        shown_as: The term that a notebook typesets for `meaning`, or None where the meaning is in words.
+
+    Example:
+        >>> from genbounds import catalog
+        >>> kl = catalog.get("pac_bayes_kl").input("kl")
+        >>> kl.meaning, kl.allowed, kl.axes
+        ('KL(ρ‖Q)', 'in [0, ∞]', 0)
+    """
 
     name: str
     meaning: str
@@ -29,7 +47,8 @@ class Input:
     axes: int = 0
     may_be_infinite: bool = False
     sums_to_one: bool = False
-    along: Scope = ()  # what each of the axes runs over
+    along: Scope = ()
+    shown_as: Term | None = None
 
     @cached_property
     def ends(self) -> tuple[float, float]:
@@ -44,40 +63,72 @@ class Input:
 
     @property
     def allowed(self) -> str:
-        interval = text(self.domain)
-        if self.may_be_infinite:
-            interval = interval.replace("∞)", "∞]")
-        return f"an integer in {interval}" if self.domain.integer else f"in {interval}"
+        """The values that are allowed, as text."""
+        domain = self.domain
+        opening = "(" if domain.low_open or domain.low.is_infinite else "["
+        includes_high = self.may_be_infinite if domain.high.is_infinite else not domain.high_open
+        interval = f"{opening}{show(domain.low)}, {show(domain.high)}{']' if includes_high else ')'}"
+        return f"an integer in {interval}" if domain.integer else f"in {interval}"
 
-    def read(self, value: object, backend: Backend) -> Array:
-        """The value as a float64 array with at least `axes` axes, once it has passed its checks."""
-        return self.inspect(value, backend)[0]
+    def read(self, value: object, backend: Backend = NUMPY) -> Array:
+        """Check a value of this input, and convert it.
 
-    def inspect(self, value: object, backend: Backend) -> tuple[Array, Array | None]:
-        """The same, and for each element of the result whether it has an infinite value, unless none has."""
-        array = backend.convert(self.name, value)
-        if self.axes and 0 in array.shape[-self.axes :]:
-            raise ValueError(f"{self.name} is empty; it needs at least one value")
-        array = array.reshape((1,) * (self.axes - array.ndim) + tuple(array.shape))
-        if 0 in array.shape:
-            return array, None
-        x, (low, high), infinite = backend.detached(array), self.ends, None
-        if not backend.all_between(x, low, min(high, sys.float_info.max)):
-            if not backend.all_between(x, low, high):
-                raise self._error(x, ~((x >= low) & (x <= high)))
-            infinite = (x == math.inf).reshape(*x.shape[: x.ndim - self.axes], -1).any(-1)
-        if self.domain.integer and getattr(getattr(value, "dtype", None), "kind", "f") not in "iu":
-            fractional = x != backend.xp.floor(x)
-            if fractional.any():
-                raise self._error(x, fractional)
-        if self.sums_to_one and (off := abs(x.sum(-1) - 1) > 1e-6).any():
-            raise ValueError(f"{self.name} sum to {number(x.sum(-1)[first(off)])}; they must sum to 1")
-        return array, infinite
+        Args:
+            value: A number, or an array or tensor of them.
+            backend: The array library to convert it for.
 
-    def _error(self, x: Array, bad: Array) -> ValueError:
-        place = first(bad)
-        where = f"[{', '.join(map(str, place))}]" if place else ""
-        return ValueError(f"{self.name}{where} is {number(x[place])}; it must be {self.allowed}")
+        Returns:
+            An array of float64 with at least `axes` axes.
+
+        Raises:
+            TypeError: If the value does not hold real numbers.
+            ValueError: If an entry is outside the domain, or a list is empty.
+
+        Example:
+            >>> from genbounds import catalog
+            >>> catalog.get("pac_bayes_kl").input("delta").read([0.05, 2])
+            Traceback (most recent call last):
+            ValueError: delta[1] is 2; it must be in (0, 1)
+        """
+        return read_marking_infinite(self, value, backend)[0]
+
+
+def read_marking_infinite(given: Input, value: object, backend: Backend) -> tuple[Array, Array | None]:
+    """As `Input.read`, with a mask of the elements of the result that have an infinite value, or None if none has."""
+    array = backend.convert(given.name, value)
+    if given.axes and 0 in array.shape[-given.axes :]:
+        raise ValueError(f"{given.name} is empty; it needs at least one value")
+    array = array.reshape((1,) * (given.axes - array.ndim) + tuple(array.shape))
+    if 0 in array.shape:
+        return array, None
+
+    x, infinite = backend.detached(array), None
+    low, high = given.ends
+    if not backend.all_between(x, low, min(high, sys.float_info.max)):
+        if not backend.all_between(x, low, high):
+            raise _outside_domain(given, x, ~((x >= low) & (x <= high)))
+        infinite = (x == math.inf).reshape(*x.shape[: x.ndim - given.axes], -1).any(-1)
+    if given.domain.integer and not _has_integer_dtype(value):
+        fractional = x != backend.xp.floor(x)
+        if fractional.any():
+            raise _outside_domain(given, x, fractional)
+    if given.sums_to_one:
+        totals = x.sum(-1)
+        wrong = abs(totals - 1) > 1e-6
+        if wrong.any():
+            raise ValueError(f"{given.name} sum to {number(totals[first_true(wrong)])}; they must sum to 1")
+    return array, infinite
+
+
+def _has_integer_dtype(value: object) -> bool:
+    dtype = getattr(value, "dtype", None)
+    return getattr(dtype, "kind", None) in ("i", "u")
+
+
+def _outside_domain(given: Input, x: Array, wrong: Array) -> ValueError:
+    place = first_true(wrong)
+    where = f"[{', '.join(map(str, place))}]" if place else ""
+    return ValueError(f"{given.name}{where} is {number(x[place])}; it must be {given.allowed}")
 
 
 def suggestion(word: object, known: Iterable[str]) -> str:
@@ -91,16 +142,18 @@ def suggestion(word: object, known: Iterable[str]) -> str:
 def refuse_unknown(names: Iterable[str], known: Collection[str]) -> None:
     for name in names:
         if name not in known:
-            hint = f"{guess} The" if (guess := suggestion(name, known)) else "the"
+            guess = suggestion(name, known)
+            hint = f"{guess} The" if guess else "the"
             raise TypeError(f"unknown input {name!r:.80}; {hint} inputs are {', '.join(known) or 'none'}")
 
 
-def first(mask: Array) -> tuple[int, ...]:
+def first_true(mask: Array) -> tuple[int, ...]:
     """The place of the first true entry."""
     return tuple(map(int, np.unravel_index(int((1 * mask).argmax()), tuple(mask.shape))))
 
 
 def number(value: Array) -> str:
+    """A number as a message shows it."""
     return repr(float(value)).removesuffix(".0")
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ...derive.kernel import Alias, Law, Mean, Term, Uniform, Variable, free, free_under, mean, normal, touched
+from ...derive.kernel import Alias, Law, Mean, Term, Uniform, Variable, free, free_under, mean, normal, show, touched
 from ...derive.meaning import atoms
 
 
@@ -48,6 +48,13 @@ def as_average(node: Term, scope: Scope) -> tuple[Axis, Term] | None:
 def axes_of(term: Term, scope: Scope) -> Scope:
     """The axes along which a term varies."""
     return _binding(free(term), scope)
+
+
+def axes_in_words(axes: Scope) -> str:
+    """Which axis of a table is for which index. It is empty where there can be no doubt."""
+    if len(axes) < 2 or any(axis.size is None for axis in axes):
+        return ""
+    return f"with axes for {' and '.join(show(axis.laws[0].out) for axis in axes)}"
 
 
 def _binding(variables: Iterable[Variable], scope: Scope) -> Scope:

@@ -7,7 +7,6 @@ from typing import Any
 
 import sympy
 
-from ...derive import Fact, Refused
 from ...derive.kernel import (
     DECREASING,
     HOLE,
@@ -16,24 +15,30 @@ from ...derive.kernel import (
     Alias,
     Condition,
     Monotonicity,
+    Refused,
     Step,
     Term,
+    Theorem,
     mentions,
     rebuild,
 )
 
 
-def increases(formula: Term, node: Term, inputs: Container[Term], fact: Fact) -> bool:
+def increases(formula: Term, node: Term, inputs: Container[Term], fact: Theorem) -> bool:
     """The formula must grow with the node, and a condition that holds at a larger value must hold at the true one."""
 
     def with_hole(part: Any) -> Any:
-        if part == node or not isinstance(part, sympy.Expr) or part in inputs or not mentions(part, node):
-            return HOLE if part == node else part
+        if part == node:
+            return HOLE
+        if not isinstance(part, sympy.Expr) or part in inputs or not mentions(part, node):
+            return part
         return with_hole(part.term) if isinstance(part, Alias) else rebuild(part, with_hole)
 
+    # A strict condition gives the weak one too.
     known = {*fact.conditions, *(Condition(condition.term, False) for condition in fact.conditions)}
 
     def direction(term: Term) -> int:
+        """How the term moves with the node, if the fact's own conditions suffice to show it."""
         comparison = Monotonicity(node, node)
         try:
             found = comparison.direction(with_hole(term))

@@ -12,9 +12,8 @@ from functools import cached_property
 import numpy as np
 
 from ...derive.kernel import Term
-from ..functions.kl_solver import Array
-from ..tuning.minimise import Point
-from .backends import NUMPY, Backend
+from ..functions.forms import Array
+from .backends import NUMPY, Backend, Point
 from .naming import Naming
 from .program import Program
 from .rigorous import upper_value
@@ -24,19 +23,21 @@ EXTREME = 1e30  # a product of ten numbers between this and its reciprocal stays
 
 
 class Outward:
+    """A formula as a function of arrays, whose value is rounded upward."""
+
     def __init__(self, formula: Term, naming: Naming) -> None:
         self._formula, self._naming = formula, naming
         self._plain = Program(formula, naming)
 
     @cached_property
     def _wide(self) -> Program:
+        """The program for inputs of extreme size."""
         return Program(self._formula, self._naming, split_logs=True)
 
     def program_for(self, arrays: Point, backend: Backend) -> Program:
         """The program that suits these inputs."""
-        sizes = (abs(backend.detached(arrays[name])) for name in self._plain.names if name in arrays)
-        is_extreme = any((((x > EXTREME) & (x < math.inf)) | ((x < 1 / EXTREME) & (x > 0))).any() for x in sizes)
-        return self._wide if is_extreme else self._plain
+        used = (backend.detached(arrays[name]) for name in self._plain.names if name in arrays)
+        return self._wide if any(map(_has_extreme_size, used)) else self._plain
 
     def __call__(self, arrays: Point, backend: Backend, infinite: Array | None) -> Array:
         """`infinite` marks the elements with an infinite input. The caller must not rely on their values."""
@@ -49,32 +50,44 @@ class Outward:
         if infinite is None and value.min() >= 0 and value.max() < math.inf:  # the usual case; a NaN fails the test
             return value * (1 + MARGIN)
 
-        spoilt = ~xp.isfinite(value) if infinite is None else ~xp.isfinite(value) | infinite
-        if spoilt.any():
-            mended = self._mended(backend.detached(unpadded), spoilt, infinite, arrays, backend)
+        failed = ~xp.isfinite(value) if infinite is None else ~xp.isfinite(value) | infinite
+        if failed.any():
+            recomputed = self._by_intervals(backend.detached(unpadded), failed, infinite, arrays, backend)
             if any(getattr(x, "requires_grad", False) for x in arrays.values()) and program.names:
-                value = program(self._cut_off(arrays, spoilt, backend), backend) + error
-            value = xp.where(spoilt, mended, value)
+                value = program(self._without_gradient(arrays, failed, backend), backend) + error
+            value = xp.where(failed, recomputed, value)
         return xp.where(value < 0, value * (1 - MARGIN), value * (1 + MARGIN))
 
-    def _cut_off(self, arrays: Point, spoilt: Array, backend: Backend) -> Point:
-        """The inputs, with no gradient through the spoilt elements: there 0 · ∞ would turn a shared one into NaN."""
+    def _without_gradient(self, arrays: Point, failed: Array, backend: Backend) -> Point:
+        """The inputs, with no gradient through the failed elements: there 0 · ∞ would turn a shared one into NaN."""
         cut = {}
         for name in self._plain.names:
-            mask = spoilt.reshape((*spoilt.shape, *(1 for _ in self._naming.inputs[name].along)))
+            mask = failed.reshape((*failed.shape, *(1 for _ in self._naming.inputs[name].along)))
             cut[name] = backend.xp.where(mask, backend.detached(arrays[name]), arrays[name])
         return cut
 
-    def _mended(self, value: Array, spoilt: Array, infinite: Array | None, arrays: Point, backend: Backend) -> Array:
-        shape = tuple(spoilt.shape)
-        mended = np.array(np.broadcast_to(backend.to_numpy(value), shape))
+    def _by_intervals(
+        self, value: Array, failed: Array, infinite: Array | None, arrays: Point, backend: Backend
+    ) -> Array:
+        """The value, with each failed element computed again in interval arithmetic."""
+        shape = tuple(failed.shape)
+        recomputed = np.array(np.broadcast_to(backend.to_numpy(value), shape))
         full = {}
         for name in self._plain.names:
             x = backend.to_numpy(arrays[name])
             full[name] = np.broadcast_to(x, shape + x.shape[x.ndim - self._naming.inputs[name].axes :])
-        for place in map(tuple, np.argwhere(backend.to_numpy(spoilt if infinite is None else spoilt & ~infinite))):
+        with_finite_inputs = failed if infinite is None else failed & ~infinite
+        for place in map(tuple, np.argwhere(backend.to_numpy(with_finite_inputs))):
+            point = {name: x[place] for name, x in full.items()}
             try:
-                mended[place] = upper_value(self._formula, (), self._naming, {k: x[place] for k, x in full.items()})
+                recomputed[place] = upper_value(self._formula, (), self._naming, point)
             except ValueError:
-                mended[place] = math.inf
-        return backend.convert("the bound", np.where(np.isnan(mended), math.inf, mended))
+                recomputed[place] = math.inf
+        return backend.convert("the bound", np.where(np.isnan(recomputed), math.inf, recomputed))
+
+
+def _has_extreme_size(x: Array) -> bool:
+    size = abs(x)
+    is_huge = (size > EXTREME) & (size < math.inf)
+    is_tiny = (size < 1 / EXTREME) & (size > 0)
+    return bool((is_huge | is_tiny).any())

@@ -16,7 +16,6 @@ from ...derive.kernel import (
     Node,
     Param,
     Term,
-    is_call,
     is_nonnegative,
     is_positive,
     normal,
@@ -24,7 +23,8 @@ from ...derive.kernel import (
     subterms,
 )
 from ...derive.meaning import Abs, Entropy, Exp, Group, Log, Root, expand, tidy
-from ..functions.kl_solver import Array
+from ..functions.forms import Array
+from ..functions.table import forms_of
 from .backends import Backend, Functions
 from .lists import Axis, Scope, as_average, axes_of
 from .naming import Naming
@@ -57,7 +57,7 @@ def _inputs_of(form: Term) -> set[Term]:
     return set(form.free_symbols)
 
 
-class _Printer(StrPrinter):  # type: ignore[misc]
+class _CodePrinter(StrPrinter):  # type: ignore[misc]
     """Every number prints as a float, so that no integer arithmetic can overflow."""
 
     def _print_Rational(self, number: Term) -> str:
@@ -69,7 +69,8 @@ class _Printer(StrPrinter):  # type: ignore[misc]
         name = call.func.__name__
         if name == _PREFIX + "mean":
             return f"({self._print(call.args[0])}).mean({int(call.args[1])}, keepdims=True)"
-        return f"{'' if name == _PREFIX + 'group' else name}({', '.join(map(self._print, call.args))})"
+        arguments = ", ".join(map(self._print, call.args))
+        return f"({arguments})" if name == _PREFIX + "group" else f"{name}({arguments})"
 
 
 class Program:
@@ -81,7 +82,7 @@ class Program:
 
     def __init__(self, term: Term, naming: Naming, scope: Scope = (), *, split_logs: bool = False) -> None:
         self._naming, self._split_logs = naming, split_logs
-        self.cancels = split_logs
+        self.cancels = split_logs  # whether terms can cancel, so that the error needs a running bound
         self.may_leave_range = False  # whether a step can overflow or underflow at inputs of ordinary size
         self._axes: list[Axis] = list(scope)
         self._expression = self._term(term, scope)
@@ -110,6 +111,7 @@ class Program:
         return -1 - self._axes.index(axis)
 
     def _arguments(self, arrays: Mapping[str, Array], backend: Backend) -> list[Array]:
+        """The inputs, each with all the trailing axes in the program's order."""
         count = len(self._axes)
         if not count:
             return [arrays[name] for name in self.names]
@@ -121,19 +123,28 @@ class Program:
 
     def _closed(self, value: Array) -> Array:
         """Without the axes that the means have used up."""
-        return value[(..., *[0] * len(self._axes))] if self._axes and self.names and not self.open_axes else value
+        if self._axes and self.names and not self.open_axes:
+            return value[(..., *[0] * len(self._axes))]
+        return value
 
     def _function(self, kind: str, functions: Callable[[], Functions]) -> Callable[..., Any]:
         if kind not in self._compiled:
             namespace = {_PREFIX + name: function for name, function in functions().items()}
             symbols = [self._naming.symbols[name] for name in self.names]
             self._compiled[kind] = sympy.lambdify(
-                symbols, self._expression, [namespace], _Printer({"order": "none"}), use_imps=False, docstring_limit=0
+                symbols,
+                self._expression,
+                [namespace],
+                _CodePrinter({"order": "none"}),
+                use_imps=False,
+                docstring_limit=0,
             )
         return self._compiled[kind]
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_compiled": {}}
+
+    # Rewriting for floating point.
 
     def _term(self, term: Term, scope: Scope) -> Term:
         return self._form(tidy(normal(term)), scope)
@@ -147,14 +158,8 @@ class Program:
             return self._log(form.args[0], scope)
         if form.is_Add:
             self.cancels |= _can_cancel(form)
-            constant, rest = form.as_coeff_Add()
-            parts = [part.as_coeff_Mul() for part in sympy.Add.make_args(rest)]
-            exponentials = [(scale, core) for scale, core in parts if core.func == Exp]
-            if exponentials and constant == -sum(scale for scale, _ in exponentials):  # 1 - exp(x), at a small x
-                self.cancels |= len(parts) > 1
-                self.may_leave_range |= not all(is_nonnegative(-expand(x.args[0])) for _, x in exponentials)
-                others = self._form(rest - sum(scale * core for scale, core in exponentials), scope)
-                return others + sum(scale * _call("expm1", self._form(x.args[0], scope)) for scale, x in exponentials)
+            if (rewritten := self._with_expm1(form, scope)) is not None:
+                return rewritten
         if form.is_Add or form.is_Mul:
             # Parameters are mostly single numbers, so combine them before they meet an array.
             plain = [part for part in form.args if all(isinstance(x, Param) for x in part.free_symbols)]
@@ -168,6 +173,18 @@ class Program:
             return _call("power", *arguments)
         return _call(_PLAIN[form.func], *arguments) if form.func in _PLAIN else form.func(*arguments)
 
+    def _with_expm1(self, total: Term, scope: Scope) -> Term | None:
+        """A sum like 1 - exp(x), which would lose its digits at a small x. None for any other sum."""
+        constant, rest = total.as_coeff_Add()
+        parts = [part.as_coeff_Mul() for part in sympy.Add.make_args(rest)]
+        exponentials = [(scale, core) for scale, core in parts if core.func == Exp]
+        if not exponentials or constant != -sum(scale for scale, _ in exponentials):
+            return None
+        self.cancels |= len(parts) > 1
+        self.may_leave_range |= not all(is_nonnegative(-expand(x.args[0])) for _, x in exponentials)
+        others = self._form(rest - sum(scale * core for scale, core in exponentials), scope)
+        return others + sum(scale * _call("expm1", self._form(x.args[0], scope)) for scale, x in exponentials)
+
     def _log(self, argument: Term, scope: Scope) -> Term:
         """An argument near 1 has lost its digits before the log sees it, so hand over its distance from 1."""
         if self._split_logs and (split := self._split_log(argument, scope)) is not None:
@@ -176,11 +193,12 @@ class Program:
         if above == 1:
             return -self._log(below, scope)
         excess = above - below
-        if (above.is_Add or below.is_Add) and len(sympy.Add.make_args(excess)) < max(len(above.args), len(below.args)):
-            if below == 1 or not excess.could_extract_minus_sign():
-                return _call("log1p", self._form(excess, scope) / _call("group", self._form(below, scope)))
-            return -_call("log1p", self._form(-excess, scope) / _call("group", self._form(above, scope)))
-        return _call("log", self._form(argument, scope))
+        terms_cancel = len(sympy.Add.make_args(excess)) < max(len(above.args), len(below.args))
+        if not ((above.is_Add or below.is_Add) and terms_cancel):
+            return _call("log", self._form(argument, scope))
+        if below == 1 or not excess.could_extract_minus_sign():
+            return _call("log1p", self._form(excess, scope) / _call("group", self._form(below, scope)))
+        return -_call("log1p", self._form(-excess, scope) / _call("group", self._form(above, scope)))
 
     def _split_log(self, argument: Term, scope: Scope) -> Term | None:
         """log(a/b) as log a - log b. That can cancel, but the quotient cannot overflow."""
@@ -200,10 +218,9 @@ class Program:
         """A node that is a function of other inputs."""
         if isinstance(node, Alias):
             return _call("group", self._term(node.term, scope))
-        if is_call(node, "lambert_w_lower"):
-            return _call(node.function, self._term(sympy.log(-node.arguments[0]), scope))
         if isinstance(node, Call):
-            return _call(node.function, *(self._term(argument, scope) for argument in node.arguments))
+            arguments = forms_of(node.function).array_arguments(*node.arguments)
+            return _call(node.function, *(self._term(argument, scope) for argument in arguments))
         average = as_average(node, scope)
         return None if average is None else self._average(*average, scope)
 

@@ -6,24 +6,35 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...derive import Fact, text
-from ...derive.kernel import FUNCTIONS, Alias, Call, Condition, Term, domain_of, is_positive, mentions, subterms
+from ...derive.kernel import (
+    FUNCTIONS,
+    Alias,
+    Call,
+    Condition,
+    Term,
+    Theorem,
+    domain_of,
+    is_positive,
+    mentions,
+    show,
+    subterms,
+)
 from ...derive.meaning import atoms
-from ..functions.kl_solver import Array
-from ..tuning.minimise import Point
-from .backends import Backend
-from .inputs import first, number
+from ..functions.forms import Array
+from .backends import Backend, Point
+from .inputs import first_true, number
 from .lists import Scope, as_average
 from .naming import Naming
 from .program import Program
 
 
 class Requirement:
+    """A condition on the inputs, checked in floats. One in a `scope` must hold at each position of its lists."""
+
     def __init__(self, condition: Condition, naming: Naming, scope: Scope = ()) -> None:
-        """A condition in a `scope` must hold at each position of its lists."""
         self.condition, self._program = condition, Program(condition.term, naming, scope)
         self.names = set(self._program.names)
-        self._plain = [name for name in self._program.names if not naming.inputs[name].axes]
+        self._scalars = [name for name in self._program.names if not naming.inputs[name].axes]
 
     def met(self, arrays: Point, backend: Backend) -> Array:
         value = self._program(arrays, backend) - self._program.cancellation(arrays, backend)
@@ -37,12 +48,13 @@ class Requirement:
         with np.errstate(all="ignore"):
             met = xp.asarray(self.met(used, backend))
         if not met.all():
-            place = first(~met)
-            at = ", ".join(f"{name} = {number(xp.broadcast_to(used[name], met.shape)[place])}" for name in self._plain)
-            raise ValueError(f"the bound needs {text(self.condition)}, which fails at {at or 'these inputs'}")
+            place = first_true(~met)
+            values = {name: xp.broadcast_to(used[name], met.shape)[place] for name in self._scalars}
+            at = ", ".join(f"{name} = {number(value)}" for name, value in values.items())
+            raise ValueError(f"the bound needs {show(self.condition)}, which fails at {at or 'these inputs'}")
 
 
-def checkable(fact: Fact, naming: Naming) -> list[Condition]:
+def checkable(fact: Theorem, naming: Naming) -> list[Condition]:
     """The open conditions, but for those on the parts of a named input, which can only stay assumptions."""
 
     def is_inside_inputs(condition: Condition) -> bool:
@@ -52,22 +64,28 @@ def checkable(fact: Fact, naming: Naming) -> list[Condition]:
     return [condition for condition in fact.conditions if not is_inside_inputs(condition)]
 
 
-def implied(fact: Fact, formula: Term, naming: Naming) -> list[Requirement]:
+def implied(fact: Theorem, formula: Term, naming: Naming) -> list[Requirement]:
     """What the fact does not need to say: the failure probability is below 1, and m = n - n_prior is a size."""
-    found = [] if is_positive(1 - fact.delta) else [Requirement(Condition(1 - fact.delta, True), naming)]
+    found = []
+    if not is_positive(1 - fact.delta):
+        found.append(Requirement(Condition(1 - fact.delta, True), naming))
+    # A node that is computed from inputs must land in its own range.
     ranges = [(node, domain_of(node), naming.along[node]) for node, x in naming.values.items() if not x.is_Symbol]
     # The kernel knows the range of a named term from its meaning, which the number given for it may not respect.
     for call, scope in list(_calls(formula, (), naming)):
-        arguments = zip(call.arguments, FUNCTIONS[call.function].domains, strict=True)
-        ranges += [(x, domain, scope) for x, domain in arguments if any(isinstance(a, Alias) for a in atoms(x))]
+        for argument, domain in zip(call.arguments, FUNCTIONS[call.function].domains, strict=True):
+            if any(isinstance(atom, Alias) for atom in atoms(argument)):
+                ranges.append((argument, domain, scope))
     for term, domain, scope in ranges:
-        margins = [term - domain.low] if domain.low.is_finite else []
-        margins += [domain.high - term] if domain.high.is_finite else []
-        found += [Requirement(Condition(margin, False), naming, scope) for margin in margins]
+        if domain.low.is_finite:
+            found.append(Requirement(Condition(term - domain.low, False), naming, scope))
+        if domain.high.is_finite:
+            found.append(Requirement(Condition(domain.high - term, False), naming, scope))
     return found
 
 
 def _calls(term: Term, scope: Scope, naming: Naming) -> Iterator[tuple[Call, Scope]]:
+    """The calls that the evaluator computes, each with the means that it stands in."""
     if isinstance(term, Call):
         yield term, scope
     if term.args or isinstance(term, Call) or (isinstance(term, Alias) and term.accepts is None):

@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 import sympy
 
-from ...derive import text
-from ...derive.kernel import Call, Condition, Interval, Term, enclose, iv, normal
-from ..functions.enclosures import ENCLOSURES, float_above
+from ...derive.kernel import Call, Condition, Interval, Term, enclose, iv, normal, show
+from ..functions.enclosures import float_above
+from ..functions.table import forms_of
 from .inputs import list_lengths
 from .lists import Axis, as_average, axes_of
 from .naming import Naming
 
 MOST_POSITIONS = 10**5  # in one list or table, or in the means around one term
-_JUMPING = ("ceiling", "step", "binomial_cdf", "binomial_up")  # at the whole values of their first argument
 Positions = dict[Axis, int]  # of the means that a term stands in, outermost first
 
 
@@ -28,14 +27,17 @@ def upper_value(formula: Term, conditions: Iterable[Condition], naming: Naming, 
         evaluation = _Evaluation(naming, point)
         for condition in conditions:
             least = evaluation.enclosure(condition.term, {}).a
-            if not (least > 0 if condition.strict else least >= 0):
-                raise ArithmeticError(f"{text(condition)} is too close to call")
+            is_proved = least > 0 if condition.strict else least >= 0
+            if not is_proved:
+                raise ArithmeticError(f"{show(condition)} is too close to call")
         return float_above(evaluation.enclosure(formula, {}))
     except ArithmeticError as error:
         raise ValueError(f"no rigorous value was found: {error}") from error
 
 
 class _Evaluation:
+    """Enclosures of terms at one point. A node is enclosed once for each position at which it differs."""
+
     def __init__(self, naming: Naming, point: Mapping[str, Any]) -> None:
         self._naming, self._inputs = naming, naming.inputs
         self._arrays = {name: np.asarray(x) for name, x in point.items()}
@@ -57,13 +59,21 @@ class _Evaluation:
 
     def _computed(self, node: Term, at: Positions) -> Interval:
         if isinstance(node, Call):
-            arguments = [self.enclosure(argument, at) for argument in node.arguments]
-            if node.function in _JUMPING and (whole := self._exact(node.arguments[0], at)).is_Integer:
-                arguments[0] = iv.mpf(int(whole))  # an interval around an integer would round to its neighbour
-            return ENCLOSURES[node.function](*arguments)
+            return self._call(node, at)
         if average := as_average(node, tuple(at)):
             return self._average(*average, at)
         return self.enclosure(node.term, at)  # an abbreviation
+
+    def _call(self, call: Call, at: Positions) -> Interval:
+        forms = forms_of(call.function)
+        if forms.interval is None:
+            raise ArithmeticError(f"the function {call.function} has no interval form")
+        arguments = [self.enclosure(argument, at) for argument in call.arguments]
+        if forms.jumps_at_integers:
+            first = self._exact(call.arguments[0], at)
+            if first.is_Integer:  # an interval around an integer would round to its neighbour
+                arguments[0] = iv.mpf(int(first))
+        return forms.interval(*arguments)
 
     def _average(self, axis: Axis, body: Term, at: Positions) -> Interval:
         outer = {other: position for other, position in at.items() if other != axis}
@@ -79,6 +89,7 @@ class _Evaluation:
         return total / mass
 
     def _number(self, symbol: Term, at: Positions) -> Term:
+        """The exact value of an input at a position."""
         name = self._names[symbol]
         array, axes = self._arrays[name], self._inputs[name].along
         place = tuple(at[axis] if length > 1 else 0 for axis, length in zip(axes, array.shape, strict=True))
@@ -91,6 +102,7 @@ class _Evaluation:
             return value.xreplace({symbol: self._number(symbol, at) for symbol in value.free_symbols})
         if isinstance(term, Call):
             return normal(Call(term.function, *(self._exact(argument, at) for argument in term.arguments)))
-        # A power of a number would be computed in full.
-        is_safe = term.args and not isinstance(term, sympy.exp) and not (term.is_Pow and term.exp.free_symbols)
-        return normal(term.func(*(self._exact(part, at) for part in term.args))) if is_safe else term
+        is_power = isinstance(term, sympy.exp) or (term.is_Pow and term.exp.free_symbols)
+        if is_power or not term.args:  # a power of a number would be computed in full
+            return term
+        return normal(term.func(*(self._exact(part, at) for part in term.args)))

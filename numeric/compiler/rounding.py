@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from ..functions.kl_solver import EPSILON, Array
+from ..functions.forms import EPSILON, Array, Forms
+from ..functions.table import all_forms
 from .backends import Backend, Functions
 
 _SMALLEST, _SMALLEST_NORMAL = math.ulp(0.0), sys.float_info.min
-_JUMPS = ("step", "ceiling")  # they follow the value, as they do in plain floats
 
 
 def _underflow(xp: Any, value: Array, is_nonzero: Array) -> Array:
@@ -32,11 +32,6 @@ class Ball:
     def may_be_nonzero(self) -> Array:
         return (self.value != 0) | (self.radius != 0)
 
-    def _like(self, other: Ball | float) -> Ball:
-        if isinstance(other, Ball):
-            return other
-        return Ball(other, 0.0 if float(other).is_integer() else EPSILON * abs(other), self.xp)
-
     def _rounded(self, value: Array, radius: Array) -> Ball:
         return Ball(value, radius + EPSILON * abs(value), self.xp)
 
@@ -44,11 +39,11 @@ class Ball:
         return Ball(-self.value, self.radius, self.xp)
 
     def __add__(self, other: Ball | float) -> Ball:
-        b = self._like(other)
+        b = _as_ball(other, self.xp)
         return self._rounded(self.value + b.value, self.radius + b.radius)
 
     def __mul__(self, other: Ball | float) -> Ball:
-        b = self._like(other)
+        b = _as_ball(other, self.xp)
         value = self.value * b.value
         inherited = (abs(self.value) + self.radius) * b.radius + self.radius * abs(b.value)
         return self._rounded(value, inherited + _underflow(self.xp, value, self.may_be_nonzero & b.may_be_nonzero))
@@ -61,9 +56,8 @@ class Ball:
         size = abs(self.value)
         worst = self.xp.clip(size + math.copysign(1, exponent) * self.radius, 0.0, None) ** exponent
         value = self.value**exponent
-        return self._rounded(
-            value, worst * (1 + 2 * EPSILON) - size**exponent + _underflow(self.xp, value, self.may_be_nonzero)
-        )
+        inherited = worst * (1 + 2 * EPSILON) - size**exponent
+        return self._rounded(value, inherited + _underflow(self.xp, value, self.may_be_nonzero))
 
     def mean(self, axis: int, keepdims: bool) -> Ball:
         radius = self.radius + self.value.shape[axis] * EPSILON * abs(self.value)
@@ -81,31 +75,37 @@ class Ball:
     __radd__, __rmul__ = __add__, __mul__
 
 
+def _as_ball(x: Ball | float, xp: Any) -> Ball:
+    """A constant of the formula has been rounded once, unless it is whole."""
+    if isinstance(x, Ball):
+        return x
+    return Ball(x, 0.0 if float(x).is_integer() else EPSILON * abs(x), xp)
+
+
 def ball_functions(backend: Backend) -> Functions:
-    """Each function, with the error that it inherits taken from its values at the ends of each argument."""
-    xp = backend.xp
+    """Each function that a formula may call, on balls."""
+    return {name: partial(_apply, forms, backend) for name, forms in all_forms().items()}
 
-    def lifted(name: str, function: Callable[..., Array]) -> Callable[..., Ball]:
-        def apply(*arguments: Ball | float) -> Ball:
-            balls = [Ball(xp.asarray(0.0), 0.0, xp)._like(x) for x in arguments]
-            values = [backend.convert(name, x.value) for x in balls]
-            value = function(*values)
-            radius = 0 * abs(value) if name in _JUMPS else 2 * EPSILON * abs(value)
-            if name in ("exp", "power"):
-                radius = radius + _underflow(xp, value, balls[0].may_be_nonzero)
-            for ball in balls:
-                radius = radius + 0 * ball.radius  # an argument of which nothing is known leaves a NaN
-            for j, ball in enumerate([] if name in _JUMPS else balls):
-                ends = (
-                    function(*values[:j], values[j] + step, *values[j + 1 :]) for step in (-ball.radius, ball.radius)
-                )
-                # An end outside the domain says nothing, except that a log is unbounded on the way there.
-                outside = math.inf if name.startswith("log") else 0.0
-                radius = radius + xp.maximum(
-                    *(xp.nan_to_num(abs(x - value), nan=outside, posinf=math.inf) for x in ends)
-                )
-            return Ball(value, radius, xp)
 
-        return apply
+def _apply(forms: Forms, backend: Backend, *arguments: Ball | float) -> Ball:
+    """A function's own error, and what it inherits, which is taken from its values at the ends of each argument."""
+    xp, function = backend.xp, backend.function(forms)
+    balls = [_as_ball(x, xp) for x in arguments]
+    centres = [backend.convert("an argument", ball.value) for ball in balls]
+    value = function(*centres)
 
-    return {name: lifted(name, function) for name, function in backend.functions().items()}
+    radius = (0 if forms.is_piecewise_constant else 2 * EPSILON) * abs(value)
+    if forms.may_underflow:
+        radius = radius + _underflow(xp, value, balls[0].may_be_nonzero)
+    for ball in balls:
+        radius = radius + 0 * ball.radius  # an argument of which nothing is known leaves a NaN
+    if forms.is_piecewise_constant:
+        return Ball(value, radius, xp)
+
+    # An end outside the domain says nothing, unless the function is unbounded on the way there.
+    outside = math.inf if forms.is_unbounded_at_edge else 0.0
+    for j, ball in enumerate(balls):
+        ends = [function(*centres[:j], centres[j] + step, *centres[j + 1 :]) for step in (-ball.radius, ball.radius)]
+        changes = [xp.nan_to_num(abs(end - value), nan=outside, posinf=math.inf) for end in ends]
+        radius = radius + xp.maximum(*changes)
+    return Ball(value, radius, xp)

@@ -1,6 +1,9 @@
-"""The declared functions, on arrays, tensors and intervals."""
+"""The declared functions on arrays, tensors and intervals: a module for each, with all its forms in one record.
+
+A rigorous value rests on the interval forms, so this folder is trusted.
+"""
 
 from .enclosures import float_above
-from .kl_solver import Array
+from .forms import Array, Floats
 
-__all__ = ["Array", "float_above"]
+__all__ = ["Array", "Floats", "float_above"]

@@ -10,10 +10,10 @@ the same problem for 1 - p.
 
 from __future__ import annotations
 
-from typing import Any, TypeAlias
+from typing import Any
 
-Array: TypeAlias = Any  # of numpy or of torch
-EPSILON = 2.0**-52
+from .forms import EPSILON, Array
+
 TINY = 1e-300
 
 

@@ -1,6 +1,6 @@
-"""Searches over the inputs of a compiled function."""
+"""Searches over the inputs of a compiled function. Whatever they find is evaluated and checked, so none is trusted."""
 
+from ..compiler import Point
 from .grid import Grid
-from .minimise import Point
 
 __all__ = ["Grid", "Point"]

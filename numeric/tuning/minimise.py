@@ -8,15 +8,16 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 
-from ..compiler.backends import Backend
+from ..compiler.backends import Backend, Point
 from ..compiler.inputs import Input
-from ..functions.kl_solver import Array
+from ..functions.forms import Array
 
-Point = dict[str, Array]
 GOLDEN = (math.sqrt(5) - 1) / 2
 SECTIONS = 64
-FEW, SIDE, ZOOMS = 64, 16, 12  # each zoom narrows the bracket by the factor SIDE
+FEW = 64  # up to so many elements, zooming is quicker than golden sections
+SIDE, ZOOMS = 16, 12  # each zoom narrows the bracket by the factor SIDE
 MOST_PARAMETERS = 2  # the searches nest, so each further one costs a factor of about 100
+# The first values of t, the position on the real line that `_in_domain` maps to a value of the parameter.
 _SCAN = sorted({*range(-12, 13), *range(-36, 37, 4), -100, -70, -50, 50, 70, 100})
 _INTEGER_SCAN = [math.log(j) for j in range(1, 65)] + list(range(5, 37))
 
@@ -28,22 +29,24 @@ def minimise(
     if not parameters:
         return {}, objective({})
     parameter, *others = parameters
-    xp = backend.xp
     scan = _INTEGER_SCAN if parameter.domain.integer else _SCAN
     if not others and math.prod(shape) <= FEW:
         return _zoom(objective, parameter, scan, shape, backend)
+    xp = backend.xp
     best: Point = {}
     least, best_t = backend.full(shape, math.inf), backend.full(shape, 0.0)
 
     def trial(t: Array) -> Array:
+        """The least value over the other parameters at t. The best point so far is kept."""
         nonlocal best, least, best_t
-        here = {parameter.name: _value(parameter, t, backend)}
+        here = {parameter.name: _in_domain(parameter, t, backend)}
         inner, value = minimise(lambda point: objective(here | point), others, shape, backend)
         better = value < least
         best = {name: xp.where(better, x, best.get(name, x)) for name, x in (here | inner).items()}
         least, best_t = xp.where(better, value, least), xp.where(better, t, best_t)
         return value
 
+    # The scan brackets the best point by its two neighbours, and golden sections narrow the bracket.
     low, high = backend.full(shape, scan[0]), backend.full(shape, scan[1])
     for j, t in enumerate(scan):
         before = least
@@ -68,21 +71,27 @@ def _zoom(
     backend: Backend,
 ) -> tuple[Point, Array]:
     """For a few elements a call costs more than its arithmetic, so each call tries a whole row of values."""
-    xp, down = backend.xp, (-1, *(1 for _ in shape))
-    t, fractions = (backend.convert("t", x).reshape(down) for x in (scan, [j / SIDE for j in range(SIDE)]))
+    xp = backend.xp
+
+    def column(values: Sequence[float]) -> Array:
+        """The values along a first axis, before those of the result."""
+        return backend.convert("t", values).reshape(-1, *(1 for _ in shape))
+
+    def at_row(table: Array, row: Array) -> Array:
+        """For each element, the entry in its own row of the table."""
+        return xp.where(rows == xp.clip(row, 0, len(table) - 1), table, 0.0).sum(0)
+
+    t, fractions = column(scan), column([j / SIDE for j in range(SIDE)])
     for _ in range(ZOOMS):
-        value = objective({parameter.name: _value(parameter, t, backend)}) + backend.full((len(t), *shape), 0.0)
-        rows = backend.convert("rows", list(range(len(t)))).reshape(down)
-        best = value.argmin(0)
-        low, centre, high, least = (
-            xp.where(rows == xp.clip(best + shift, 0, len(t) - 1), x, 0.0).sum(0)
-            for x, shift in ((t, -1), (t, 0), (t, 1), (value, 0))
-        )
+        value = objective({parameter.name: _in_domain(parameter, t, backend)}) + backend.full((len(t), *shape), 0.0)
+        rows, best = column(list(range(len(t)))), value.argmin(0)
+        low, centre, high = at_row(t, best - 1), at_row(t, best), at_row(t, best + 1)
+        least = at_row(value, best)
         t = xp.concatenate([low + fractions * (centre - low), centre + fractions * (high - centre), high[None]])
-    return {parameter.name: _value(parameter, centre, backend)}, least
+    return {parameter.name: _in_domain(parameter, centre, backend)}, least
 
 
-def _value(parameter: Input, t: Array, backend: Backend) -> Array:
+def _in_domain(parameter: Input, t: Array, backend: Backend) -> Array:
     """Maps the real line onto the parameter's domain, on a log scale near its ends."""
     xp, domain = backend.xp, parameter.domain
     low, high = float(domain.low), float(domain.high)
@@ -90,6 +99,10 @@ def _value(parameter: Input, t: Array, backend: Backend) -> Array:
         value = low + xp.round(xp.expm1(t))
     elif math.isfinite(low) and math.isfinite(high):
         value = low + (high - low) / (1 + xp.exp(-t))
+    elif math.isfinite(low):
+        value = low + xp.exp(t)
+    elif math.isfinite(high):
+        value = high - xp.exp(-t)
     else:
-        value = low + xp.exp(t) if math.isfinite(low) else high - xp.exp(-t) if math.isfinite(high) else xp.sinh(t)
+        value = xp.sinh(t)
     return xp.clip(value, *parameter.ends)

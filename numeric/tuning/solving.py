@@ -9,7 +9,7 @@ import math
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -17,11 +17,10 @@ from ...derive.kernel import Param, mentions
 from ...derive.meaning import fixed
 from ..compiler.backends import NUMPY
 from ..compiler.inputs import Input
-from ..functions.kl_solver import Array
+from ..functions.forms import Array
+from .protocol import CompiledFunction
 
-if TYPE_CHECKING:
-    from ..bound import Bound
-    from .grid import Grid
+__all__ = ["solve"]
 
 Extreme = Literal["least", "largest"]
 LARGEST_INTEGER = 2**53  # beyond it, float64 skips integers
@@ -32,11 +31,23 @@ _OFFSETS = np.concatenate([10.0 ** np.arange(-300, 301, 10), np.logspace(-16, 16
 
 
 class FixedParameterWarning(UserWarning):
-    """`solve` has chosen, from measurements, a parameter that the bound needs fixed before the data."""
+    """`solve` has chosen, from measurements, a parameter that the bound needs fixed before the data.
+
+    Example:
+        >>> import warnings
+        >>> from genbounds import catalog
+        >>> with warnings.catch_warnings(record=True) as caught:
+        ...     warnings.simplefilter("always")
+        ...     delta = catalog.get("single_function").solve("delta", 0.15, n=600, train_loss=0.1)
+        >>> caught[0].category.__name__
+        'FixedParameterWarning'
+    """
 
 
 @dataclass(frozen=True)
 class Solution:
+    """A value of the input, which end of the attaining values it is, and what the caller must be warned of."""
+
     value: float
     extreme: Extreme
     caution: str | None = None
@@ -48,7 +59,7 @@ class Solution:
         return self.value
 
 
-def _caution(bound: Bound | Grid, name: str) -> str | None:
+def _caution(bound: CompiledFunction, name: str) -> str | None:
     term, fact = bound.term(name), bound.fact
     # A list from which one value may be picked is itself fixed.
     is_fixed = isinstance(term, Param) and (term in fixed(fact) or term.among or mentions(fact.delta, term))
@@ -58,7 +69,7 @@ def _caution(bound: Bound | Grid, name: str) -> str | None:
 
 
 def solve(
-    bound: Bound | Grid, name: str, target: float, inputs: Mapping[str, Any], extreme: Extreme | None = None
+    bound: CompiledFunction, name: str, target: float, inputs: Mapping[str, Any], extreme: Extreme | None = None
 ) -> Solution:
     """The least or the largest value of an input at which an upper bound is at most the target, or a lower at least."""
     if extreme not in (None, "least", "largest"):
@@ -79,7 +90,9 @@ def solve(
 
 
 class _Equation:
-    def __init__(self, bound: Bound | Grid, name: str, target: float, inputs: Mapping[str, Any]) -> None:
+    """bound = target, in one unknown input."""
+
+    def __init__(self, bound: CompiledFunction, name: str, target: float, inputs: Mapping[str, Any]) -> None:
         self.bound, self.unknown, self.inputs = bound, bound.input(name), dict(inputs)
         if name in inputs:
             raise TypeError(f"{name} is the input to solve for, so it cannot also be given")
@@ -114,14 +127,19 @@ class _Equation:
             points, order = np.unique(np.concatenate([points, near]), return_index=True)
             excess = np.concatenate([excess, self.excess(near)])[order]
         if not (excess <= 0).any():
-            best = _best(excess)  # where the bound is flat up to an end, rounding alone has picked this point
-            best = next((end for end in (0, -1) if math.isclose(excess[end], excess[best])), best)
-            limit = " up to 2⁵³" if self.is_integer and points[-1] == LARGEST_INTEGER else ""
-            raise ValueError(
-                f"no value of {name}{limit} brings the bound {'down' if self.sign > 0 else 'up'} to {self.target:g}; "
-                f"the nearest found is {self.target + self.sign * excess[best]:.6g}, at {name} = {points[best]:.6g}"
-            )
+            raise self._out_of_reach(points, excess)
         return points, excess
+
+    def _out_of_reach(self, points: Array, excess: Array) -> ValueError:
+        name, best = self.unknown.name, _best(excess)
+        # Where the bound is flat up to an end, rounding alone has picked the best point, so name the end.
+        best = next((end for end in (0, -1) if math.isclose(excess[end], excess[best])), best)
+        limit = " up to 2⁵³" if self.is_integer and points[-1] == LARGEST_INTEGER else ""
+        direction = "down" if self.sign > 0 else "up"
+        return ValueError(
+            f"no value of {name}{limit} brings the bound {direction} to {self.target:g}; "
+            f"the nearest found is {self.target + self.sign * excess[best]:.6g}, at {name} = {points[best]:.6g}"
+        )
 
     def natural_extreme(self, points: Array, excess: Array) -> Extreme:
         """The end at which the target is lost. If it never is, the end at which the bound is worse."""
@@ -182,8 +200,10 @@ def _whole_range(unknown: Input) -> Array:
         low, high = max(low, -LARGEST_INTEGER), min(high, LARGEST_INTEGER)
     finite = [float(end) for end in (unknown.domain.low, unknown.domain.high) if end.is_finite]
     parts = [centre + sign * _OFFSETS for centre in (0.0, *finite) for sign in (1, -1)]
-    parts += [np.linspace(finite[0], finite[1], 129)] if len(finite) == 2 else []
+    if len(finite) == 2:
+        parts.append(np.linspace(finite[0], finite[1], 129))
     points = np.concatenate([[low, 0.0, high], *parts])
-    points = np.round(points) if unknown.domain.integer else points
+    if unknown.domain.integer:
+        points = np.round(points)
     is_tiny = (points != 0) & (abs(points) < _OFFSETS.min())  # a share of such a δ would be 0
     return np.unique(points[(low <= points) & (points <= high) & ~is_tiny]) + 0.0  # which turns -0 into 0
