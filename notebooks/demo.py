@@ -1,7 +1,7 @@
 """Derive a bound, show its proof, and certify a network with it. Run it with `make demo`."""
 
 from genbounds import derive, numeric
-from genbounds.nn.recipes.tasks import certify_dataset
+from genbounds.nn.recipes import certify_dataset
 
 print("1. Derive the PAC-Bayes-kl bound from three lemmas.\n")
 s = derive.Standard("unit")
