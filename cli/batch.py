@@ -18,12 +18,12 @@ from ..numeric.files import require_writable, write_bytes
 from .console import print_file, say
 from .formats import as_json_text, read_value
 from .tables.cells import neutralised
-from .tables.reading import Table, read_table
+from .tables.reading import CsvTable, read_table
 
 MOST_ROWS = 100_000
 MOST_ROWS_WITH_LISTS = 10_000  # which are evaluated one by one
 
-Columns = dict[str, list[Any]]
+ColumnValues = dict[str, list[Any]]  # for each name, its value in each row
 
 
 def evaluate_table(
@@ -46,7 +46,7 @@ def evaluate_table(
     table = read_table(
         path, header_row, decimal=decimal, encoding=encoding, keep_rows=keep_rows, require_room=_require_room
     )
-    places = _places(bound, table, constants)
+    places = _input_columns(bound, table, constants)
     if any(bound.input(name).axes for name in places) and len(table.rows) > MOST_ROWS_WITH_LISTS:
         raise ValueError(f"{path} has {len(table.rows):,} rows, and the limit is {MOST_ROWS_WITH_LISTS:,} with lists")
     columns = _read_columns(bound, table, places, decimal)
@@ -66,7 +66,7 @@ def _require_room(rows: int) -> None:
         raise ValueError(f"the table has {rows:,} rows, and the limit is {MOST_ROWS:,}")
 
 
-def _places(bound: NamedBound, table: Table, constants: Mapping[str, Any]) -> dict[str, int]:
+def _input_columns(bound: NamedBound, table: CsvTable, constants: Mapping[str, Any]) -> dict[str, int]:
     """The column of each input that the table supplies."""
     if not any(table.header):
         inputs = ", ".join(bound.inputs)
@@ -91,39 +91,40 @@ def _places(bound: NamedBound, table: Table, constants: Mapping[str, Any]) -> di
     return places
 
 
-def _read_columns(bound: NamedBound, table: Table, places: Mapping[str, int], decimal: str | None) -> Columns:
+def _read_columns(bound: NamedBound, table: CsvTable, places: Mapping[str, int], decimal: str | None) -> ColumnValues:
     plain = {name: j for name, j in places.items() if not bound.input(name).axes}
-    columns: Columns = dict(zip(plain, table.numbers(list(plain.values()), decimal), strict=True))
+    columns: ColumnValues = dict(zip(plain, table.numbers(list(plain.values()), decimal), strict=True))
     for name, j in plain.items():
         _check_range(bound.input(name), table, j, columns[name])
         if bound.input(name).domain.integer:
             columns[name] = [int(x) for x in columns[name]]
-    return columns | {name: _read_lists(bound.input(name), table, j) for name, j in places.items() if name not in plain}
+    lists = {name: _read_lists(bound.input(name), table, j) for name, j in places.items() if name not in plain}
+    return columns | lists
 
 
-def _check_range(described: Input, table: Table, column: int, values: list[float]) -> None:
-    low, high = described.ends
+def _check_range(expected: Input, table: CsvTable, column: int, values: list[float]) -> None:
+    low, high = expected.ends
     for row, value in zip(table.rows, values, strict=True):
-        if not low <= value <= high or (described.domain.integer and not value.is_integer()):
-            raise table.fault(row, column, f"is {row.cells[column]!r:.60}; it must be {described.allowed}")
+        if not low <= value <= high or (expected.domain.integer and not value.is_integer()):
+            raise table.fault(row, column, f"is {row.cells[column]!r:.60}; it must be {expected.allowed}")
 
 
-def _read_lists(described: Input, table: Table, column: int) -> list[Any]:
+def _read_lists(expected: Input, table: CsvTable, column: int) -> list[Any]:
     """A cell holds a list as the command line writes it. Without brackets, 0,5 could be one number or two."""
     lists = []
     for row, cell in zip(table.rows, table.text(column), strict=True):
         try:
             if not cell.startswith("["):
                 raise ValueError("write it in brackets, as in [0.1, 0.2]")
-            if values := read_value(described.name, cell):
-                described.read(values, NUMPY)
+            if values := read_value(expected.name, cell):
+                expected.read(values, NUMPY)
         except (TypeError, ValueError) as error:
             raise table.fault(row, column, f"is no valid list: {error}") from None
         lists.append(values)
     return lists
 
 
-def _check_unread(bound: NamedBound, table: Table, decimal: str | None) -> None:
+def _check_unread(bound: NamedBound, table: CsvTable, decimal: str | None) -> None:
     """A bound that does not read these columns holds only where they are 0, yet its value would stand beside them."""
     must_be_zero = {}
     if is_interpolating(bound):
@@ -138,7 +139,7 @@ def _check_unread(bound: NamedBound, table: Table, decimal: str | None) -> None:
                     raise table.fault(row, column, f"is {row.cells[column]!r:.60}{why}")
 
 
-def _results(bound: NamedBound, table: Table, columns: Columns, constants: Mapping[str, Any]) -> Columns:
+def _results(bound: NamedBound, table: CsvTable, columns: ColumnValues, constants: Mapping[str, Any]) -> ColumnValues:
     """The tuned parameters, the value and the failure probability."""
 
     def at_row(j: int) -> Evaluation:
@@ -156,13 +157,15 @@ def _results(bound: NamedBound, table: Table, columns: Columns, constants: Mappi
     try:
         whole = Evaluation.of(bound, arrays)
     except ValueError:
-        at_row(int(np.isnan(bound.where_defined(**arrays)).argmax()))
+        first_undefined = int(np.isnan(bound.where_defined(**arrays)).argmax())
+        at_row(first_undefined)  # which raises with the number of the row
         raise
     return {name: whole.inputs[name] for name in tuned} | {"value": whole.value, "total_delta": whole.total_delta}
 
 
-def _records(bound: NamedBound, constants: Mapping[str, Any], columns: Columns) -> str:
-    records, quantity = [], text(bound.quantity)
+def _records(bound: NamedBound, constants: Mapping[str, Any], columns: ColumnValues) -> str:
+    quantity = text(bound.quantity)
+    records = []
     for values in zip(*columns.values(), strict=True):
         row = {**constants, **dict(zip(columns, values, strict=True))}
         inputs = {name: row[name] for name in bound.inputs}
@@ -170,7 +173,7 @@ def _records(bound: NamedBound, constants: Mapping[str, Any], columns: Columns) 
     return as_json_text(records) + "\n"
 
 
-def _csv(table: Table, places: Mapping[str, int], columns: Columns, results: Columns) -> str:
+def _csv(table: CsvTable, places: Mapping[str, int], columns: ColumnValues, results: ColumnValues) -> str:
     """The inputs are written as they were understood, and every other column as it was read."""
     understood = {j: columns[name] for name, j in places.items()}
     header = [name.removeprefix("#").strip() if j in understood else name for j, name in enumerate(table.header)]
@@ -178,7 +181,8 @@ def _csv(table: Table, places: Mapping[str, int], columns: Columns, results: Col
         while name in header:
             name += "_"
         header.append(name)
-    writer = csv.writer(written := io.StringIO(), lineterminator="\n")
+    written = io.StringIO()
+    writer = csv.writer(written, lineterminator="\n")
     writer.writerow(map(neutralised, header))
     for i, row in enumerate(table.rows):
         cells = [_cell(understood[j][i]) if j in understood else cell for j, cell in enumerate(row.cells)]

@@ -44,19 +44,30 @@ def list_bounds(as_json: JsonFlag = False) -> None:
         print(f"{row['id']:{width}}  {row['flavour']:11}  {row['status']:8}  {', '.join(row['inputs'])}")
 
 
+def _details(bound: NamedBound) -> dict[str, Any]:
+    fact = bound.fact
+    steps = [{"step": label, "rule": step.rule, "statement": inequality(step)} for label, step in labelled_steps(fact)]
+    return _overview(bound) | {
+        "summary": bound.summary,
+        "source": bound.source,
+        "statement": inequality(fact),
+        "latex": fact.latex(proof=False),
+        "delta": text(fact.delta),
+        "conditions": assumptions(fact),
+        "fixed": sorted(map(text, fixed(fact))),
+        "steps": steps,
+    }
+
+
 def show(id: Id, as_json: JsonFlag = False) -> None:
     """Print a bound's statement, its conditions and its proof."""
     bound = catalog.get(id)
-    fact = bound.fact
     if as_json:
-        steps = [{"step": label, "rule": x.rule, "statement": inequality(x)} for label, x in labelled_steps(fact)]
-        statement = {"statement": inequality(fact), "latex": fact.latex(proof=False), "delta": text(fact.delta)}
-        conditions = {"conditions": assumptions(fact), "fixed": sorted(map(text, fixed(fact)))}
-        about = {"summary": bound.summary, "source": bound.source}
-        return print_json(_overview(bound) | about | statement | conditions | {"steps": steps})
-    print(f"{id}: {bound.summary}\nSource: {bound.source}\n\n{fact.text()}\ninputs:")
+        return print_json(_details(bound))
+    print(f"{id}: {bound.summary}\nSource: {bound.source}\n\n{bound.fact.text()}\ninputs:")
+    width = max(map(len, bound.inputs), default=0)
     for name, meaning in bound.describe().items():
-        print(f"  {name:{max(map(len, bound.inputs))}}  {meaning}")
+        print(f"  {name:{width}}  {meaning}")
 
 
 def evaluate(
@@ -71,7 +82,8 @@ def evaluate(
     keep_row: KeepRows = None,
 ) -> None:
     """Evaluate a bound, as in: eval pac_bayes_kl n=1000 delta=0.05 train_loss=0.02 kl=5"""
-    bound, inputs = catalog.get(id), read_assignments(assignments or [])
+    bound = catalog.get(id)
+    inputs = read_assignments(assignments or [])
     if table is not None:
         return evaluate_table(bound, inputs, table, out, decimal, header_row, as_json, encoding, keep_row or ())
     if keep_row or any(option is not None for option in (out, decimal, header_row, encoding)):
@@ -83,9 +95,11 @@ def evaluate(
 
 
 def print_evaluation(bound: NamedBound, evaluation: Evaluation, given: Container[str]) -> None:
+    """A line for each value, with the parameters that were tuned because they were not `given`."""
     value, delta = np.asarray(evaluation.value), np.asarray(evaluation.total_delta)
+    relation = "≤" if bound.is_upper else "≥"
     tuned = {name: np.asarray(x) for name, x in evaluation.inputs.items() if name not in given}
     for place in np.ndindex(value.shape):
         confidence = f" except with probability {delta[place]:.6g}" if bound.fact.events else ""
         chosen = "".join(f", at {name} = {x[place]:.6g}" for name, x in tuned.items())
-        print(f"{evaluation.bounds} {'≤' if bound.is_upper else '≥'} {float(value[place])!r}{confidence}{chosen}")
+        print(f"{evaluation.bounds} {relation} {float(value[place])!r}{confidence}{chosen}")

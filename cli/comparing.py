@@ -31,7 +31,8 @@ def compare(
 ) -> None:
     """Rank the bounds that apply, as in: compare n=1000 train_loss=0.02 kl=5"""
     for assignment in assignments or []:
-        if (name := assignment.partition("=")[0].replace("-", "_")) in _COMPARE_OPTIONS:
+        name = assignment.partition("=")[0].replace("-", "_")
+        if name in _COMPARE_OPTIONS:
             raise ValueError(f"{name} is an option, and no input; write it as --{name.replace('_', '-')}")
     inputs = read_assignments(assignments or [])
     if not inputs:
@@ -55,7 +56,8 @@ def solve(
     """Solve a bound for an input, as in: solve pac_bayes_kl n --target 0.05 delta=0.05 train_loss=0.02 kl=80"""
     if "=" in name:
         raise ValueError(f"name the input to solve for before {name!r:.60}, as in: solve {id:.60} n --target 0.05 …")
-    bound, inputs = catalog.get(id), read_assignments(assignments or [])
+    bound = catalog.get(id)
+    inputs = read_assignments(assignments or [])
     if (target is None) == ("target" not in inputs):
         raise ValueError("give the value that the bound must attain, once, as in --target 0.05")
     goal = inputs.pop("target") if target is None else read_value("target", target)
@@ -64,7 +66,9 @@ def solve(
     evaluation = Evaluation.of(bound, inputs | {name: found.value})
     if as_json:
         answer = {"solved": name, "solution": found.value, "extreme": found.extreme, "target": goal}
-        return print_json(evaluation.to_dict() | answer | ({"caution": found.caution} if found.caution else {}))
+        if found.caution:
+            answer["caution"] = found.caution
+        return print_json(evaluation.to_dict() | answer)
     print(f"{name} = {found.value!r} is the {found.extreme} value that attains {goal}:")
     print_evaluation(bound, evaluation, inputs | {name: found.value})
     if found.caution:

@@ -94,25 +94,33 @@ def say(words: str) -> None:
 
 def spelt_out(text: str, encoding: str) -> str:
     """The text with each character that the encoding lacks in ASCII, as in `sqrt(lambda sigma^2) <= delta`."""
-
-    if not "√".encode(encoding, "ignore"):
+    if not _can_encode("√", encoding):  # sqrt needs the brackets that √n does without
         text = re.sub(r"√(\d+(?:\.\d+)?|\w+)", r"√(\1)", text)
 
     def replace(match: re.Match[str]) -> str:
         found = match[0]
-        if found.encode(encoding, "ignore").decode(encoding) == found:
+        if _can_encode(found, encoding):
             return found
         if mark := _script_mark(found[0]):
             return mark + "".join(map(_spelling, found))
         spelling = _spelling(found)
-        before, after = text[match.start() - 1 : match.start()], text[match.end() : match.end() + 1]
-        if _is_word(found):  # λσ is a product, and no one name
-            is_spaced = not before.isalpha() or (_is_word(before) and not before.encode(encoding, "ignore"))
-            spelling = spelling if is_spaced else f" {spelling}"
-            spelling = f"{spelling} " if after.isalnum() and not _script_mark(after) else spelling
+        if not _is_word(found):
+            return spelling
+        # λσ is a product, and no one name, so a word is set apart from the letters beside it.
+        before = text[match.start() - 1 : match.start()]
+        after = text[match.end() : match.end() + 1]
+        follows_a_spelt_word = _is_word(before) and not _can_encode(before, encoding)  # which has its own space
+        if before.isalpha() and not follows_a_spelt_word:
+            spelling = f" {spelling}"
+        if after.isalnum() and not _script_mark(after):
+            spelling = f"{spelling} "
         return spelling
 
     return _NOTATION.sub(replace, text)
+
+
+def _can_encode(text: str, encoding: str) -> bool:
+    return text.encode(encoding, "ignore").decode(encoding) == text
 
 
 def _script_mark(character: str) -> str | None:
@@ -132,5 +140,6 @@ def _spelling(character: str) -> str:
         return "".join(_spelling(part) for part in parts if not unicodedata.combining(part))
     name = unicodedata.name(character, "")
     if name.startswith("GREEK") and "LETTER" in name:
-        return name.split()[-1].capitalize() if character.isupper() else name.split()[-1].lower()
+        letter = name.split()[-1]
+        return letter.capitalize() if character.isupper() else letter.lower()
     return character.encode("ascii", "backslashreplace").decode("ascii")

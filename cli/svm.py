@@ -13,7 +13,7 @@ from .console import say
 from .formats import Encoding, JsonFlag, KeepRows, print_json
 from .tables.cells import MARKS, as_indicator, is_missing, is_number, read_number
 from .tables.identifiers import without_identifiers
-from .tables.reading import Table, read_table
+from .tables.reading import CsvTable, read_table
 
 if TYPE_CHECKING:
     from ..svm import Certificate
@@ -89,7 +89,7 @@ def svm(
 
 
 def _examples(
-    table: Table, label: str | None, positive: list[str], drop: list[str], keep: list[str], decimal: str | None
+    table: CsvTable, label: str | None, positive: list[str], drop: list[str], keep: list[str], decimal: str | None
 ) -> tuple[list[tuple[float, ...]], list[bool]]:
     dropped = {table.find(name) for name in drop}
     kept = {table.find(name) for name in keep}
@@ -119,7 +119,7 @@ def _canonical(label: str) -> str:
     return repr(numbers.pop() + 0.0) if len(numbers) == 1 else " ".join(label.casefold().split())
 
 
-def _labels(table: Table, column: int, positive: list[str], features: int) -> list[bool]:
+def _labels(table: CsvTable, column: int, positive: list[str], features: int) -> list[bool]:
     cells = table.text(column)
     key = {cell: _canonical(cell) for cell in set(cells)}
     labels = [key[cell] for cell in cells]

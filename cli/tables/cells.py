@@ -29,7 +29,9 @@ def cleaned(cell: str) -> str:
 
 def read_number(cell: str, mark: str) -> float:
     """The value under this decimal mark, or NaN. Thousands may be grouped, and 5% is 0.05."""
-    if not (found := _NUMBERS[mark].fullmatch(cell.translate(_PLAIN).replace("\u00a0%", "%"))):
+    plain = cell.translate(_PLAIN).replace("\u00a0%", "%")
+    found = _NUMBERS[mark].fullmatch(plain)
+    if found is None:
         return math.nan
     digits = found["number"].replace(found["gap"], "") if found["gap"] else found["number"]
     return float(digits.replace(mark, ".")) / (100 if found["percent"] else 1)

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from itertools import pairwise
 
 from .cells import is_number, read_number
-from .reading import Table
+from .reading import CsvTable
 
 _FEWEST_ROWS = 10  # fewer may be in order by chance
 _ID_WORDS = {"id", "ids", "uid", "uuid", "guid", "identifier", "idx", "rowid", "rownames"}
@@ -18,13 +18,13 @@ _SERIAL_WORDS = {
 }
 
 
-def without_identifiers(table: Table, columns: list[int], kept: Collection[int], decimal: str | None) -> list[int]:
+def without_identifiers(table: CsvTable, columns: list[int], kept: Collection[int], decimal: str | None) -> list[int]:
     """The columns that are features. Each of the others gets a note in the table."""
     features = []
     for j in columns:
         cells = [row.cells[j] for row in table.rows]
-        by_name, by_values = _by_name(table, j, cells, decimal), _by_values(cells, decimal)
-        reason = by_name or by_values
+        by_name = _by_name(table, j, cells, decimal)
+        reason = by_name or _by_values(cells, decimal)
         if j in kept or reason is None:
             features.append(j)
             continue
@@ -39,7 +39,7 @@ def without_identifiers(table: Table, columns: list[int], kept: Collection[int],
     return features
 
 
-def _by_name(table: Table, column: int, cells: list[str], decimal: str | None) -> str | None:
+def _by_name(table: CsvTable, column: int, cells: list[str], decimal: str | None) -> str | None:
     name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", table.header[column])  # as in PatientId
     words = re.findall(r"[^\W_]+", name.casefold()) or name.split()
     is_unnamed = words[:1] == ["unnamed"] or (not words and column == 0 and any(table.header))  # by pandas or R

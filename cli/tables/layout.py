@@ -7,14 +7,14 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from .cells import is_missing, is_number
-from .rows import SNIFFED, Row, listed
+from .rows import SAMPLE_ROWS, CsvRow, listed
 
 
 def column_name(names: Sequence[str], column: int) -> str:
     return f"column {column + 1} ({names[column]!r:.60})" if names[column] else f"column {column + 1}"
 
 
-def find_header(top: list[Row], delimiter: str) -> Row | None:
+def find_header(top: list[CsvRow], delimiter: str) -> CsvRow | None:
     """The row of words that is most like the data in length. The data starts at a nearly full row with numbers."""
     numeric = [row for row in top if row.has_numbers and not row.is_comment(delimiter)]
     if not numeric:
@@ -23,10 +23,10 @@ def find_header(top: list[Row], delimiter: str) -> Row | None:
     nearly_full = usual - 1 if usual > 3 else usual
     first = next(row for row in numeric if row.filled >= nearly_full)
 
-    def length(row: Row) -> int:
+    def length(row: CsvRow) -> int:
         return row.filled - 1 if delimiter == " " and row.cells[0] == "#" else row.filled
 
-    def distance(row: Row) -> tuple[int, bool, int, int]:
+    def distance(row: CsvRow) -> tuple[int, bool, int, int]:
         """Of several comments the last names the columns, as `numpy.savetxt` writes them."""
         if row.is_comment(delimiter):
             return min(abs(length(row) - usual), abs(row.filled - usual)), True, 0, -row.line
@@ -39,8 +39,12 @@ def find_header(top: list[Row], delimiter: str) -> Row | None:
         if not is_remark:
             return named
 
-    # Names may be numbers themselves: pandas' 0, 1, 2, …, or years and wavelengths beside a word.
     below = [row for row in top if row.line > first.line and not row.is_comment(delimiter)]
+    return first if below and _is_header_of_numbers(first, below) else None
+
+
+def _is_header_of_numbers(first: CsvRow, below: list[CsvRow]) -> bool:
+    """Names may be numbers themselves: pandas' 0, 1, 2, …, or years and wavelengths beside a word."""
     counted = [cell for cell in first.cells if cell][:-1]
     is_counting = len(counted) > 2 and counted == [str(j) for j in range(len(counted))]
     has_word = any(
@@ -48,26 +52,33 @@ def find_header(top: list[Row], delimiter: str) -> Row | None:
         and all(j < len(row.cells) and is_number(row.cells[j]) for row in below)
         for j, cell in enumerate(first.cells)
     )
-    return first if below and (is_counting or has_word) else None
+    return is_counting or has_word
 
 
-def without_footnotes(body: list[Row], keep_rows: Collection[int], notes: list[str]) -> list[Row]:
+def without_footnotes(body: list[CsvRow], keep_rows: Collection[int], notes: list[str]) -> list[CsvRow]:
     """Footnotes are single cells of text at the end of a table with several columns, below a blank row."""
+
+    def is_lone_text(row: CsvRow) -> bool:
+        return row.filled == 1 and not row.has_numbers and row.line not in keep_rows
+
     end = len(body)
-    while end and body[end - 1].filled == 1 and not body[end - 1].has_numbers and body[end - 1].line not in keep_rows:
+    while end and is_lone_text(body[end - 1]):
         end -= 1
-    if not 0 < end < len(body) or body[end - 1].filled == 1 or body[end].line == body[end - 1].line + 1:
+    if not 0 < end < len(body):
+        return body
+    last_data, first_footnote = body[end - 1], body[end]
+    if last_data.filled == 1 or first_footnote.line == last_data.line + 1:
         return body
     notes.append(f"text below the table is passed over: row {listed([row.line for row in body[end:]])}")
     return body[:end]
 
 
 def rectangular(
-    path: Path, header: Row | None, body: list[Row], delimiter: str, notes: list[str]
-) -> tuple[list[str], list[Row]]:
+    path: Path, header: CsvRow | None, body: list[CsvRow], delimiter: str, notes: list[str]
+) -> tuple[list[str], list[CsvRow]]:
     """The names and the rows at one length, without the columns that are empty throughout and have no name."""
     if delimiter == " ":  # a space at the end of a line makes no cell
-        body = [Row(row.line, row.cells[: row.extent]) for row in body]
+        body = [CsvRow(row.line, row.cells[: row.extent]) for row in body]
     usual = Counter(row.extent for row in body).most_common(1)[0][0]
     names = [""] * usual if header is None else _names(header, body, usual, delimiter, notes)
     width = len(names)
@@ -83,10 +94,10 @@ def rectangular(
         for row in short:
             row.cells.extend([""] * (width - len(row.cells)))
     kept = [j for j in range(width) if names[j] or any(row.cells[j] for row in body)]
-    return [names[j] for j in kept], [Row(row.line, [row.cells[j] for j in kept]) for row in body]
+    return [names[j] for j in kept], [CsvRow(row.line, [row.cells[j] for j in kept]) for row in body]
 
 
-def _names(header: Row, body: list[Row], usual: int, delimiter: str, notes: list[str]) -> list[str]:
+def _names(header: CsvRow, body: list[CsvRow], usual: int, delimiter: str, notes: list[str]) -> list[str]:
     """A name for each column, where the `usual` row has so many cells."""
     names = header.cells[: header.extent]
     if names[0] == "#" and delimiter == " ":
@@ -103,7 +114,7 @@ def _names(header: Row, body: list[Row], usual: int, delimiter: str, notes: list
     return names
 
 
-def _require_unshifted(path: Path, names: list[str], body: list[Row], short: list[Row], delimiter: str) -> None:
+def _require_unshifted(path: Path, names: list[str], body: list[CsvRow], short: list[CsvRow], delimiter: str) -> None:
     """A row may stop before remarks at its end. If it lacks a number, nobody can tell which, so it is refused."""
     width = len(names)
     needed = (width + 1) // 2
@@ -111,10 +122,10 @@ def _require_unshifted(path: Path, names: list[str], body: list[Row], short: lis
         needed = next((j + 1 for j in reversed(range(needed, row.extent)) if is_number(row.cells[j])), needed)
     if delimiter == " " and len(short) == len(body):  # a name with a space in it shifts all that follow
         needed = width
-    full = [row for row in body if len(row.cells) >= width][:SNIFFED]
+    full = [row for row in body if len(row.cells) >= width][:SAMPLE_ROWS]
     numeric = [j for j in range(needed) if full and all(is_number(row.cells[j]) for row in full)]
 
-    def is_shifted(row: Row) -> bool:
+    def is_shifted(row: CsvRow) -> bool:
         """Whether it lacks a number, or a remark has moved up into a column of numbers."""
         return len(row.cells) < needed or not all(is_number(row.cells[j]) or is_missing(row.cells[j]) for j in numeric)
 

@@ -10,11 +10,9 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from charset_normalizer import from_bytes
-
 from .cells import MARKS, cleaned, is_missing, read_number
 from .layout import column_name, find_header, rectangular, without_footnotes
-from .rows import SNIFFED, Row, find_delimiter, listed, read_rows
+from .rows import SAMPLE_ROWS, CsvRow, find_delimiter, listed, read_rows
 from .summaries import without_summaries
 
 LARGEST_TABLE = 64 * 2**20
@@ -24,12 +22,12 @@ _UNGROUPED = re.compile(r"[-+]?\d{4}")
 
 
 @dataclass(frozen=True)
-class Table:
+class CsvTable:
     """Every row has a cell for each name of the `header`. A name is empty where the file gives none."""
 
     path: Path
     header: list[str]
-    rows: list[Row]
+    rows: list[CsvRow]
     delimiter: str
     notes: list[str]  # what was passed over, for the user to see
 
@@ -83,7 +81,7 @@ class Table:
             values.append(found[mark])
         return values
 
-    def fault(self, row: Row, column: int, problem: str) -> ValueError:
+    def fault(self, row: CsvRow, column: int, problem: str) -> ValueError:
         if row == self.rows[0] and not row.has_numbers:
             problem += f"; if this row is the header, give --header-row {row.line}"
         return ValueError(f"{self.path}, row {row.line}, {self.name(column)}: the cell {problem}")
@@ -96,7 +94,8 @@ class Table:
             return {mark: [values[mark][cell] for cell in cells] for mark in fitting}
         faults = {m: [row for row in self.rows if not math.isfinite(values[m][row.cells[column]])] for m in marks}
         mark = min(marks, key=lambda m: len(faults[m]))
-        cell = (row := faults[mark][0]).cells[column]
+        row = faults[mark][0]
+        cell = row.cells[column]
         if is_missing(cell):
             problem = f"is missing ({cell!r})" if cell else "is missing"
             raise self.fault(row, column, f"{problem}; fill it in, or remove the row")
@@ -104,18 +103,18 @@ class Table:
         why = f"a number with the decimal mark {mark!r}" if fits_other else "a finite number"
         raise self.fault(row, column, f"{cell!r:.60} is not {why}")
 
-    def _presumed_mark(self, row: Row, column: int) -> str | None:
+    def _presumed_mark(self, row: CsvRow, column: int) -> str | None:
         """The mark in a cell such as 1.250, where no column that is read shows it."""
         cell = row.cells[column]
         if self.delimiter == ";":  # semicolons come from places where a point groups thousands
             return None
         if self.delimiter == ",":
             return "."
-        others = {other for row in self.rows for other in row.cells}
-        fits = {(other, mark) for other in others for mark in MARKS if not math.isnan(read_number(other, mark))}
-        if any((other, ".") not in fits for other, _ in fits):
+        cells = {other for row in self.rows for other in row.cells}
+        with_point, with_comma = ({x for x in cells if not math.isnan(read_number(x, mark))} for mark in MARKS)
+        if with_comma - with_point:
             return None
-        witnesses = [other for other, _ in fits if (other, ",") not in fits or _UNGROUPED.match(other)]
+        witnesses = [other for other in with_point if other not in with_comma or _UNGROUPED.match(other)]
         if not witnesses:
             return None
         self.notes.append(
@@ -133,7 +132,7 @@ def read_table(
     encoding: str | None = None,
     keep_rows: Collection[int] = (),
     require_room: Callable[[int], None] | None = None,
-) -> Table:
+) -> CsvTable:
     """The table in a file.
 
     `header_row` is the line of the column names, or 0 if there is none; else it is found. The lines in `keep_rows` are
@@ -149,9 +148,13 @@ def read_table(
         delimiter = find_delimiter(text, decimal)
 
     rest = read_rows(text, delimiter, path, notes)
-    if not (top := list(islice(rest, max(SNIFFED, header_row or 0)))):
+    top = list(islice(rest, max(SAMPLE_ROWS, header_row or 0)))
+    if not top:
         raise ValueError(f"{path} is empty")
-    header = find_header(top, delimiter) if header_row is None else next((r for r in top if r.line == header_row), None)
+    if header_row is None:
+        header = find_header(top, delimiter)
+    else:
+        header = next((row for row in top if row.line == header_row), None)
     if header_row and header is None:
         raise ValueError(f"row {header_row} of {path} is blank or does not exist, so it cannot be the header")
 
@@ -172,7 +175,7 @@ def read_table(
     names, body = rectangular(path, header, body, delimiter, notes)
     if require_room is not None:
         require_room(len(body))
-    return Table(path, names, body, delimiter, notes)
+    return CsvTable(path, names, body, delimiter, notes)
 
 
 def _read_text(path: Path, encoding: str | None, notes: list[str]) -> str:
@@ -184,6 +187,8 @@ def _read_text(path: Path, encoding: str | None, notes: list[str]) -> str:
     if len(content) > LARGEST_TABLE:
         raise ValueError(f"{path} is larger than {LARGEST_TABLE // 2**20} MiB, the limit for a table")
     if encoding is None:
+        from charset_normalizer import from_bytes  # slow to import, and most commands read no table
+
         # A table is no prose. With no sample of it to score, the first encoding that fits the whole file is taken.
         match = from_bytes(content, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
         text = None if match is None else str(match)
@@ -201,16 +206,16 @@ def _read_text(path: Path, encoding: str | None, notes: list[str]) -> str:
 
 def _body(
     path: Path,
-    rows: Iterable[Row],
-    header: Row | None,
+    rows: Iterable[CsvRow],
+    header: CsvRow | None,
     delimiter: str,
     keep_rows: Collection[int],
     require_room: Callable[[int], None] | None,
-) -> tuple[list[Row], list[int]]:
+) -> tuple[list[CsvRow], list[int]]:
     """The rows of data, and the lines of titles, comments and repeated headers."""
     header_line = 0 if header is None else header.line
     repeated = None if header is None or header.has_numbers else header.cells
-    body: list[Row] = []
+    body: list[CsvRow] = []
     passed: list[int] = []
     for row in rows:
         if row.line == header_line:
@@ -228,9 +233,9 @@ def _body(
     return body, passed
 
 
-def _resembles_data(header: Row, body: list[Row]) -> bool:
+def _resembles_data(header: CsvRow, body: list[CsvRow]) -> bool:
     """Whether the header has numbers, or a name that is also a value in its column."""
-    pairs = (pair for row in body[:SNIFFED] for pair in zip(header.cells, row.cells, strict=False))
+    pairs = (pair for row in body[:SAMPLE_ROWS] for pair in zip(header.cells, row.cells, strict=False))
     return header.has_numbers or any(name and name == cell for name, cell in pairs)
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from .cells import cleaned, is_number, read_number
 
-SNIFFED = 200  # the rows that show the delimiter and the header
+SAMPLE_ROWS = 200  # the rows that show the delimiter and the header
 MOST_LINES = 2**21  # blank ones included: twice those of a spreadsheet
 MOST_COLUMNS = 2**20
 _DELIMITERS = "\t;|, "  # a tie goes to the first, since a comma may be a decimal mark
@@ -21,7 +21,7 @@ _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NV|[A-Z/0]+[!?])")
 
 
-class Row(NamedTuple):
+class CsvRow(NamedTuple):
     line: int  # in the file, from 1
     cells: list[str]
 
@@ -63,10 +63,11 @@ def find_delimiter(text: str, decimal: str | None) -> str:
     return max(candidates, key=lambda delimiter: _regularity(samples[delimiter], delimiter))
 
 
-def read_rows(text: str, delimiter: str, path: Path, notes: list[str]) -> Iterator[Row]:
+def read_rows(text: str, delimiter: str, path: Path, notes: list[str]) -> Iterator[CsvRow]:
     """The rows that are not blank, one at a time. Doubts about quotation marks are added to the `notes`."""
     lines: list[str] = []  # those of the row that is being read
-    line, is_exhausted, has_noted = 1, False, False
+    line = 1
+    is_exhausted = has_noted = False
 
     def feed() -> Iterator[str]:
         nonlocal is_exhausted
@@ -81,7 +82,7 @@ def read_rows(text: str, delimiter: str, path: Path, notes: list[str]) -> Iterat
 
     try:
         for cells in csv.reader(feed(), delimiter=delimiter, skipinitialspace=True):
-            row = Row(line, [cleaned(cell) for cell in cells] if any(cells) else [])
+            row = CsvRow(line, [cleaned(cell) for cell in cells] if any(cells) else [])
             spans_lines = any(later.strip() for later in lines[1:])
             # Only within quotation marks does the reader look beyond the last line before it gives a row.
             if spans_lines and (is_exhausted or _holds_rows(row, lines, delimiter)):
@@ -102,14 +103,15 @@ def read_rows(text: str, delimiter: str, path: Path, notes: list[str]) -> Iterat
         raise ValueError(f"{path}, row {line}: {error}; is a quotation mark left open?") from error
 
 
-def _holds_rows(row: Row, lines: list[str], delimiter: str) -> bool:
+def _holds_rows(row: CsvRow, lines: list[str], delimiter: str) -> bool:
     """Whether two of a row's lines are rows themselves. A second stray quotation mark closes the first."""
     numeric = [j for j, cell in enumerate(row.cells) if is_number(cell)]
     alike = 0
     for line in lines:
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True, quoting=csv.QUOTE_NONE))
-        if numeric and len(cells) >= len(row.cells) - 1 and len(cells) > numeric[-1]:
-            alike += all(is_number(cells[j].strip('" ')) for j in numeric)
+        is_as_long = bool(numeric) and len(cells) >= len(row.cells) - 1 and len(cells) > numeric[-1]
+        if is_as_long and all(is_number(cells[j].strip('" ')) for j in numeric):
+            alike += 1
     return alike > 1
 
 
@@ -119,7 +121,7 @@ def _sample(text: str, delimiter: str) -> list[list[str]]:
     rows = (list(map(cleaned, cells)) for cells in csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
     sample = []
     with suppress(csv.Error):  # which is reported if the delimiter is chosen
-        for cells in islice(filter(any, rows), SNIFFED):
+        for cells in islice(filter(any, rows), SAMPLE_ROWS):
             sample.append(cells[:10_000])
     return sample
 
@@ -145,4 +147,6 @@ def _regularity(rows: list[list[str]], delimiter: str) -> tuple[bool, bool, floa
     cells = [cell for row in rows for cell in row]
     splits = 2 * sum(len(row) > 1 for row in rows) >= len(rows)
     whole = sum(not re.search(r"[\t;|,]", cell) or is_number(cell) for cell in cells) / len(cells)
-    return splits and (delimiter != " " or whole > 0.9), any(map(is_number, cells)), round(whole, 1)
+    if delimiter == " " and whole <= 0.9:  # spaces split any sentence, so they must leave no other delimiter behind
+        splits = False
+    return splits, any(map(is_number, cells)), round(whole, 1)

@@ -11,9 +11,9 @@ from functools import cached_property
 from typing import NamedTuple
 
 from .cells import MARKS, is_missing, is_number, read_number
-from .rows import Row, listed
+from .rows import CsvRow, listed
 
-Statistic = Callable[[list[float]], float]
+Aggregate = Callable[[list[float]], float]
 
 _TOTALS = (
     *("total", "totals", "grand total", "subtotal", "gesamt", "gesamtergebnis", "summe", "total général"),
@@ -21,8 +21,8 @@ _TOTALS = (
 )
 _MEANS = ("mean", "average", "avg", "mittelwert", "durchschnitt", "moyenne", "media", "promedio", "平均")
 # One row often has the sum of the sizes beside the mean of the losses.
-_SUM_OR_MEAN: tuple[Statistic, ...] = (math.fsum, statistics.fmean)
-_STATISTICS: dict[str, tuple[Statistic, ...]] = {
+_SUM_OR_MEAN: tuple[Aggregate, ...] = (math.fsum, statistics.fmean)
+_STATISTICS: dict[str, tuple[Aggregate, ...]] = {
     **dict.fromkeys((*_TOTALS, *_MEANS, "sum", "somme", "suma", "all", "overall", "summary"), _SUM_OR_MEAN),
     **dict.fromkeys(("min", "minimum"), (min,)),
     **dict.fromkeys(("max", "maximum"), (max,)),
@@ -34,16 +34,16 @@ _STATISTICS: dict[str, tuple[Statistic, ...]] = {
 
 class _Label(NamedTuple):
     text: str  # in lower case
-    statistics: tuple[Statistic, ...]
+    statistics: tuple[Aggregate, ...]
     is_total: bool  # the row's first word is "Total" alone, whereas "max" or "mean" may well name a run
 
 
-class _Group:
+class _Section:
     """Rows that another row may sum up."""
 
-    def __init__(self, rows: list[Row]) -> None:
+    def __init__(self, rows: list[CsvRow]) -> None:
         self.rows = rows
-        self._summaries: dict[tuple[int, Statistic], list[tuple[str, float]]] = {}
+        self._summaries: dict[tuple[int, Aggregate], list[tuple[str, float]]] = {}
 
     @cached_property
     def columns(self) -> dict[int, dict[str, list[float]]]:
@@ -62,7 +62,7 @@ class _Group:
         first = self.rows[0].cells
         return {j: first[j] for j in self.columns if all(row.cells[j] == first[j] for row in self.rows)}
 
-    def is_summed_up_by(self, row: Row, kinds: tuple[Statistic, ...], *, wholly: bool = False) -> bool:
+    def is_summed_up_by(self, row: CsvRow, kinds: tuple[Aggregate, ...], *, wholly: bool = False) -> bool:
         """Whether most of the row's numbers, or all, are such statistics of their columns. Constants show nothing."""
         if len(self.rows) < 2:
             return False
@@ -71,22 +71,24 @@ class _Group:
             for j, cell in enumerate(row.cells)
             if j in self.columns and is_number(cell) and cell != self.constants.get(j)
         ]
-        return bool(agree) and all(agree) if wholly else 2 * sum(agree) > len(agree)
+        if wholly:
+            return bool(agree) and all(agree)
+        return 2 * sum(agree) > len(agree)
 
-    def _summary(self, column: int, kind: Statistic) -> list[tuple[str, float]]:
+    def _summary(self, column: int, kind: Aggregate) -> list[tuple[str, float]]:
         if (column, kind) not in self._summaries:
             self._summaries[column, kind] = [(mark, kind(values)) for mark, values in self.columns[column].items()]
         return self._summaries[column, kind]
 
 
-def without_summaries(body: list[Row], keep_rows: Collection[int], notes: list[str]) -> list[Row]:
+def without_summaries(body: list[CsvRow], keep_rows: Collection[int], notes: list[str]) -> list[CsvRow]:
     """A summary is known by its label and its numbers together, since either alone may be a coincidence."""
     if len(body) < 2:
         return body
     labels = {row.line: label for row in body if row.line not in keep_rows and (label := _label(row))}
     if len(labels) == len(body):  # then such words are values of a column
         labels = {body[-1].line: labels[body[-1].line]}
-    data = _Group([row for row in body if row.line not in labels])
+    data = _Section([row for row in body if row.line not in labels])
     names = _names_of_data(body, labels, data)
     summaries = {line: f"{line} ({label.text!r:.30})" for line, label in labels.items() if label.text not in names}
     last = data.rows[-1]
@@ -104,18 +106,18 @@ def without_summaries(body: list[Row], keep_rows: Collection[int], notes: list[s
     return [row for row in body if row.line not in summaries]
 
 
-def _names_of_data(body: list[Row], labels: dict[int, _Label], data: _Group) -> set[str]:
+def _names_of_data(body: list[CsvRow], labels: dict[int, _Label], data: _Section) -> set[str]:
     """The labels of rows that sum up nothing. Such a label is a name, wherever else it stands."""
     names: set[str] = set()
     counts = Counter(label.text for label in labels.values())
-    above: list[Row] = []
+    above: list[CsvRow] = []
     section = data  # the rows since the last summary, which a subtotal covers
     for row in body:
         if row.line not in labels:
             above.append(row)
             continue
         if above:
-            section = data if len(above) == len(data.rows) else _Group(above)
+            section = data if len(above) == len(data.rows) else _Section(above)
             above = []
         label = labels[row.line]
         is_last_total = label.is_total and row.line > data.rows[-1].line and counts[label.text] == 1
@@ -129,11 +131,11 @@ def _names_of_data(body: list[Row], labels: dict[int, _Label], data: _Group) -> 
     return names
 
 
-def _numbers(row: Row) -> list[str]:
+def _numbers(row: CsvRow) -> list[str]:
     return list(filter(is_number, row.cells))
 
 
-def _label(row: Row) -> _Label | None:
+def _label(row: CsvRow) -> _Label | None:
     """The first cell that reads like "Total:", "Mean of 5" or "ResNet total"."""
     texts = (cell for cell in row.cells if cell and (cell[0] not in "0123456789+-." or " " in cell))
     for place, cell in enumerate(texts):
@@ -144,14 +146,14 @@ def _label(row: Row) -> _Label | None:
     return None
 
 
-def _is_bare_summary(last: Row, above: list[Row]) -> bool:
+def _is_bare_summary(last: CsvRow, above: list[CsvRow]) -> bool:
     """A last row without a label: its name is blank, or else each of its numbers is the sum of three or more."""
     if len(above) < 2 or not all(is_number(cell) or is_missing(cell) for cell in last.cells):
         return False
     width = min(len(row.cells) for row in above)
     blanks = [j for j in range(width) if j >= len(last.cells) or is_missing(last.cells[j])]
     if any(all(not is_missing(row.cells[j]) for row in above) for j in blanks):
-        return _Group(above).is_summed_up_by(last, _SUM_OR_MEAN)
+        return _Section(above).is_summed_up_by(last, _SUM_OR_MEAN)
     numeric = [j for j in range(width) if j not in blanks]
     if len(above) < 3 or not all(_is_sum(last, above, j) for j in numeric):
         return False
@@ -159,7 +161,7 @@ def _is_bare_summary(last: Row, above: list[Row]) -> bool:
     return sum(all(row.cells[j] != last.cells[j] for row in above) for j in numeric) > 1
 
 
-def _is_sum(last: Row, above: list[Row], column: int) -> bool:
+def _is_sum(last: CsvRow, above: list[CsvRow], column: int) -> bool:
     sums = {mark: sum(read_number(row.cells[column], mark) for row in above) for mark in MARKS}
     return any(math.isclose(sums[mark], read_number(last.cells[column], mark)) for mark in MARKS)
 
