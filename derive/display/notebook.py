@@ -20,7 +20,20 @@ _COMPOUND = (sympy.Add, sympy.Mul, sympy.Pow, sympy.exp, sympy.log, sympy.Abs)
 
 
 class NotationPrinter(Printer):
+    def __init__(self) -> None:
+        self._shell: Any = None  # the one that has our formatters
+
+    def join_shell(self) -> None:
+        """Register the formatters with IPython's shell, if one has started since this was last called."""
+        ipython = sys.modules.get("IPython")  # a shell that is running has imported it
+        shell = ipython.get_ipython() if ipython else None
+        if shell is not None and shell is not self._shell:
+            self._shell = shell
+            register_formatters(shell.display_formatter.formatters)
+
     def text(self, thing: object) -> str:
+        # A shell may start after the import. It asks for a term's text before its LaTeX, so this is in time for that.
+        self.join_shell()
         return text(thing)
 
     def latex(self, thing: object) -> str:
@@ -37,11 +50,9 @@ class NotationPrinter(Printer):
 
 
 def install() -> None:
-    use_printer(NotationPrinter())
-    ipython = sys.modules.get("IPython")  # a shell that is running has imported it
-    shell = ipython.get_ipython() if ipython else None
-    if shell is not None:
-        register_formatters(shell.display_formatter.formatters)
+    printer = NotationPrinter()
+    use_printer(printer)
+    printer.join_shell()
 
 
 def register_formatters(formatters: dict[str, Any]) -> None:

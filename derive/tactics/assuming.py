@@ -8,6 +8,7 @@ from ..kernel.ledger import choices
 from ..kernel.lemmas.moments import tensorize
 from ..kernel.rules.premises import assume
 from ..kernel.syntax.nodes import Refused, Term, expect, ordered
+from ..kernel.syntax.printing import show_argument
 from ..kernel.syntax.symbols import Param, Sample, generative
 from ..kernel.syntax.terms import as_term, is_closed
 from ..kernel.theorem import Theorem
@@ -60,7 +61,7 @@ def assume_lemma(name: str, source: str, stated: object, arguments: tuple[object
     if isinstance(stated, Theorem):
         return stated
     if not isinstance(stated, tuple) or len(stated) < 2:
-        raise TypeError(f"{name} must return a pair (lhs, rhs) or a Fact, not {stated!r:.80}")
+        raise TypeError(f"{name} must return a pair (lhs, rhs) or a Fact, not {show_argument(stated):.80}")
     lhs, rhs, *provided = terms = tuple(map(as_term, stated))
     general = ordered(choices(_hashable(arguments)) & choices(terms))
     return assume(lhs, rhs, source, True, general, tuple(provided), name)

@@ -176,7 +176,7 @@ def require_choosable(symbol: Param | DeclaredLaw) -> None:
 
 def _check_law(step: Step, symbol: DeclaredLaw, value: object) -> None:
     if not isinstance(value, Law) or value.out != symbol.out:
-        raise Refused(f"{symbol} is a law of {symbol.out}, and {value} is not")
+        raise Refused(f"{symbol} is a law of {symbol.out}, and {show(value)} is not")
     if unseen := [v for v in value.given if v not in symbol.given]:
         raise Refused(f"{symbol} may not depend on {unseen[0]}, and {value} does; use a law that has not seen it")
     inherited = (tuple(step.events), tuple(step.finite), tuple(step.obligations), tuple(step.premises))
@@ -186,7 +186,7 @@ def _check_law(step: Step, symbol: DeclaredLaw, value: object) -> None:
 
 def _check_number(step: Step, symbol: Param, value: Term) -> None:
     if not isinstance(value, sympy.Expr):
-        raise Refused(f"{symbol} is a number, and {value} is not")
+        raise Refused(f"{symbol} is a number, and {show(value)} is not")
     if not is_closed(value) and any(symbol in premise.claim.choices for premise in step.premises):
         raise Refused(f"an assumption is about {symbol}, so its value must be a constant, not {show(value)}")
     for event in step.events:

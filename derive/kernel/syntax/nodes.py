@@ -11,7 +11,7 @@ from typing import Any, Self, TypeAlias, TypeVar, get_args, get_origin, get_type
 
 import sympy
 
-from .printing import printer, show
+from .printing import printer, show, show_argument
 
 Term: TypeAlias = sympy.Expr
 CACHE_SIZE = 1 << 15
@@ -183,7 +183,7 @@ def hints(owner: Any) -> dict[str, Any]:
 def expect(value: object, expected: Any, name: str) -> None:
     """Check a value against an annotation. Arguments can come from a file, so no type is taken on trust."""
     if not _conforms(value, expected):
-        raise TypeError(f"{name} must be {_describe(expected)}, not {type(value).__name__} ({value!r})")
+        raise TypeError(f"{name} must be {_describe(expected)}, not {type(value).__name__} ({show_argument(value)})")
 
 
 def _conforms(value: object, expected: Any) -> bool:

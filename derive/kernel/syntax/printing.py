@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sympy
+
 
 class Printer:
     """Prints a node or a record as its kind and its parts."""
@@ -41,3 +43,8 @@ def use_printer(new: Printer) -> None:
 def show(thing: object) -> str:
     """A thing as a message names it."""
     return _printer.text(thing)
+
+
+def show_argument(value: object) -> str:
+    """An argument of the wrong kind as a message names it. `repr` would write a sum or a product in sympy's form."""
+    return show(value) if isinstance(value, sympy.Expr) else repr(value)

@@ -11,7 +11,7 @@ import sympy
 
 from .functions import FUNCTIONS
 from .nodes import CACHE_SIZE, Node, Refused, Term, contents, expect, key, rebuild, stored_name
-from .printing import show
+from .printing import show, show_argument
 from .symbols import (
     COIN,
     EXAMPLE,
@@ -132,7 +132,7 @@ class Sup(Node):
 
     def __new__(cls, variable: Hypothesis | Output | Sample, body: Term) -> Sup:
         if not isinstance(variable, Hypothesis | Output | Sample):
-            raise Refused(f"a supremum runs over a fixed class or a whole variable, not over {variable!r}")
+            raise Refused(f"a supremum runs over a fixed class or a whole variable, not over {show_argument(variable)}")
         return cls._of(variable, as_term(body))
 
     variable = property(lambda self: self.parts[0])

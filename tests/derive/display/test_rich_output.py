@@ -1,6 +1,7 @@
 """Terms, facts, proofs and refusals in a notebook."""
 
 import html
+import os
 import re
 import subprocess
 import sys
@@ -76,6 +77,29 @@ def test_sympy_prints_its_own_expressions_as_before():
 
 def test_sympys_algebra_orders_variables_by_its_own_names():
     assert sympy.Poly(abs(s.gap) + log(t)).gens == (abs(s.gap), log(t))  # "Abs" precedes "log", and "|" follows "ln"
+
+
+def test_a_shell_that_starts_after_the_import_typesets_a_term(tmp_path):
+    program = """
+import sympy
+from genbounds import derive
+from IPython import InteractiveShell
+term = derive.sqrt(1 / (2 * derive.Standard().n))
+formatter = InteractiveShell.instance().display_formatter
+assert derive.latex(term) in formatter.format(term)[0]["text/latex"]
+sympy.init_printing(use_latex="mathjax")
+shown, _ = formatter.format(term)
+assert derive.latex(term) in shown["text/latex"] and shown["text/plain"] == derive.text(term)
+"""
+    result = subprocess.run([sys.executable, "-c", program], env=os.environ | {"IPYTHONDIR": str(tmp_path)})
+    assert result.returncode == 0
+
+
+def test_a_message_names_a_compound_term_in_our_notation():
+    with pytest.raises(TypeError, match=re.escape("(√(t/(2n)))")):
+        derive.hoeffding(s.loss, sqrt(t / (2 * s.n)), 1)
+    with pytest.raises(Refused, match=re.escape("and √(t/(2n)) is not")):
+        derive.donsker_varadhan(s.risk, s.posterior(), s.prior()).at(s.prior(), sqrt(t / (2 * s.n)))
 
 
 def test_variables_laws_and_settings_are_typeset():
