@@ -44,7 +44,7 @@ def as_markdown(refusal: Exception) -> str:
 
 
 def _clauses(message: str) -> list[str]:
-    """Split at the ends of sentences and at semicolons, but not inside brackets, where they belong to a formula."""
+    """Where the lines of a message break: after a sentence or a semicolon, but not inside a formula's brackets."""
     clauses, depth = [""], 0
     for word, following in pairwise([*message.split(" "), ""]):
         depth += sum(map(word.count, "([{")) - sum(map(word.count, ")]}"))

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import genbounds
 from genbounds import catalog
 
 SAMPLE = Path(__file__).parents[1] / "data" / "certificate_v1.json"
@@ -120,3 +121,21 @@ def test_verify_says_when_the_test_data_contradicts_a_certificate(run):
 def test_verify_prints_json_for_a_kernel_machine(run):
     code, out, _ = run("verify", SAMPLE.with_name("svm_certificate_v1.json"), "--json")
     assert (code, list(json.loads(out))) == (0, ["valid", "value"])
+
+
+def test_the_version(run):
+    assert run("--version") == (0, f"genbounds {genbounds.__version__}\n", "")
+
+
+def test_evaluating_loads_no_library_that_it_does_not_use():
+    program = """
+import sys
+from genbounds import cli
+try:
+    cli.main(["eval", "pac_bayes_kl", "n=1000", "delta=0.05", "train_loss=0.02", "kl=5"])
+except SystemExit as end:
+    assert end.code == 0
+print(*{"charset_normalizer", "matplotlib", "networkx", "rich", "sklearn", "torch"} & set(sys.modules), end=".")
+"""
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
+    assert result.stdout.splitlines()[-1] == b"."
