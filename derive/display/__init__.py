@@ -1,6 +1,6 @@
 """Facts in a notebook and in a paper. Nothing here is trusted."""
 
-from .cards import Card, Remarks, Shown, certificate_card, described, input_phrase, of_certificate, of_fact
+from .cards import Card, Remarks, Shown, certificate_card, input_phrase, of_certificate, of_fact
 from .notation import text
 from .phrases import Phrase, phrase_text
 from .statement import assumed_lemmas, assumptions, inequality, labelled_steps, lemma_name
@@ -13,7 +13,6 @@ __all__ = [
     "assumed_lemmas",
     "assumptions",
     "certificate_card",
-    "described",
     "inequality",
     "input_phrase",
     "labelled_steps",

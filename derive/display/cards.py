@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 from ..kernel.syntax.nodes import Term
-from ..kernel.syntax.terms import Alias
 from ..kernel.theorem import Theorem
 from ..meaning.scope import fixed
 from . import statement
@@ -127,15 +126,6 @@ def _number(value: Decimal) -> str:
     if has_all_its_digits and value.adjusted() >= -6:
         return f"{value:f}"
     return rf"{value.scaleb(-value.adjusted())} \times 10^{{{value.adjusted()}}}"
-
-
-def described(name: str, term: Term | None, words: str) -> Phrase:
-    """An input by its name. Where the words open with the text of its term, that is typeset."""
-    for meant in (term, term.term) if isinstance(term, Alias) else (term,):
-        if meant is not None and words.startswith(opening := f"{TEXT(meant)},"):
-            meaning = [] if TEXT(term) == name else [term, ","]
-            return [Keyword(name), ": " if meaning else ":", *meaning, words.removeprefix(opening)]
-    return [Keyword(name), f": {words}"]
 
 
 def of_certificate(

@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 from .steps import ProofStep
 
+MOST_COLUMNS = 5  # that fit across a notebook
+
 
 @dataclass(frozen=True)
 class Place:
@@ -27,7 +29,15 @@ class _Use(NamedTuple):
 
 
 def places(steps: list[ProofStep]) -> list[Place]:
+    """The proof begins at the top left, unless that is too wide. Then each column follows its longest argument."""
     uses = _uses(steps)
+    in_order = _placed(steps, uses)
+    if all(place.column < MOST_COLUMNS for place in in_order):
+        return in_order
+    return _placed(steps, _largest_first(uses))
+
+
+def _placed(steps: list[ProofStep], uses: dict[int, list[_Use]]) -> list[Place]:
     found: list[Place] = []
     top: dict[int, int] = defaultdict(lambda: -1)  # the greatest height that each column has reached
     pending: list[tuple[_Use, int, Place | None]] = [(_Use(len(steps), is_repeat=False), 0, None)]
@@ -37,7 +47,7 @@ def places(steps: list[ProofStep]) -> list[Place]:
         # A step stands above its user, and rises until its lemmas have room beside it.
         lowest = user.height + 1 if user else 0
         height = max([lowest, *(top[column + j] for j in range(1, len(parents)))])
-        if use == _Use(1, is_repeat=False):  # the proof begins at the top left
+        if column == 0 and not parents:  # the first step of the main argument stands highest
             height = max([height, *top.values()])
         place = Place(steps[use.number - 1], column, height, use.is_repeat, user)
         found.append(place)
@@ -54,3 +64,14 @@ def _uses(steps: list[ProofStep]) -> dict[int, list[_Use]]:
         uses[step.number] = [_Use(number, is_repeat=number in drawn) for number in dict.fromkeys(step.parents)]
         drawn.update(step.parents)
     return uses
+
+
+def _largest_first(uses: dict[int, list[_Use]]) -> dict[int, list[_Use]]:
+    size: dict[int, int] = {}  # of the tree that is drawn above a step, itself included
+
+    def size_of(use: _Use) -> int:
+        return 0 if use.is_repeat else size[use.number]
+
+    for number, parents in uses.items():
+        size[number] = 1 + sum(map(size_of, parents))
+    return {number: sorted(parents, key=size_of, reverse=True) for number, parents in uses.items()}

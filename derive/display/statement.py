@@ -125,7 +125,7 @@ def _constants(fact: Theorem) -> list[Param]:
     """The structural parameters of the statement, such as σ, but not the size of a sample or of a list."""
     of_the_setting = fact.setting.symbols if fact.setting else ()
     parts = contents((_stated(fact), fact.events, fact.assumptions, of_the_setting))
-    sizes = {part.size for part in parts if isinstance(part, Index)}
+    sizes: set[Param | None] = {part.size for part in parts if isinstance(part, Index)}
     sizes |= {part.among for part in parts if isinstance(part, Param | DeclaredLaw | Hypothesis)}
     return [p for p in occurrences(_stated(fact), Param) if p.structural and p not in sizes]
 

@@ -14,24 +14,24 @@ from ..meaning.scope import left_open, premise_of
 from .notation import Notation
 from .phrases import Phrase, listed
 
+_APPLIED = {sympy.log(HOLE): "taking logarithms", sympy.exp(HOLE): "exponentiating"}
 # What follows "by 3" in a proof, for each structural rule, as a function of the rule's arguments.
 REASONS: dict[str, Callable[..., Phrase]] = {
     "using": lambda *_: [],
-    "monotone": lambda fact, context: [_APPLIED.get(context, "using monotonicity")],
+    "monotone": lambda fact, context, *_: [_APPLIED.get(context, "using monotonicity")],
     "average": lambda *_: ["taking expectations"],
     "rearrange": lambda *_: ["rearranging"],
     "algebra": lambda *_: ["algebra"],
     "supremum": lambda *_: ["the definition of a supremum"],
-    "at": lambda fact, symbol, value: ["with ", symbol, " set to ", value],
-    "at_output": lambda fact, h, w: ["with ", h, " set to ", w],
+    "at": lambda fact, symbol, value, *_: ["with ", symbol, " set to ", value],
+    "at_output": lambda fact, h, w, *_: ["with ", h, " set to ", w],
     "infimum": lambda fact, p: ["with the best ", p],
     "release": lambda fact, p: ["for all ", p, " at once"],
-    "limit": lambda fact, p, end: ["as ", p, " tends to ", end],
+    "limit": lambda fact, p, end, *_: ["as ", p, " tends to ", end],
     "invert": lambda fact, target, *_: ["solving for ", target],
     "from_probability": lambda *_: ["read as a tail bound"],
     "to_probability": lambda *_: ["read as a probability"],
 }
-_APPLIED = {sympy.log(HOLE): "taking logarithms", sympy.exp(HOLE): "exponentiating"}
 
 
 @dataclass(frozen=True)
