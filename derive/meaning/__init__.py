@@ -1,11 +1,12 @@
 """Reading a theorem: which term is a risk or an input, and what the theorem covers. It is trusted, and has no words."""
 
-from .quantities import RISK, TRAIN, as_mean_loss, as_rademacher, atoms, bounded_quantity, input_name, is_guard
+from .quantities import RISK, SAMPLED, TRAIN, as_mean_loss, as_rademacher, atoms, bounded_quantity, input_name, is_guard
 from .scope import covers_every_split, fixed, flavour, lemmas, status
 from .short_form import Abs, Entropy, Exp, Group, Log, Root, expand, tidy
 
 __all__ = [
     "RISK",
+    "SAMPLED",
     "TRAIN",
     "Abs",
     "Entropy",

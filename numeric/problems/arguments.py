@@ -1,34 +1,17 @@
-"""Checks on what a caller hands in."""
+"""Checks on the arrays that a caller hands in."""
 
 from __future__ import annotations
 
-import math
-from numbers import Integral, Real
+import sys
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+NumpyArray = NDArray[Any]
 
 
-def whole(name: str, value: object, least: int = 1) -> int:
-    if not isinstance(value, Integral) or isinstance(value, bool):
-        raise TypeError(f"{name} must be an integer, not {type(value).__name__} ({value!r:.60})")
-    if int(value) < least:
-        raise ValueError(f"{name} is {value}; it must be at least {least}")
-    return int(value)
-
-
-def real(name: str, value: object, above: float = -math.inf) -> float:
-    if not isinstance(value, Real) or isinstance(value, bool):
-        raise TypeError(f"{name} must be a real number, not {type(value).__name__} ({value!r:.60})")
-    if not above < float(value) < math.inf:
-        raise ValueError(f"{name} is {value}; it must be finite" + (f" and above {above:g}" * math.isfinite(above)))
-    return float(value)
-
-
-def numbers(name: str, value: object) -> Array:
+def numbers(name: str, value: object) -> NumpyArray:
     """A private, read-only copy, so that nothing cached can go stale."""
     try:
         if np.iscomplexobj(value):  # type: ignore[arg-type]
@@ -41,7 +24,7 @@ def numbers(name: str, value: object) -> Array:
     return frozen(array)
 
 
-def table(name: str, value: object) -> Array:
+def table(name: str, value: object) -> NumpyArray:
     array = numbers(name, value)
     if array.ndim != 2 or not array.size:
         raise ValueError(
@@ -50,7 +33,7 @@ def table(name: str, value: object) -> Array:
     return array
 
 
-def distribution(name: str, value: object, size: int, of: str) -> Array:
+def distribution(name: str, value: object, size: int, of: str) -> NumpyArray:
     array = numbers(name, value)
     if array.shape != (size,):
         raise ValueError(f"{name} has shape {array.shape}; it needs one probability for each of {size} {of}")
@@ -61,6 +44,28 @@ def distribution(name: str, value: object, size: int, of: str) -> Array:
     return frozen(array / array.sum())
 
 
-def frozen(array: Array) -> Array:
+def labels_of(value: object, axis: int = 0) -> Any:
+    """The labels of a pandas object along an axis. Anything else has None."""
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(value, pandas.Series | pandas.DataFrame):
+        return value.axes[axis]
+    return None
+
+
+def require_labels(name: str, labels: Any, wanted: Any, of: str) -> None:
+    """Entries are paired by position, so two sets of labels for the examples, or for the hypotheses, must agree."""
+    if labels is None or wanted is None or labels.equals(wanted):
+        return
+    # pandas numbers what was given no labels. That disagrees with nothing, unless the other side has such numbers.
+    is_unlabelled = list(range(len(labels))) in (list(labels), list(wanted))
+    if is_unlabelled and set(labels).isdisjoint(wanted):
+        return
+    raise ValueError(
+        f"{name} labels the {of} {list(labels)!r:.80}, and loss labels them {list(wanted)!r:.80}. They would be paired "
+        "by position; align them with .reindex, or pass .to_numpy() if the positions do match"
+    )
+
+
+def frozen(array: NumpyArray) -> NumpyArray:
     array.flags.writeable = False
     return array

@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from .arguments import Array, distribution, frozen, real
+from ..arguments import number, positive
+from .arguments import NumpyArray, distribution, frozen, labels_of, require_labels
 
 
-def log(x: Array) -> Array:
+def log(x: NumpyArray) -> NumpyArray:
     with np.errstate(divide="ignore"):
         return np.asarray(np.log(x))
 
 
-def log_sum(logs: Array, axis: int | None = None) -> Array:
+def log_sum(logs: NumpyArray, axis: int | None = None) -> NumpyArray:
     from scipy.special import logsumexp
 
     with np.errstate(divide="ignore"):
         return np.asarray(logsumexp(logs, axis, keepdims=axis is not None))
 
 
-def divergence(p: Array, q: Array, axis: int | tuple[int, ...]) -> Array:
+def divergence(p: NumpyArray, q: NumpyArray, axis: int | tuple[int, ...]) -> NumpyArray:
     """KL(p‖q) along some axes."""
     from scipy.special import rel_entr
 
@@ -35,7 +37,17 @@ class Measures:
     Unless a prior is given, the density r is against the marginal of the hypothesis given what a prior may see.
     """
 
-    def __init__(self, log_side: Array, log_rest: Array, log_posteriors: Array, risks: Array, train: Array) -> None:
+    _example_labels: Any = None  # those of the loss, if it was a data frame
+    _hypothesis_labels: Any = None
+
+    def __init__(
+        self,
+        log_side: NumpyArray,
+        log_rest: NumpyArray,
+        log_posteriors: NumpyArray,
+        risks: NumpyArray,
+        train: NumpyArray,
+    ) -> None:
         self._log_side, self._log_rest = log_side[:, None, None], log_rest[None, :, None]
         self._log_posteriors, self._train = log_posteriors, train
         self._log_joint = self._log_side + self._log_rest + log_posteriors
@@ -47,28 +59,64 @@ class Measures:
     # One row for each outcome of the data.
 
     @cached_property
-    def probabilities(self) -> Array:
+    def probabilities(self) -> NumpyArray:
         """The probability of each outcome of the data."""
         return frozen(np.exp(self._log_side + self._log_rest).ravel())
 
     @cached_property
-    def posteriors(self) -> Array:
+    def posteriors(self) -> NumpyArray:
         """The learner's distribution at each outcome."""
         return self._rows(np.exp(self._log_posteriors))
 
     @property
-    def train_losses(self) -> Array:
+    def train_losses(self) -> NumpyArray:
         """The training loss of each hypothesis at each outcome."""
         return self._rows(self._train)
 
-    def info_density(self, prior: object = None) -> Array:
-        """log(posterior/prior) for each outcome and hypothesis, and 0 for a pair that cannot occur."""
+    def info_density(self, prior: object = None) -> NumpyArray:
+        """The information density, log(posterior/prior).
+
+        Args:
+            prior: A distribution over the hypotheses. By default it is the learner's marginal.
+
+        Returns:
+            A row for each outcome and a column for each hypothesis, with 0 for a pair that cannot occur.
+
+        Raises:
+            ValueError: If the prior is not such a distribution, or its pandas labels are not those of the loss's
+                columns.
+
+        Example:
+            >>> from genbounds import numeric
+            >>> problem = numeric.FiniteProblem.erm([[0, 1], [1, 0]], [0.5, 0.5], n=3)
+            >>> problem.info_density()[0].round(3).tolist()
+            [0.693, 0.0]
+        """
         if prior is None:
             return self._rows(self._density)
-        return self._rows(self._density_against(log(distribution("prior", prior, self.risks.size, "hypotheses"))))
+        log_prior = log(distribution("prior", prior, self.risks.size, "hypotheses"))
+        require_labels("prior", labels_of(prior), self._hypothesis_labels, "hypotheses")
+        return self._rows(self._density_against(log_prior))
 
-    def kl(self, prior: object = None) -> Array:
-        """KL(posterior‖prior) at each outcome."""
+    def kl(self, prior: object = None) -> NumpyArray:
+        """The divergence of the learner's distribution from a prior.
+
+        Args:
+            prior: A distribution over the hypotheses. By default it is the learner's marginal.
+
+        Returns:
+            That KL divergence at each outcome. It may be infinite.
+
+        Raises:
+            ValueError: If the prior is not such a distribution, or its pandas labels are not those of the loss's
+                columns.
+
+        Example:
+            >>> from genbounds import numeric
+            >>> problem = numeric.FiniteProblem.erm([[0, 1], [1, 0]], [0.5, 0.5], n=3)
+            >>> problem.kl([0.25, 0.75]).round(3).tolist()
+            [1.386, 1.386, 0.288, 0.288]
+        """
         density = self.info_density(prior)
         infinite = np.isinf(density)
         finite_part = np.maximum((self.posteriors * np.where(infinite, 0.0, density)).sum(1), 0)
@@ -88,56 +136,128 @@ class Measures:
 
     @property
     def gap(self) -> float:
-        """risk - train_loss."""
+        """The expected population loss less the expected training loss."""
         return self._mean(self.risks - self._train)
 
+    @property
+    def mi_list(self) -> NumpyArray:
+        """The information that the hypothesis holds about each position of the data that a prior may not see."""
+        raise NotImplementedError
+
     def kl_moment(self, order: float) -> float:
-        """(E kl^order)^(1/order)."""
-        return _norm(self.kl(), (self._log_side + self._log_rest).ravel(), real("order", order, above=0))
+        """A moment of the divergence of the learner's distribution from its marginal.
+
+        Args:
+            order: The order of the moment, above 0.
+
+        Returns:
+            `(E kl^order)^(1/order)`.
+
+        Example:
+            >>> from genbounds import numeric
+            >>> problem = numeric.FiniteProblem.erm([[0, 1], [1, 0]], [0.5, 0.5], n=3)
+            >>> round(problem.kl_moment(2), 3)
+            0.693
+        """
+        return _norm(self.kl(), (self._log_side + self._log_rest).ravel(), positive("order", order))
 
     def density_moment(self, order: float) -> float:
-        """(E |log r - E log r|^order)^(1/order)."""
-        return _norm(abs(self._density - self._information), self._log_joint, real("order", order, above=0))
+        """A central moment of the information density, log r.
+
+        Args:
+            order: The order of the moment, above 0.
+
+        Returns:
+            `(E |log r - E log r|^order)^(1/order)`.
+
+        Example:
+            >>> from genbounds import numeric
+            >>> problem = numeric.FiniteProblem.erm([[0, 1], [1, 0]], [0.5, 0.5], n=3)
+            >>> round(problem.density_moment(2), 3)
+            0.0
+        """
+        return _norm(abs(self._density - self._information), self._log_joint, positive("order", order))
 
     def tail_prob(self, threshold: float) -> float:
-        """P(log r > threshold). A density within rounding of the threshold counts, so this never understates."""
-        return self._mean(1.0 * (self._density > real("threshold", threshold) - 1e-12))
+        """The probability that the information density exceeds a threshold.
+
+        Args:
+            threshold: The threshold, in nats.
+
+        Returns:
+            That probability. A density within rounding of the threshold counts, so it is never understated.
+
+        Example:
+            >>> from genbounds import numeric
+            >>> problem = numeric.FiniteProblem.erm([[0, 1], [1, 0]], [0.5, 0.5], n=3)
+            >>> round(problem.tail_prob(0.5), 3), round(problem.tail_prob(1), 3)
+            (1.0, 0.0)
+        """
+        return self._mean(1.0 * (self._density > number("threshold", threshold) - 1e-12))
 
     def renyi(self, alpha: float) -> float:
-        """log E r^α / (α - 1), with the hypothesis drawn from the prior."""
-        alpha = real("alpha", alpha, above=1)
+        """The Rényi divergence of the joint law from the one in which the hypothesis follows its marginal.
+
+        Args:
+            alpha: The order α, above 1.
+
+        Returns:
+            `log E r^α / (α - 1)`, where r is the density and the hypothesis is drawn from the marginal.
+
+        Example:
+            >>> from genbounds import numeric
+            >>> problem = numeric.FiniteProblem.erm([[0, 1], [1, 0]], [0.5, 0.5], n=3)
+            >>> round(problem.renyi(2), 3)
+            0.693
+        """
+        alpha = number("alpha", alpha, low=1)
         return max(0.0, float(log_sum(self._log_joint + (alpha - 1) * self._density)) / (alpha - 1))
 
     def alpha_mi(self, alpha: float) -> float:
-        """Sibson's information, log E A^α / (α - 1) with A = E_W (E r^α)^(1/α). The inner mean is over the data."""
-        alpha = real("alpha", alpha, above=1)
+        """Sibson's information between the data and the hypothesis.
+
+        Args:
+            alpha: The order α, above 1.
+
+        Returns:
+            `log E A^α / (α - 1)` with `A = E_W (E r^α)^(1/α)`. The inner mean is over the data.
+
+        Example:
+            >>> from genbounds import numeric
+            >>> problem = numeric.FiniteProblem.erm([[0, 1], [1, 0]], [0.5, 0.5], n=3)
+            >>> round(problem.alpha_mi(2), 3)
+            0.693
+        """
+        alpha = number("alpha", alpha, low=1)
         log_a = log_sum(log_sum(self._log_rest + alpha * self._log_posteriors, 1) / alpha, 2)
         return max(0.0, float(log_sum(self._log_side + alpha * log_a)) / (alpha - 1))
 
     @property
     def leakage(self) -> float:
-        """The maximal leakage, log Σ_w max P(w | data), over the data that can occur."""
+        """The maximal leakage, `log Σ_w max P(w | data)`, over the data that can occur."""
         likeliest = np.where(self._log_joint > -np.inf, self._log_posteriors, -np.inf).max(1, keepdims=True)
         return max(0.0, float(log_sum(likeliest, 2).max()))
 
     @cached_property
-    def _density(self) -> Array:
+    def _density(self) -> NumpyArray:
         return self._density_against(self._log_marginal)
 
     @property
     def _information(self) -> float:
+        """The mutual information between the hypothesis and the data that a prior may not see."""
         return max(0.0, self._mean(self._density))
 
-    def _density_against(self, log_prior: Array) -> Array:
+    def _density_against(self, log_prior: NumpyArray) -> NumpyArray:
         zeros = np.zeros(self._log_joint.shape)
         return np.asarray(np.subtract(self._log_posteriors, log_prior, out=zeros, where=self._log_joint > -np.inf))
 
-    def _mean(self, values: Array) -> float:
+    def _mean(self, values: NumpyArray) -> float:
         return float(np.clip((self._joint * values).sum(), values.min(), values.max()))
 
-    def _rows(self, values: Array) -> Array:
+    def _rows(self, values: NumpyArray) -> NumpyArray:
         return frozen(values.reshape(-1, self.risks.size))
 
 
-def _norm(values: Array, log_weights: Array, order: float) -> float:
+def _norm(values: NumpyArray, log_weights: NumpyArray, order: float) -> float:
+    """(E values^order)^(1/order)."""
     return float(np.exp(log_sum(log_weights + order * log(values)) / order))

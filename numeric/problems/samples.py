@@ -9,20 +9,21 @@ from functools import cached_property
 
 import numpy as np
 
-from .arguments import Array, frozen
+from .arguments import NumpyArray, frozen
 
 MOST_ENTRIES = 20_000_000
 
 
-def type_counts(letters: int, n: int) -> Array:
+def type_counts(letters: int, n: int) -> NumpyArray:
     """Every way to count n entries, in the lexicographic order of the sorted samples."""
     rows = math.comb(n + letters - 1, letters - 1)
+    # Stars and bars: the counts are the gaps between letters - 1 bars, among n + letters - 1 places.
     places = itertools.combinations(range(n + letters - 1 if letters > 1 else 0), letters - 1)
     bars = np.fromiter(itertools.chain.from_iterable(places), np.int64).reshape(rows, letters - 1)
     return np.diff(bars[::-1], axis=1, prepend=-1, append=n + letters - 1) - 1
 
 
-def log_orderings(counts: Array) -> Array:
+def log_orderings(counts: NumpyArray) -> NumpyArray:
     """The log of the number of samples of each type."""
     from scipy.special import gammaln
 
@@ -54,7 +55,7 @@ class Samples:
             )
 
     @cached_property
-    def entries(self) -> Array:
+    def entries(self) -> NumpyArray:
         """A row for each sample, in lexicographic order. A type stands as its sorted sample."""
         if self.by_type:
             letters = np.tile(np.arange(self.letters), len(self.counts))
@@ -62,7 +63,8 @@ class Samples:
         return frozen(np.arange(self.letters**self.n)[:, None] // self._places % self.letters)
 
     @cached_property
-    def counts(self) -> Array:
+    def counts(self) -> NumpyArray:
+        """How often each letter occurs in each sample."""
         if self.by_type:
             return frozen(type_counts(self.letters, self.n))
         counts = np.zeros((len(self.entries), self.letters), np.int64)
@@ -70,21 +72,22 @@ class Samples:
             counts[np.arange(len(counts)), column] += 1
         return frozen(counts)
 
-    def log_probabilities(self, data: Array) -> Array:
+    def log_probabilities(self, data: NumpyArray) -> NumpyArray:
         from scipy.special import logsumexp, xlogy
 
         logs = xlogy(self.counts, data).sum(1) + (log_orderings(self.counts) if self.by_type else 0)
         return np.asarray(logs - logsumexp(logs))
 
-    def rows(self, samples: Array) -> Array:
+    def rows(self, samples: NumpyArray) -> NumpyArray:
         """The row that stands for each of these samples, whose entries run along the last axis."""
         numerals = (np.sort(samples) if self.by_type else samples) @ self._places
         return np.asarray(np.searchsorted(self.entries @ self._places, numerals))
 
     @property
-    def _places(self) -> Array:
+    def _places(self) -> NumpyArray:
         return np.asarray(self.letters ** np.arange(self.n)[::-1])
 
 
 def _count(digits: float) -> str:
+    """A number, from its logarithm to base 10."""
     return f"{round(10**digits):,}" if digits < 12 else f"about 10^{digits:.0f}"

@@ -6,10 +6,10 @@ import math
 
 import numpy as np
 
-from .arguments import Array
+from .arguments import NumpyArray
 
 
-def subgaussian_constant(data: Array, loss: Array, ratio: float = 1.02) -> Array:
+def subgaussian_constant(data: NumpyArray, loss: NumpyArray, ratio: float = 1.02) -> NumpyArray:
     """A σ with ψ(t) = log E exp(t (loss - E loss)) ≤ σ²t²/2 for all real t. The examples run along the first axis.
 
     It is an upper bound, which comes nearer to the least such σ as the ratio of the grid of t comes nearer to 1.

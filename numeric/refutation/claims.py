@@ -15,6 +15,7 @@ from ...derive import Fact, text
 from ...derive.kernel import (
     Condition,
     DeclaredLaw,
+    Divergence,
     Hypothesis,
     Index,
     KullbackLeibler,
@@ -34,22 +35,39 @@ from ...derive.kernel import (
     touched,
 )
 from ...derive.meaning import TRAIN, as_mean_loss, atoms
-from .formulas import Formula, read_function
+from .formulas import PythonBound, read_function
 
 
 class Claim:
-    """lhs ≤ rhs, with probability at least 1 - delta under the true law, or always if there is no `delta`.
+    """A statement lhs ≤ rhs that has no proof, to be searched for a counterexample.
 
-    Parameters, priors and hypotheses are fixed before the data, unless `for_all` lists them: then the claim is about
-    all their values at once. A declared posterior is always searched at its worst. `assuming` lists inequalities
-    between parameters, such as `lam < 1`.
+    Parameters, priors and hypotheses are fixed before the data, unless `for_all` lists them. A declared posterior is
+    always searched at its worst.
+
+    Args:
+        lhs: The left side.
+        rhs: The right side.
+        delta: The probability, under the true law, with which the claim may fail. Without it the claim always holds.
+        for_all: The parameters, posteriors and hypotheses for all of whose values the claim holds at once.
+        assuming: Inequalities between parameters, such as `lam < 1`.
+
+    Raises:
+        TypeError: If `for_all` or `assuming` holds something of another kind.
+        ValueError: If the terms mix two settings, if δ or an assumption depends on the data, or if `for_all` lists what
+            is not in the claim or cannot follow the data.
+
+    Example:
+        >>> from genbounds import derive, numeric
+        >>> s = derive.Standard("unit")
+        >>> numeric.Claim(derive.E(s.gap), 1 / s.n)
+        E[L] - E[L̂] ≤ 1/n
     """
 
     def __init__(
         self, lhs: Term, rhs: Term, *, delta: Term | None = None, for_all: Any = (), assuming: Any = ()
     ) -> None:
         self.lhs = as_term(lhs)
-        self.rhs: Term | Formula = rhs if isinstance(rhs, Formula) else as_term(rhs)
+        self.rhs: Term | PythonBound = rhs if isinstance(rhs, PythonBound) else as_term(rhs)
         self.delta = _level(delta)
         self.conditions = tuple(_condition(x) for x in _listed(assuming) if x is not sympy.true)
         self.for_all = frozenset(map(self._quantified, _listed(for_all)))
@@ -62,15 +80,32 @@ class Claim:
     def from_function(cls, function: Callable[..., Any], flavour: str, setting: Setting | None = None) -> Claim:
         """The claim that a function of the catalogue's input names bounds the population loss.
 
-        `flavour` is "average", "PAC-Bayes", "single-draw" or "uniform". In the random-subset setting a tail bound is
-        about the loss on the unpicked points. The default setting follows from the names: `sigma` is for a
-        sub-Gaussian loss, `loss_range` for an interval, `cmi` for random subsets, and otherwise the loss is in [0, 1].
+        In the random-subset setting a tail bound is about the loss on the unpicked points.
+
+        Args:
+            function: The bound. Each argument without a default must be one of the input names.
+            flavour: "average", "PAC-Bayes", "single-draw" or "uniform".
+            setting: By default it follows from the names: `sigma` is for a sub-Gaussian loss, `loss_range` for an
+                interval, `cmi` for random subsets and `n_prior` for a split sample. Otherwise the loss is in [0, 1].
+
+        Returns:
+            The claim.
+
+        Raises:
+            TypeError: If an argument is not an input of this flavour, or a tail bound has no `delta`.
+            ValueError: If the flavour is unknown.
+
+        Example:
+            >>> from genbounds import numeric
+            >>> numeric.Claim.from_function(lambda n, train_loss, mi: train_loss + mi / n, "average")
+            E[L] ≤ f(n, train_loss, mi)
         """
         quantity, formula, delta, for_all = read_function(function, flavour, setting)
         return cls(quantity, formula, delta=delta, for_all=for_all)
 
     def __repr__(self) -> str:
-        clauses = [f"{text(self.lhs)} ≤ {self.rhs if isinstance(self.rhs, Formula) else text(self.rhs)}"]
+        right = str(self.rhs) if isinstance(self.rhs, PythonBound) else text(self.rhs)
+        clauses = [f"{text(self.lhs)} ≤ {right}"]
         if self.delta != 0:
             clauses.append(f"with probability at least {text(1 - self.delta)}")
             clauses += [f"for all {x} at once" for x in sorted(map(text, self.for_all))]
@@ -88,29 +123,32 @@ class Claim:
         return symbol
 
 
-def _operands(rhs: Term | Formula) -> tuple[Term, ...]:
-    return tuple(rhs.inputs.values()) if isinstance(rhs, Formula) else (rhs,)
+def _operands(rhs: Term | PythonBound) -> tuple[Term, ...]:
+    return tuple(rhs.inputs.values()) if isinstance(rhs, PythonBound) else (rhs,)
 
 
 class Target:
-    """A claim or a fact, with the values that the caller has pinned."""
+    """A claim or a fact, with the values that the caller has pinned.
+
+    `right` holds the right side, or the terms behind the inputs of a `formula` in Python. The parameters in `tuned` are
+    chosen after the data, and the variables in `swept` take their worst value at each outcome.
+    """
 
     def __init__(self, claim: Claim | Fact, at: dict[str, Any]) -> None:
         self.claim, self.setting = claim, claim.setting
         self.lhs, self.delta, self.conditions = claim.lhs, claim.delta, claim.conditions
-        self.formula = claim.rhs if isinstance(claim.rhs, Formula) else None
+        self.formula = claim.rhs if isinstance(claim.rhs, PythonBound) else None
         self.right = _operands(claim.rhs)
         self.lists = self.formula.lists if self.formula else ()
         # A user's lemma is no excuse: it is said to hold in every problem.
         self.premises = tuple(p for p in claim.premises if not p.lemma) if isinstance(claim, Fact) else ()
-        compared = occurrences((self.lhs, *self.right), LawComparison)
-        self.finite = claim.finite if isinstance(claim, Fact) else ordered(KullbackLeibler(c.p, c.q) for c in compared)
+        self.finite = claim.finite if isinstance(claim, Fact) else _taken_finite((self.lhs, *self.right))
         self.parts = (self.lhs, *self.right, self.delta, self.conditions, self.finite, self.premises)
         described = self.setting.symbols if self.setting else ()
         self.params = tuple(sorted(occurrences((self.parts, described), Param), key=lambda p: p.label))
         self.pinned = dict(self._pin(name, value) for name, value in at.items())
-        # Without a δ there is no "before the data". One of a list is uniform over that list only, so it stays fixed.
-        uniform = () if self.delta == 0 else claim.uniform if isinstance(claim, Fact) else claim.for_all
+        uniform = _chosen_after_the_data(claim)
+        # One of a list is uniform over that list only, so it stays fixed.
         free_to_choose = (p for p in uniform if p not in self.pinned and not mentions(self.premises, p))
         self.tuned = ordered(p for p in free_to_choose if isinstance(p, Param) and p.among is None)
         self.swept = ordered(v for v in uniform if isinstance(v, Hypothesis | Output | Index))
@@ -137,10 +175,23 @@ class Target:
         by_name = {p.label: p for p in self.params}
         if name not in by_name:
             raise ValueError(f"at names {name!r}, but the claim's parameters are {', '.join(by_name) or 'none'}")
-        number = exact(name, value)
-        if not in_domain(number, p := by_name[name]):
-            raise ValueError(f"{name} is {value}; it must be {'an integer ' * p.domain.integer}in {text(p.domain)}")
+        p, number = by_name[name], exact(name, value)
+        if not in_domain(number, p):
+            kind = "an integer in" if p.domain.integer else "in"
+            raise ValueError(f"{name} is {value}; it must be {kind} {text(p.domain)}")
         return p, number
+
+
+def _taken_finite(sides: tuple[Term, ...]) -> tuple[Divergence, ...]:
+    """A claim is about problems in which its divergences are finite. A density or its log asks that of KL."""
+    compared = occurrences(sides, LawComparison)
+    return ordered(x if isinstance(x, Divergence) else KullbackLeibler(x.p, x.q) for x in compared)
+
+
+def _chosen_after_the_data(claim: Claim | Fact) -> frozenset[Any]:
+    if claim.delta == 0:  # without a δ there is no "before the data"
+        return frozenset()
+    return claim.uniform if isinstance(claim, Fact) else claim.for_all
 
 
 def exact(name: str, value: object) -> Fraction:
@@ -182,4 +233,4 @@ def _condition(relation: object) -> Condition:
     term = as_term(relation.gts - relation.lts)
     if free(term):
         raise ValueError(f"the assumption {relation} depends on the data; put it in the claim with indicator()")
-    return Condition(term, relation.rel_op in ("<", ">"))
+    return Condition(term, isinstance(relation, sympy.StrictLessThan | sympy.StrictGreaterThan))

@@ -10,7 +10,7 @@ from functools import reduce
 
 import numpy as np
 
-from ...derive import Fact, RandomSubset, World
+from ...derive import Fact, World
 from ...derive.checking import Counterexample, Inexpressible, Table, check_step, combine, weighted
 from ...derive.kernel import (
     EXAMPLE,
@@ -19,6 +19,7 @@ from ...derive.kernel import (
     Prediction,
     Random,
     Sample,
+    Setting,
     Statistic,
     Term,
     Weight,
@@ -27,7 +28,7 @@ from ...derive.kernel import (
     ordered,
     pick,
 )
-from ..problems.arguments import Array
+from ..problems.arguments import NumpyArray
 from . import scoring
 from .claims import Target
 from .instances import Instance, axes_of
@@ -42,16 +43,19 @@ def climb(target: Target, steps: int, rng: np.random.Generator, coverage: Covera
     patience = max(2, math.isqrt(steps) // 2)
     instance, best, age, idle = None, -math.inf, 0, 0
     for _ in range(steps):
+        parent = instance if age >= patience else None
         try:
             with np.errstate(all="ignore"):
-                trial = _start(target, rng) if instance is None or age < patience else _neighbour(target, instance, rng)
+                trial = _start(target, rng) if parent is None else _neighbour(target, parent, rng)
                 score = _score(target, trial.world(target))
         except Inexpressible as reason:
             coverage.obstacle = f"no finite world can express the claim: {reason}"
             continue
         sizes = {target.setting.n.label: int(trial.values.get(target.setting.n, 1))} if target.setting else {}
         coverage.add(int(score > -math.inf), 1, **sizes, examples=trial.data.size, hypotheses=trial.loss.shape[1])
-        age, idle = age + 1, 0 if score > best + 0.05 or age < patience else idle + 1
+        has_stalled = age >= patience and not score > best + 0.05
+        idle = idle + 1 if has_stalled else 0
+        age += 1
         if score >= best and score > -math.inf:
             instance, best = trial, score
         if score > 0:
@@ -77,7 +81,7 @@ def _score(target: Target, world: World) -> float:
     return float(scoring.score(target, worst, joint.along(axes), world(target.delta).values, outcomes).max())
 
 
-def _along(target: Target, world: World, term: Term) -> Array:
+def _along(target: Target, world: World, term: Term) -> NumpyArray:
     return world(term).values if term in target.lists else world(term).along(target.variables)
 
 
@@ -103,26 +107,26 @@ def _start(target: Target, rng: np.random.Generator) -> Instance:
     affordable = int(math.exp((math.log(USUAL_TABLE) - others) / max(entries + draws, 1)))
     examples = max(2, min(affordable, int(rng.integers(2, MOST_EXAMPLES + 1))))
     data = rng.dirichlet(np.ones(examples)) + rng.choice([0.01, 1e9])
-    loss = World(target.setting, seed, data=(data := data / data.sum()), values=values).loss
+    data = data / data.sum()
+    loss = World(target.setting, seed, data=data, values=values).loss
     if examples <= affordable and rng.random() < 0.5:  # each hypothesis memorises one example, in the same range
         loss = np.where(np.eye(examples), loss[:, 0].min(), loss[:, 0].max())
     world = World(target.setting, seed, data=data, loss=loss, values=values)
-    instance = Instance(
-        values, data, loss, {law: _spread(world, law, world.law(law)) for law in target.laws}, seed=seed
-    )
+    laws = {law: _spread(world, law, world.law(law)) for law in target.laws}
     tilted = {law: _gibbs(world, law, rng) for law in target.laws if _learns(world, law) and rng.random() < 0.5}
-    return replace(instance, laws={**instance.laws, **tilted})
+    return Instance(values, data, loss, laws | tilted, seed=seed)
 
 
 def _learns(world: World, law: Law) -> bool:
     return world.setting is not None and law.out == world.setting.W and set(world.setting.data) <= set(law.given)
 
 
-def _gibbs(world: World, law: Law, rng: np.random.Generator) -> Array:
+def _gibbs(world: World, law: Law, rng: np.random.Generator) -> NumpyArray:
     """A law that favours a large gap, often so sharply that it is a point mass."""
     s = world.setting
     assert s is not None
-    seen = s.test_loss - s.train_loss if isinstance(s, RandomSubset) and law != s.learner else s.gap
+    # A posterior may look at the unpicked examples, which the learner never sees.
+    seen = s.gap if law == s.learner else s.unseen_loss - s.train_loss
     table = world(seen)
     if rng.random() < 0.3:  # it looks at one position of the sample
         each = world(s.risk - s.loss)
@@ -133,17 +137,22 @@ def _gibbs(world: World, law: Law, rng: np.random.Generator) -> Array:
     return np.asarray(weights / weights.sum(-1, keepdims=True))
 
 
-def _spread(world: World, law: Law, table: Table) -> Array:
+def _spread(world: World, law: Law, table: Table) -> NumpyArray:
+    """A table with an axis for each thing that the law is given, and a last one for its outcome."""
     axes = (*axes_of(law), law.out)
     return np.broadcast_to(table.along(axes), tuple(map(world.size, axes)))
 
 
 def _neighbour(target: Target, instance: Instance, rng: np.random.Generator) -> Instance:
+    """The instance after one or two random moves."""
     described = occurrences(target.setting.symbols, Param) if target.setting else ()
     # A size changes only at a restart, and so does what the loss was drawn to fit.
     free = [p for p in target.params if p not in (*target.pinned, *described) and not (p.structural and p.is_integer)]
-    moves: list[object] = [*free, *target.laws, *(["data", "loss", "loss"] if target.setting else [])]
-    moves += ["seed"] * any(occurrences(target.parts, kind) for kind in (Statistic, Prediction, Weight))
+    moves: list[object] = [*free, *target.laws]
+    if target.setting:
+        moves += ["data", "loss", "loss"]
+    if any(occurrences(target.parts, kind) for kind in (Statistic, Prediction, Weight)):
+        moves.append("seed")  # a world makes up their tables from its seed
     for j in rng.permutation(len(moves))[: rng.integers(1, 3)]:
         move, strength = moves[j], 10 ** rng.uniform(-1.5, 0)
         if isinstance(move, Param):
@@ -162,7 +171,7 @@ def _neighbour(target: Target, instance: Instance, rng: np.random.Generator) -> 
     return instance
 
 
-def _new_loss(target: Target, instance: Instance, strength: float, rng: np.random.Generator) -> Array:
+def _new_loss(target: Target, instance: Instance, strength: float, rng: np.random.Generator) -> NumpyArray:
     """One entry moves within the range that the setting allows, or else within the range of its column."""
     s, loss = target.setting, instance.loss.copy()
     assert s is not None
@@ -181,7 +190,8 @@ def _new_loss(target: Target, instance: Instance, strength: float, rng: np.rando
     return loss
 
 
-def _new_law(target: Target, instance: Instance, law: Law, strength: float, rng: np.random.Generator) -> Array:
+def _new_law(target: Target, instance: Instance, law: Law, strength: float, rng: np.random.Generator) -> NumpyArray:
+    """A Gibbs law, or the old law sharpened, mixed with a random one, or redrawn in some rows."""
     s, table = target.setting, instance.laws[law]
     assert s is not None
     style, world = rng.integers(4), instance.world(target)
@@ -196,13 +206,15 @@ def _new_law(target: Target, instance: Instance, law: Law, strength: float, rng:
         fresh = rng.dirichlet(np.full(table.shape[-1], 0.3), table.shape[:-1])
         weights = table + changed * fresh * 10 ** rng.uniform(-1, 2)
     table = weights / weights.sum(-1, keepdims=True)
-    return _blinded(world, s, table) if isinstance(s, RandomSubset) and law == s.learner else np.asarray(table)
+    return _blinded(world, s, table) if s.paired_samples and law == s.learner else np.asarray(table)
 
 
-def _blinded(world: World, s: RandomSubset, table: Array) -> Array:
+def _blinded(world: World, s: Setting, table: NumpyArray) -> NumpyArray:
     """A learner sees the picked examples alone: it does what it does when they come first and every coin shows 0."""
     places = Table((s.index,), world.data.size ** np.arange(world.size(s.index))[::-1])
-    entries = map(world.entries, (s.S, s.Z0, s.Z1))
-    picked = combine(lambda coin, a, b, place: np.where(coin, b, a) * place, *entries, places).reduce(np.sum, {s.index})
+    first, second = s.paired_samples
+    entries = map(world.entries, (s.concentrating_sample, first, second))
+    digits = combine(lambda coin, a, b, place: np.where(coin, b, a) * place, *entries, places)
+    picked = digits.reduce(np.sum, {s.index})
     axes = axes_of(s.learner)
-    return np.asarray(table[tuple(picked.along(axes) if axis == s.Z0 else 0 for axis in axes)])
+    return np.asarray(table[tuple(picked.along(axes) if axis == first else 0 for axis in axes)])

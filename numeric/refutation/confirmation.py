@@ -12,7 +12,7 @@ from ...derive import Fact
 from ...derive.checking import Counterexample, check_step
 from ...derive.kernel import Condition, Law, Param, Premise, Random, Term, free, joint_law, pick
 from .claims import Target, in_domain
-from .exact import Exact, ExactByType, Point
+from .exact import Assignment, ExactValuation, ExactValuationByType
 from .instances import Instance, axes_of
 from .precise import Number, Undefined, number, total
 from .results import Refutation
@@ -23,6 +23,7 @@ PREMISE_VALUES = 400
 
 
 def confirm(target: Target, lead: Instance) -> Refutation | None:
+    """A counterexample in rationals near the lead, if there is one."""
     for digits in DIGITS:
         instance = lead.rounded(target, digits)
         try:
@@ -44,9 +45,10 @@ def _fails_on_its_premises(target: Target, instance: Instance) -> bool:
 
 
 def _refutation(target: Target, instance: Instance) -> Refutation | None:
-    kind = ExactByType if instance.by_type else Exact
+    kind = ExactValuationByType if instance.by_type else ExactValuation
     evaluators = [kind(target, instance, {**instance.values, **other}) for other in instance.alternatives]
-    if not (evaluators := list(filter(_meets_assumptions, evaluators))):
+    evaluators = list(filter(_meets_assumptions, evaluators))
+    if not evaluators:
         return None
     first = evaluators[0]
     delta = first.value(target.delta, {})
@@ -55,7 +57,9 @@ def _refutation(target: Target, instance: Instance) -> Refutation | None:
         failure, violations = Fraction(0), []
         for outcome, p in first.outcomes(joint_law(drawn), fixed, drawn):
             points = first.points(target.swept, outcome)
-            if found := [sides for point in points for e in evaluators if (sides := _violation(target, e, point))]:
+            tried = (_violation(target, evaluator, point) for point in points for evaluator in evaluators)
+            found = [sides for sides in tried if sides]
+            if found:
                 failure += p
                 violations += found
         if delta >= 0 and number(failure) > delta * (1 + number(_margin(target, first))):
@@ -63,7 +67,7 @@ def _refutation(target: Target, instance: Instance) -> Refutation | None:
     return None
 
 
-def _meets_assumptions(evaluator: Exact) -> bool:
+def _meets_assumptions(evaluator: ExactValuation) -> bool:
     if not all(in_domain(x, p) for p, x in evaluator.values.items()):
         return False
     try:
@@ -77,30 +81,32 @@ def _meets_assumptions(evaluator: Exact) -> bool:
         return False
 
 
-def _all_hold(conditions: Iterable[Condition], evaluator: Exact) -> bool:
+def _all_hold(conditions: Iterable[Condition], evaluator: ExactValuation) -> bool:
     values = [(evaluator.value(c.term, {}), c.strict) for c in conditions]
     return all(x > 0 if strict else x >= 0 for x, strict in values)
 
 
-def _meets(premise: Premise, evaluator: Exact) -> bool:
+def _meets(premise: Premise, evaluator: ExactValuation) -> bool:
     """A premise about all values of a parameter is tried on many more of them than a world tries."""
     claim, rng = premise.claim, random.Random(0)
     params = [p for p in claim.forall if isinstance(p, Param) and not p.structural]
     for _ in range(PREMISE_VALUES if params else 1):
         values = {p: Fraction(pick(p.domain, rng, decades=rng.choice((2, 6)))) for p in params}
-        other = Exact(evaluator.target, evaluator.instance, {**evaluator.values, **values})
-        for point in other.points(free(claim.lhs) | free(claim.rhs), {}) if _all_hold(claim.provided, other) else ():
+        other = ExactValuation(evaluator.target, evaluator.instance, {**evaluator.values, **values})
+        applies = _all_hold(claim.provided, other)
+        points = other.points(free(claim.lhs) | free(claim.rhs), {}) if applies else ()
+        for point in points:
             if total([other.value(claim.lhs, point), -other.value(claim.rhs, point)]) > 0:
                 return False
         evaluator.used_floats |= other.used_floats
     return True
 
 
-def _margin(target: Target, evaluator: Exact) -> float:
+def _margin(target: Target, evaluator: ExactValuation) -> float:
     return FLOAT_MARGIN if target.formula or evaluator.used_floats else PRECISE_MARGIN
 
 
-def _violation(target: Target, evaluator: Exact, point: Point) -> tuple[Number, Number] | None:
+def _violation(target: Target, evaluator: ExactValuation, point: Assignment) -> tuple[Number, Number] | None:
     """The two sides, if the left is the larger by more than rounding can explain."""
 
     def operand(term: Term) -> np.ndarray:
@@ -122,12 +128,12 @@ def _violation(target: Target, evaluator: Exact, point: Point) -> tuple[Number, 
 
 
 def _report(
-    target: Target, evaluators: list[Exact], failure: Fraction, delta: Number, sides: tuple[Number, Number]
+    target: Target, evaluators: list[ExactValuation], failure: Fraction, delta: Number, sides: tuple[Number, Number]
 ) -> Refutation:
     first = evaluators[0]
     instance = first.instance
 
-    def given(point: Point, law: Law) -> object:
+    def given(point: Assignment, law: Law) -> object:
         values = [point[v] for v in axes_of(law)]
         return values[0] if len(values) == 1 else tuple(values)
 

@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 import sympy
 
-from ...derive import HoldOut, Standard
 from ...derive.kernel import (
     Alias,
     Call,
@@ -24,11 +23,11 @@ from ...derive.kernel import (
     Hypothesis,
     KullbackLeibler,
     Law,
-    LawComparison,
     LogRatio,
     Loss,
     Mean,
     Param,
+    Refused,
     Sample,
     Setting,
     Sup,
@@ -42,7 +41,8 @@ from ...derive.kernel import (
     subterms,
 )
 from ..compiler.backends import NUMPY
-from ..problems.arguments import Array
+from ..functions.table import DECLARED, forms_of
+from ..problems.arguments import NumpyArray
 from ..problems.samples import log_orderings
 from . import precise
 from .claims import Target
@@ -52,12 +52,13 @@ _LOSSES = ("subgaussian", "unit", "unit-subgaussian", "zero-one", "interval", "a
 _NUMPY = NUMPY.functions()
 
 
-def _unit(x: Array) -> Array:
+def _unit(x: NumpyArray) -> NumpyArray:
+    """A probability that has rounded to just outside [0, 1] is put back. One further out is undefined."""
     return np.where(abs(x - 0.5) < 0.5 + 1e-9, np.clip(x, 0, 1), np.nan)
 
 
-_FUNCTIONS: dict[Any, Callable[..., Array]] = {
-    **_NUMPY,
+# The functions whose arguments need care here, where every value has been rounded. The others keep their array form.
+_FUNCTIONS: dict[Any, Callable[..., NumpyArray]] = {
     sympy.Add: lambda *terms: reduce(operator.add, terms),
     sympy.Mul: lambda *factors: reduce(operator.mul, factors),
     sympy.Pow: lambda x, y: np.where((x < 0) & (x > -1e-12), 0.0, x) ** y,
@@ -76,7 +77,7 @@ _FUNCTIONS: dict[Any, Callable[..., Array]] = {
 def obstacle(target: Target) -> str:
     """Why type counts cannot express a claim, or "" if they can."""
     s = target.setting
-    if not isinstance(s, Standard | HoldOut) or s.losses not in _LOSSES:
+    if s is None or not (s.is_one_stream or s.split_off_sample is not None) or s.losses not in _LOSSES:
         return "they are for the standard and hold-out settings"
     side = occurrences(s.side_data, Sample)
     if any(target.pinned.get(sample.index.size) for sample in side):
@@ -90,9 +91,8 @@ def obstacle(target: Target) -> str:
     if s.index in target.variables:
         return "the claim is about one position in the sample"
     for law in occurrences(target.parts, Law):
-        plain = isinstance(law, Conditional | Uniform) or (
-            isinstance(law, DeclaredLaw) and set(law.given) <= set(s.data)
-        )
+        sees_only_data = isinstance(law, DeclaredLaw) and set(law.given) <= set(s.data)
+        plain = sees_only_data or isinstance(law, Conditional | Uniform)
         if not plain or {s.Z, s.Z.i} <= {law.out, *law.given}:
             return f"the law {law} is not one of a type"
     for term in sorted((x for x in contents(target.parts) if isinstance(x, sympy.Expr)), key=str):
@@ -103,25 +103,25 @@ def obstacle(target: Target) -> str:
 
 def _is_known(node: Term, s: Setting) -> bool:
     if isinstance(node, Call):
-        return node.function in _FUNCTIONS and node.function in precise.FUNCTIONS
+        return node.function in DECLARED and node.function in precise.FUNCTIONS
     if isinstance(node, Sup):
         return node.variable != s.Z or s.Z.i not in free(node.body)
     return isinstance(node, Param | Loss | Mean | Alias | KullbackLeibler | LogRatio | Density)
 
 
-def is_pointwise(kernel: Law, term: Term) -> bool:
+def is_pointwise(law: Law, term: Term) -> bool:
     """Whether the term uses a law of the hypothesis at the observed sample only."""
-    if kernel not in contents(term):
+    if law not in contents(term):
         return True
-    return set(binders(term)).isdisjoint(kernel.given) and all(is_pointwise(kernel, x) for x in subterms(term))
+    return set(binders(term)).isdisjoint(law.given) and all(is_pointwise(law, x) for x in subterms(term))
 
 
-def placed(array: Array, *axes: int) -> Array:
+def placed(array: NumpyArray, *axes: int) -> NumpyArray:
     """An array whose axes are these, in this order, among the seven."""
     return np.expand_dims(array, [axis for axis in range(7) if axis not in axes])
 
 
-def weighted_sum(weights: Array, values: Array, axis: int) -> Array:
+def weighted_sum(weights: NumpyArray, values: NumpyArray, axis: int) -> NumpyArray:
     """A weight of 0 cancels even an infinite value."""
     if values.shape[axis] == 1:
         return values
@@ -131,17 +131,19 @@ def weighted_sum(weights: Array, values: Array, axis: int) -> Array:
     return np.expand_dims(np.einsum(weights, list(range(7)), values, list(range(7)), kept), axis)
 
 
-class Batch:
+class ProblemBatch:
     """Problems that have the same sizes. The caller fills in `laws`."""
 
-    def __init__(self, s: Setting, counts: Array, values: dict[Param, Array], data: Array, loss: Array) -> None:
+    def __init__(
+        self, s: Setting, counts: NumpyArray, values: dict[Param, NumpyArray], data: NumpyArray, loss: NumpyArray
+    ) -> None:
         self.s, self.counts, self.values, self.data, self.loss = s, counts, values, data, loss
         self.frequencies = placed(counts / counts[0].sum(), TYPE, EXAMPLE)
-        self.laws: dict[Law, Array] = {}
-        self._known: dict[Term, Array] = {}
+        self.laws: dict[Law, NumpyArray] = {}
+        self._known: dict[Term, NumpyArray] = {}
 
     @cached_property
-    def probabilities(self) -> Array:
+    def probabilities(self) -> NumpyArray:
         logs = self.counts @ np.log(self.data).reshape(self.counts.shape[1], -1) + log_orderings(self.counts)[:, None]
         return placed(np.exp(logs), TYPE, PROBLEM)
 
@@ -151,17 +153,17 @@ class Batch:
     def axes(self, variables: Iterable[Variable]) -> tuple[int, ...]:
         return tuple(self.axis(v) for v in variables if v not in (self.s.index, *self.s.side_data))
 
-    def value(self, term: Term) -> Array:
+    def value(self, term: Term) -> NumpyArray:
         if term not in self._known:
             self._known[term] = self._compute(term)
         return self._known[term]
 
-    def law(self, law: Law) -> Array:
+    def law(self, law: Law) -> NumpyArray:
         if law not in self.laws:
             self.laws[law] = self._true_law(law)
         return self.laws[law]
 
-    def _compute(self, term: Term) -> Array:
+    def _compute(self, term: Term) -> NumpyArray:
         if term.is_number:
             return np.full((1,) * 7, float(term))
         if isinstance(term, Param):
@@ -180,19 +182,28 @@ class Batch:
             return np.asarray(self.value(term.body).max(self.axes([term.variable]), keepdims=True))
         if isinstance(term, Alias):
             return self.value(term.term)
-        if isinstance(term, LawComparison):
-            p = self.law(term.p)
-            if isinstance(term, Density):
-                return np.where(p > 0, p / self.law(term.q), 0.0)
-            ratio = np.log(np.where(p > 0, p / self.law(term.q), 1.0))
-            if isinstance(term, LogRatio):
-                return np.asarray(ratio)
-            divergence = (p * ratio).sum(self.axis(term.p.out), keepdims=True)
-            return np.where(divergence < 1e-15, 0.0, divergence)
-        function, arguments = (term.function, term.arguments) if isinstance(term, Call) else (term.func, term.args)
-        return np.asarray(_FUNCTIONS[function](*map(self.value, arguments)))
+        if isinstance(term, KullbackLeibler | LogRatio | Density):
+            return self._compare(term)
+        if isinstance(term, Call):
+            forms = forms_of(term.function)
+            function = _FUNCTIONS.get(term.function) or NUMPY.function(forms)
+            return np.asarray(function(*map(self.value, forms.array_arguments(*term.arguments))))
+        if term.func not in _FUNCTIONS:
+            raise Refused(f"type counts have no rule for {term}")
+        return np.asarray(_FUNCTIONS[term.func](*map(self.value, term.args)))
 
-    def _true_law(self, law: Law) -> Array:
+    def _compare(self, term: KullbackLeibler | LogRatio | Density) -> NumpyArray:
+        p, q = self.law(term.p), self.law(term.q)
+        if isinstance(term, Density):
+            return np.where(p > 0, p / q, 0.0)
+        log_ratio = np.log(np.where(p > 0, p / q, 1.0))
+        if isinstance(term, LogRatio):
+            return np.asarray(log_ratio)
+        divergence = (p * log_ratio).sum(self.axis(term.p.out), keepdims=True)
+        return np.where(divergence < 1e-15, 0.0, divergence)
+
+    def _true_law(self, law: Law) -> NumpyArray:
+        """A conditional law of the sample, one example or W, by Bayes's rule."""
         s, variables = self.s, {law.out, *law.given}
         if variables == {s.Z.i}:
             return self.data

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from ...derive.kernel import Hypothesis, Output, Term, occurrences
-from ..problems.arguments import Array
+from ..problems.arguments import NumpyArray
 from . import scoring
 from .claims import Target
-from .counting import ALTERNATIVE, EXAMPLE, HYPOTHESIS, OUTPUT, POSTERIOR, PROBLEM, TYPE, Batch
+from .counting import ALTERNATIVE, EXAMPLE, HYPOTHESIS, OUTPUT, POSTERIOR, PROBLEM, TYPE, ProblemBatch
 from .genomes import ALTERNATIVES, POSTERIORS, Genes, Genome
 from .instances import Instance, axes_of
 from .results import Coverage
@@ -28,12 +28,14 @@ PARENTS = 3
 
 def evolve(target: Target, steps: int, rng: np.random.Generator, coverage: Coverage) -> Iterator[Instance]:
     """Leads, at most one for each population. A round surveys many sizes, and then evolves the most promising."""
-    if not (sizes := [size for size in _sizes(target) if size[0] <= LARGEST_SAMPLE]):
+    sizes = [(n, examples, hypotheses) for n, examples, hypotheses in _sizes(target) if n <= LARGEST_SAMPLE]
+    if not sizes:
         coverage.obstacle = f"they reach n = {LARGEST_SAMPLE:,} and tables of {LARGEST_TABLE:,} entries at most"
         return
     while steps > 0:
         left = min(steps, LONGEST_ROUND)
-        steps, generations, survey_until = steps - left, max(2, math.isqrt(left) // 2), left // 2
+        steps -= left
+        generations, survey_until = max(2, math.isqrt(left) // 2), left // 2
         # Small problems are cheap and easy to read, so they tend to come first.
         order = np.argsort(np.arange(len(sizes)) / len(sizes) + 0.3 * rng.normal(size=len(sizes)))
         populations = []
@@ -43,7 +45,8 @@ def evolve(target: Target, steps: int, rng: np.random.Generator, coverage: Cover
                 yield lead
             else:
                 populations.append(population)
-            if (left := left - population.steps) <= survey_until:
+            left -= population.steps
+            if left <= survey_until:
                 break
         for population in sorted(populations, key=lambda population: -population.scores[0]):
             if left <= 0 or population.scores[0] == -np.inf:
@@ -61,8 +64,9 @@ def _sizes(target: Target) -> list[tuple[int, int, int]]:
     pinned, classes = target.pinned, occurrences(target.parts, Hypothesis)
     class_sizes = {int(pinned[h.among]) for h in classes if h.among in pinned}
     alone = not occurrences(target.parts, Output) and set(classes) <= set(target.variables) - set(target.swept)
+    sample_sizes = [int(pinned[target.setting.n])] if target.setting.n in pinned else SAMPLE_SIZES
     found = []
-    for n in [int(pinned[target.setting.n])] if target.setting.n in pinned else SAMPLE_SIZES:
+    for n in sample_sizes:
         for k in EXAMPLES:
             # To memorise a sample, a class needs a hypothesis for each set of examples that the sample may hold.
             usual = {1, 2} if alone else {k, math.comb(k, min(n, 2)), math.comb(k, min(n, k // 2))}
@@ -75,7 +79,8 @@ class _Population:
     """The best few problems of one size."""
 
     def __init__(self, genome: Genome, rng: np.random.Generator, coverage: Coverage) -> None:
-        self.genome, self.rng, self.coverage, target = genome, rng, coverage, genome.target
+        self.genome, self.rng, self.coverage = genome, rng, coverage
+        target = genome.target
         cost = len(genome.counts) * max(genome.hypotheses, 4) * (POSTERIORS if genome.worst_case else 2)
         cost *= ALTERNATIVES if target.tuned else 1
         if target.formula and not target.formula.takes_arrays and target.variables:
@@ -116,8 +121,10 @@ def _mutated(parents: Genes, size: int, rng: np.random.Generator) -> Genes:
     return children
 
 
-def _scores(target: Target, batch: Batch, size: int) -> tuple[Array, Array]:
-    def value(term: Term) -> Array:
+def _scores(target: Target, batch: ProblemBatch, size: int) -> tuple[NumpyArray, NumpyArray]:
+    """The score of each problem, and the excess at each of its outcomes."""
+
+    def value(term: Term) -> NumpyArray:
         x = batch.value(term)
         return np.broadcast_to(x[..., None], (*x.shape, batch.counts[0].sum())) if term in target.lists else x
 
@@ -128,23 +135,25 @@ def _scores(target: Target, batch: Batch, size: int) -> tuple[Array, Array]:
     return np.broadcast_to(scores.max(HYPOTHESIS).ravel(), size), excesses
 
 
-def _instance(genome: Genome, batch: Batch, excesses: Array, problem: int) -> Instance:
-    def own(array: Array) -> Array:
+def _instance(genome: Genome, batch: ProblemBatch, excesses: NumpyArray, problem: int) -> Instance:
+    """One problem of a batch, with the worst of its candidate posteriors at each type."""
+
+    def of_problem(array: NumpyArray) -> NumpyArray:
         return np.asarray(array.take(min(problem, array.shape[PROBLEM] - 1), PROBLEM))
 
     types, laws = len(genome.counts), {}
     for law in genome.laws:
-        table = own(batch.laws[law]).reshape(-1, types if genome.sees_data(law) else 1, genome.hypotheses)
+        table = of_problem(batch.laws[law]).reshape(-1, types if genome.sees_data(law) else 1, genome.hypotheses)
         if law == genome.worst_case:
-            worst = own(excesses).max((ALTERNATIVE, EXAMPLE, OUTPUT, HYPOTHESIS)).argmax(0)
+            worst = of_problem(excesses).max((ALTERNATIVE, EXAMPLE, OUTPUT, HYPOTHESIS)).argmax(0)
             table = table[np.broadcast_to(worst, types), np.arange(types)]
         laws[law] = table.reshape(*(types if v == genome.s.Z else 1 for v in axes_of(law)), genome.hypotheses)
-    values = {p: own(x).ravel() for p, x in batch.values.items()}
+    values = {p: of_problem(x).ravel() for p, x in batch.values.items()}
     tuned = genome.target.tuned
     return Instance(
         {p: x[0] for p, x in values.items()},
-        own(batch.data).ravel(),
-        own(batch.loss).reshape(genome.examples, genome.hypotheses),
+        of_problem(batch.data).ravel(),
+        of_problem(batch.loss).reshape(genome.examples, genome.hypotheses),
         laws,
         by_type=True,
         alternatives=tuple({p: values[p][j] for p in tuned} for j in range(ALTERNATIVES if tuned else 1)),

@@ -10,6 +10,8 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
+import sympy
+
 from ...derive import World
 from ...derive.checking import Table
 from ...derive.kernel import (
@@ -20,12 +22,13 @@ from ...derive.kernel import (
     Conditional,
     Coordinate,
     Density,
+    Divergence,
     Growth,
     Hypothesis,
     Index,
     KullbackLeibler,
     Law,
-    LawComparison,
+    LogRatio,
     Loss,
     Mean,
     Param,
@@ -49,12 +52,15 @@ from .claims import Target
 from .instances import Instance, axes_of
 from .precise import Number, Undefined, mp, number, total
 
-Point = dict[Variable, Any]  # a value for each variable in scope
+Assignment = dict[Variable, Any]  # a value for each variable in scope
 Masses = Mapping[Any, Fraction]
 
 
-class Exact:
-    """A sample is a tuple. Its coordinate is its entry at the index, unless the coordinate itself was bound last."""
+class ExactValuation:
+    """The values of terms in one instance.
+
+    A sample is a tuple. Its coordinate is its entry at the index, unless the coordinate itself was bound last.
+    """
 
     def __init__(self, target: Target, instance: Instance, values: Mapping[Param, Fraction]) -> None:
         self.target, self.instance, self.values = target, instance, values
@@ -63,13 +69,15 @@ class Exact:
         self._laws: dict[Any, Masses] = {}
         self._joints: dict[Any, dict[Any, dict[Any, Fraction]]] = {}
 
-    def value(self, term: Term, point: Point) -> Number:
+    def value(self, term: Term, point: Assignment) -> Number:
         key = term, frozenset((v, self.read(v, point)) for v in free(term))
         if key not in self._known:
             self._known[key] = self._compute(term, point)
         return self._known[key]
 
-    def outcomes(self, laws: tuple[Law, ...], point: Point, used: frozenset[Variable]) -> Iterator[tuple[Point, Any]]:
+    def outcomes(
+        self, laws: tuple[Law, ...], point: Assignment, used: frozenset[Variable]
+    ) -> Iterator[tuple[Assignment, Any]]:
         """Each possible way to draw from the laws in turn, with its probability. `used` is what will be read."""
         if not laws:
             yield point, Fraction(1)
@@ -78,7 +86,7 @@ class Exact:
             for outcome, q in self.outcomes(laws[1:], inner, used):
                 yield outcome, p * q
 
-    def points(self, variables: Iterable[Variable], point: Point) -> Iterator[Point]:
+    def points(self, variables: Iterable[Variable], point: Assignment) -> Iterator[Assignment]:
         """Each way to give the variables a value."""
         wholes_first = sorted(ordered(variables), key=lambda v: isinstance(v, Coordinate))
         for values in itertools.product(*map(self.domain, wholes_first)):
@@ -98,19 +106,19 @@ class Exact:
         among = variable.among if isinstance(variable, Hypothesis) else None
         return hypotheses if among is None else hypotheses[: int(self.values[among])]
 
-    def read(self, variable: Variable, point: Point) -> Any:
+    def read(self, variable: Variable, point: Assignment) -> Any:
         if isinstance(variable, Coordinate) and variable not in point:
             return point[variable.sample][point[variable.sample.index]]
         return point[variable]
 
-    def masses(self, law: Law, point: Point) -> Masses:
+    def masses(self, law: Law, point: Assignment) -> Masses:
         """The values that a law can give at a point, with their probabilities."""
         key = law, frozenset((v, self.read(v, point)) for v in law.inputs)
         if key not in self._laws:
             self._laws[key] = {value: p for value, p in self._tabulate(law, point) if p}
         return self._laws[key]
 
-    def _compute(self, term: Term, point: Point) -> Number:
+    def _compute(self, term: Term, point: Assignment) -> Number:
         if term.is_number:
             return number(Fraction(term.p, term.q)) if term.is_Rational else mp.mpf(str(term.evalf(mp.dps)))
         if isinstance(term, Param):
@@ -126,29 +134,46 @@ class Exact:
             return max(self.value(term.body, inner) for inner in self.points([term.variable], point))
         if isinstance(term, Alias):
             return self.value(term.term, point)
-        if isinstance(term, LawComparison):
-            p, q = self.masses(term.p, point), self.masses(term.q, point)
-            if not p.keys() <= q.keys():
-                raise Undefined
-            if isinstance(term, KullbackLeibler):
-                return total(number(p[x]) * precise.log(number(p[x] / q[x])) for x in p)
-            x = self.read(term.p.out, point)
-            if x not in p:
-                return mp.zero
-            return number(p[x] / q[x]) if isinstance(term, Density) else precise.log(number(p[x] / q[x]))
+        if isinstance(term, Divergence | Density | LogRatio):
+            return self._compare(term, point)
         function, arguments = (term.function, term.arguments) if isinstance(term, Call) else (term.func, term.args)
         if function in precise.FUNCTIONS:
             return precise.FUNCTIONS[function](*(self.value(argument, point) for argument in arguments))
         # The world supplies the rest. A count, or a table that it made up, has no rounding error.
         self.used_floats |= not isinstance(term, Growth | VCDimension | Statistic | Prediction)
-        if not math.isfinite(value := self._entry(self._world._valuation.value(term), point)):
+        value = self._entry(self._world._valuation.value(term), point)
+        if not math.isfinite(value):
             raise Undefined
         return number(value)
 
-    def _draws(self, law: Law, point: Point, used: frozenset[Variable]) -> Iterator[tuple[Point, Fraction]]:
+    def _compare(self, term: Divergence | Density | LogRatio, point: Assignment) -> Number:
+        p, q = self.masses(term.p, point), self.masses(term.q, point)
+        if not p.keys() <= q.keys():
+            raise Undefined
+        if isinstance(term, KullbackLeibler):
+            return total(number(p[x]) * precise.log(number(p[x] / q[x])) for x in p)
+        if isinstance(term, Divergence):
+            return total(number(q[x]) * self._generator(term, p.get(x, 0) / q[x]) for x in q)
+        x = self.read(term.p.out, point)
+        if x not in p:
+            return mp.zero
+        ratio = number(p[x] / q[x])
+        return ratio if isinstance(term, Density) else precise.log(ratio)
+
+    def _generator(self, divergence: Divergence, ratio: Fraction) -> Number:
+        """The f of an f-divergence at a density. At 0 it is the limit from above."""
+        if ratio:
+            return self.value(divergence.f(sympy.Rational(ratio.numerator, ratio.denominator)), {})
+        small = sympy.Symbol("ratio", positive=True)
+        limit = sympy.limit(divergence.f(small), small, 0)
+        if not limit.is_finite:
+            raise Undefined
+        return self.value(limit, {})
+
+    def _draws(self, law: Law, point: Assignment, used: frozenset[Variable]) -> Iterator[tuple[Assignment, Fraction]]:
         return ((_bind(point, law.out, value), p) for value, p in self.masses(law, point).items())
 
-    def _tabulate(self, law: Law, point: Point) -> Iterable[tuple[Any, Fraction]]:
+    def _tabulate(self, law: Law, point: Assignment) -> Iterable[tuple[Any, Fraction]]:
         out = law.out
         if law in self.instance.laws:
             return enumerate(self.instance.laws[law][tuple(self._row(v, point) for v in axes_of(law))])
@@ -157,23 +182,31 @@ class Exact:
         if isinstance(law, Conditional) and not law.is_generative:
             return self._condition(law, point)
         if isinstance(law, Conditional) and isinstance(out, Sample | Coordinate):
-            source = (out if isinstance(out, Sample) else out.sample).source
-            if isinstance(source, Law):
-                entry = self.masses(source, point)
-            else:
-                entry = dict(enumerate(self.instance.data if source == EXAMPLE else [Fraction(1, 2)] * 2))
-            return ((z, self._likelihood(z, entry)) for z in self.domain(out)) if out == out.family else entry.items()
+            return self._independent_entries(out, point)
         # The weights of a batch are ratios of small integers.
         table = self._world.law(law)
         weights = {x: self._entry(table, _bind(point, out, x)) for x in self.domain(out)}
         return ((x, Fraction(p).limit_denominator(10**6)) for x, p in weights.items())
 
+    def _independent_entries(self, out: Sample | Coordinate, point: Assignment) -> Iterable[tuple[Any, Fraction]]:
+        """The law of a sample of examples, coins or draws, or of one entry of it."""
+        source = (out if isinstance(out, Sample) else out.sample).source
+        if isinstance(source, Law):
+            entry = self.masses(source, point)
+        elif source == EXAMPLE:
+            entry = dict(enumerate(self.instance.data))
+        else:
+            entry = {0: Fraction(1, 2), 1: Fraction(1, 2)}
+        if isinstance(out, Coordinate):
+            return entry.items()
+        return ((sample, self._likelihood(sample, entry)) for sample in self.domain(out))
+
     def _likelihood(self, sample: tuple[int, ...], entry: Masses) -> Fraction:
         return math.prod((entry.get(x, Fraction(0)) for x in sample), start=Fraction(1))
 
-    def _condition(self, law: Conditional, point: Point) -> Iterable[tuple[Any, Fraction]]:
+    def _condition(self, law: Conditional, point: Assignment) -> Iterable[tuple[Any, Fraction]]:
         """Bayes's rule. Given an impossible value it is the marginal, as in a `World`."""
-        indices: Point = {v: self.read(v, point) for v in law.inputs if isinstance(v, Index)}
+        indices: Assignment = {v: self.read(v, point) for v in law.inputs if isinstance(v, Index)}
         key, variables = (law, frozenset(indices.items())), frozenset((law.out, *law.given))
         if key not in self._joints:
             joint = self._joints[key] = defaultdict[Any, Any](lambda: defaultdict(Fraction))
@@ -184,14 +217,15 @@ class Exact:
         evidence = sum(row.values())
         return ((x, p / evidence) for x, p in row.items())
 
-    def _row(self, variable: Variable, point: Point) -> int:
+    def _row(self, variable: Variable, point: Assignment) -> int:
+        """The place of a variable's value along its axis in a table."""
         value = self.read(variable, point)
         if not isinstance(variable, Sample):
             return int(value)
         base = len(self.domain(variable.i))
         return int(sum(x * base**place for place, x in enumerate(reversed(value))))
 
-    def _entry(self, table: Table, point: Point) -> float:
+    def _entry(self, table: Table, point: Assignment) -> float:
         return float(table.values[tuple(self._row(axis, point) for axis in table.axes)])
 
     @cached_property
@@ -199,7 +233,7 @@ class Exact:
         return self.instance.world(self.target)
 
 
-class ExactByType(Exact):
+class ExactValuationByType(ExactValuation):
     """The sample is its vector of counts. Its entries are exchangeable, so the one at any index is a draw from it."""
 
     @cached_property
@@ -213,7 +247,7 @@ class ExactByType(Exact):
             return list(self._types) if self.values[variable.index.size] else [()]
         return [0] if isinstance(variable, Index) else super().domain(variable)
 
-    def _draws(self, law: Law, point: Point, used: frozenset[Variable]) -> Iterator[tuple[Point, Fraction]]:
+    def _draws(self, law: Law, point: Assignment, used: frozenset[Variable]) -> Iterator[tuple[Assignment, Fraction]]:
         tied = next((v for v in used if isinstance(v, Coordinate) and law.out in v.touches), None)
         for inner, p in super()._draws(law, point, used):
             if tied is None:
@@ -226,10 +260,10 @@ class ExactByType(Exact):
         orderings = math.factorial(sum(sample)) // math.prod(map(math.factorial, sample))
         return math.prod((entry[x] ** count for x, count in enumerate(sample)), start=Fraction(orderings))
 
-    def _row(self, variable: Variable, point: Point) -> int:
+    def _row(self, variable: Variable, point: Assignment) -> int:
         return self._types.get(point[variable], 0)  # a hold-out prior's sample is empty
 
 
-def _bind(point: Point, variable: Variable, value: Any) -> Point:
+def _bind(point: Assignment, variable: Variable, value: Any) -> Assignment:
     """A new value of a sample or an index ties the coordinate to them again."""
     return {v: x for v, x in point.items() if variable not in v.touches} | {variable: value}

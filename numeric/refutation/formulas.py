@@ -15,14 +15,15 @@ from sympy import exp, log
 
 from ...derive import KL, E, HoldOut, P, RandomSubset, Standard, indicator, information, log_ratio, rademacher
 from ...derive.kernel import Density, Param, Sample, Setting, Sup, Term, domain_of, expect, joint_law, mean, occurrences
-from ..problems.arguments import Array
+from ..arguments import one_of
+from ..problems.arguments import NumpyArray
 
 FLAVOURS = ("average", "PAC-Bayes", "single-draw", "uniform")
 _LIST = "mi_list"
 _ABOUT_ONE_LEARNER = {"mi", "cmi", "kl_moment", "density_moment", "tail_prob", "renyi", "alpha_mi", "leakage"}
 
 
-class Formula:
+class PythonBound:
     """A function with the term behind each of its inputs. It is NaN where the function is undefined."""
 
     def __init__(self, function: Callable[..., Any], inputs: Mapping[str, Term]) -> None:
@@ -31,14 +32,14 @@ class Formula:
         domains = {name: domain_of(term) for name, term in inputs.items()}
         self._ends = {name: (float(d.low), float(d.high)) for name, d in domains.items() if d.is_rational}
         self._counts = {name for name, term in inputs.items() if term.is_integer}
-        self._kinds = {name: np.array if name == _LIST else int if name in self._counts else float for name in inputs}
+        self._kinds = {name: self._kind_of(name) for name in inputs}
         self.takes_arrays = not self.lists and self._agrees_on_arrays()
 
     def __str__(self) -> str:
         name = getattr(self.function, "__name__", "f").replace("<lambda>", "f")
         return f"{name}({', '.join(self.inputs)})"
 
-    def __call__(self, operands: Sequence[Array], at_once: bool = True) -> Array:
+    def __call__(self, operands: Sequence[NumpyArray], at_once: bool = True) -> NumpyArray:
         """The operands broadcast together, except that a list runs along a last axis of its own."""
         arrays = {
             name: np.clip(x, *self._ends.get(name, (-math.inf, math.inf)))  # a mean can round to just above 1
@@ -51,17 +52,19 @@ class Formula:
             except (ValueError, ArithmeticError):  # one entry is outside the function's domain, and often all are
                 if math.isnan(self._at(tuple(x.flat[0].item() for x in arrays.values()))):
                     return np.full(shape, math.nan)
-        columns = [
-            map(tuple, np.broadcast_to(x, (*shape, x.shape[-1])).reshape(-1, x.shape[-1]).tolist())
-            if name == _LIST
-            else np.broadcast_to(x, shape).ravel().tolist()
-            for name, x in arrays.items()
-        ]
-        points, at = zip(*columns, strict=True) if columns else [()], cache(self._at)  # most points recur
+        columns = [_entries(x, shape, is_list=name == _LIST) for name, x in arrays.items()]
+        points = zip(*columns, strict=True) if columns else [()]
+        at = cache(self._at)  # most points recur
         with np.errstate(all="ignore"):
             return np.reshape([at(point) for point in points], shape)
 
-    def _at_once(self, arrays: Mapping[str, Array], shape: tuple[int, ...]) -> Array:
+    def _kind_of(self, name: str) -> Callable[[Any], Any]:
+        """The type in which the function gets one value of an input."""
+        if name == _LIST:
+            return np.array
+        return int if name in self._counts else float
+
+    def _at_once(self, arrays: Mapping[str, NumpyArray], shape: tuple[int, ...]) -> NumpyArray:
         plain = {name: int(x.flat[0]) if name in self._counts else x for name, x in arrays.items()}
         with np.errstate(all="ignore"):
             return np.broadcast_to(np.asarray(self.function(**plain), dtype=float), shape)
@@ -79,6 +82,7 @@ class Formula:
         return float(value) if isinstance(value, Real) else math.nan
 
     def _agrees_on_arrays(self) -> bool:
+        """Whether the function takes arrays, and then gives what it gives one point at a time."""
         usual = {"alpha": [2.0, 3.0], "delta": [0.3, 0.4]} | {name: [10.0] for name in self._counts}
         arrays = {name: np.array(usual.get(name, [0.1, 0.2])) for name in self.inputs}
         one_by_one = self(list(arrays.values()), at_once=False)
@@ -88,14 +92,24 @@ class Formula:
             return False
 
 
+Formula = PythonBound  # the name under which a pickled claim of release 0.1.0 holds it
+
+
+def _entries(x: NumpyArray, shape: tuple[int, ...], is_list: bool) -> list[Any]:
+    """An input's value at each point: a number, or a tuple for a list."""
+    if not is_list:
+        return list(np.broadcast_to(x, shape).ravel().tolist())
+    length = x.shape[-1]
+    return list(map(tuple, np.broadcast_to(x, (*shape, length)).reshape(-1, length).tolist()))
+
+
 def read_function(
     function: Callable[..., Any], flavour: str, setting: Setting | None
-) -> tuple[Term, Formula, Term | None, tuple[Any, ...]]:
+) -> tuple[Term, PythonBound, Term | None, tuple[Any, ...]]:
     """The bounded quantity, the bound, its δ, and what it holds for all values of at once."""
     if not callable(function):
         raise TypeError(f"function must be a function of the catalogue's input names, not {function!r:.60}")
-    if flavour not in FLAVOURS:
-        raise ValueError(f"flavour is {flavour!r}; it must be one of {', '.join(map(repr, FLAVOURS))}")
+    one_of("flavour", flavour, FLAVOURS)
     expect(setting, Setting | None, "setting")
     parameters = inspect.signature(function).parameters.values()
     if unnamed := [p for p in parameters if p.kind not in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]:
@@ -110,20 +124,26 @@ def read_function(
         )
     if flavour != "average" and "delta" not in names:
         raise TypeError(f"a bound of flavour {flavour} needs an input delta, without a default value")
-    return quantity, Formula(function, {name: meanings[name] for name in names}), meanings.get("delta"), for_all
+    return quantity, PythonBound(function, {name: meanings[name] for name in names}), meanings.get("delta"), for_all
 
 
 def _default_setting(names: Sequence[str]) -> Setting:
-    losses = "subgaussian" if "sigma" in names else "interval" if "loss_range" in names else "unit"
-    return (RandomSubset if "cmi" in names else HoldOut if "n_prior" in names else Standard)(losses)
+    losses = "unit"
+    if "sigma" in names:
+        losses = "subgaussian"
+    elif "loss_range" in names:
+        losses = "interval"
+    if "cmi" in names:
+        return RandomSubset(losses)
+    return HoldOut(losses) if "n_prior" in names else Standard(losses)
 
 
 def _vocabulary(s: Setting, flavour: str, names: set[str]) -> tuple[Term, dict[str, Term], tuple[Any, ...]]:
-    meanings = {"n": s.n} | {
-        p.label: p for p in occurrences(s.symbols, Param) if p.label in ("sigma", "loss_range", "loss_max")
-    }
-    if isinstance(s, HoldOut):
-        meanings |= {"n": s.n + s.Z_prior.index.size, "n_prior": s.Z_prior.index.size}
+    """The bounded quantity, the term for each input name, and what the bound holds for all values of at once."""
+    meanings = {"n": s.whole_sample_size}
+    meanings |= {p.label: p for p in occurrences(s.symbols, Param) if p.label in ("sigma", "loss_range", "loss_max")}
+    if s.split_off_sample is not None:
+        meanings["n_prior"] = s.split_off_sample.index.size
     if flavour != "average":
         meanings["delta"] = s.probability()
     if flavour == "uniform":
@@ -135,7 +155,7 @@ def _vocabulary(s: Setting, flavour: str, names: set[str]) -> tuple[Term, dict[s
     meanings |= _measures(s, with_list=flavour == "average")
     if flavour == "average":
         return E(s.risk), meanings | {"train_loss": E(s.train_loss), "kl": E(KL(s.learner, prior))}, ()
-    quantity = s.test_loss if isinstance(s, RandomSubset) else s.risk
+    quantity = s.unseen_loss
     if flavour == "single-draw":
         return quantity, meanings | {"train_loss": s.train_loss, "info_density": log_ratio(s.learner, prior)}, ()
     rho = s.learner if one_learner else s.posterior()
@@ -145,7 +165,8 @@ def _vocabulary(s: Setting, flavour: str, names: set[str]) -> tuple[Term, dict[s
 
 def _measures(s: Setting, with_list: bool) -> dict[str, Term]:
     """The information that the learner's output holds about the data that a prior may not see."""
-    (hidden,), side = (x for x in s.data if isinstance(x, Sample) and x not in s.side_data), s.side_data
+    side = s.side_data
+    (hidden,) = (x for x in s.data if isinstance(x, Sample) and x not in side)
     alpha, order, threshold = s.param("alpha", low=1), s.param("order"), s.param("threshold", low=None)
     density, mutual = log_ratio(s.learner, s.marginal), information(s.W, hidden, *side)
     tilted = exp((alpha - 1) * density)
@@ -159,7 +180,7 @@ def _measures(s: Setting, with_list: bool) -> dict[str, Term]:
         return mean(joint_law([s.W]), term)
 
     return {
-        "cmi" if isinstance(s, RandomSubset) else "mi": mutual,
+        "cmi" if s.paired_samples else "mi": mutual,
         **({_LIST: information(s.W, hidden.i, *side)} if with_list else {}),
         "kl_moment": expected(KL(s.learner, s.marginal) ** order) ** (1 / order),
         "density_moment": expected(sympy.Abs(density - mutual) ** order) ** (1 / order),

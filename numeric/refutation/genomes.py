@@ -10,13 +10,24 @@ from functools import cache
 import numpy as np
 
 from ...derive.kernel import Conditional, DeclaredLaw, Domain, Hypothesis, Law, Param, Sample, mentions, occurrences
-from ..problems.arguments import Array
+from ..problems.arguments import NumpyArray
 from ..problems.samples import type_counts
 from ..problems.subgaussian import subgaussian_constant
 from .claims import Target
-from .counting import ALTERNATIVE, EXAMPLE, OUTPUT, POSTERIOR, PROBLEM, TYPE, Batch, is_pointwise, placed, weighted_sum
+from .counting import (
+    ALTERNATIVE,
+    EXAMPLE,
+    OUTPUT,
+    POSTERIOR,
+    PROBLEM,
+    TYPE,
+    ProblemBatch,
+    is_pointwise,
+    placed,
+    weighted_sum,
+)
 
-Genes = dict[object, Array]  # the last axis of each array runs over the problems
+Genes = dict[object, NumpyArray]  # the last axis of each array runs over the problems
 ALTERNATIVES = 4  # how many values a parameter that follows the data may choose from
 POSTERIORS = 9
 _FREE_ROWS = 300  # a learner has a gene for each type and hypothesis, if there are no more than these
@@ -35,6 +46,8 @@ def worst_case_posterior(target: Target) -> Law | None:
 
 
 class Genome:
+    """The genes that a problem of these sizes has, and how they decode into its tables."""
+
     def __init__(self, target: Target, n: int, examples: int, hypotheses: int) -> None:
         assert target.setting is not None
         self.target, self.s = target, target.setting
@@ -56,7 +69,7 @@ class Genome:
     def random(self, rng: np.random.Generator, size: int) -> Genes:
         roughness = rng.choice([0, 0, 0.3, 1], size)  # half the problems start symmetric, with a decisive learner
 
-        def spread(*shape: int, scale: float = 1.0) -> Array:
+        def spread(*shape: int, scale: float = 1.0) -> NumpyArray:
             return np.asarray(scale * roughness * rng.normal(size=(*shape, size)))
 
         genes: Genes = {
@@ -81,7 +94,7 @@ class Genome:
                 genes[law, "rows"] = spread(len(self.counts), self.hypotheses, scale=3)
         return genes
 
-    def _random_loss(self, rng: np.random.Generator) -> Array:
+    def _random_loss(self, rng: np.random.Generator) -> NumpyArray:
         """Often a class that can memorise: each hypothesis has no loss on another set of examples."""
         shape, style = (self.examples, self.hypotheses), rng.integers(5)
         if style == 0:
@@ -89,11 +102,13 @@ class Genome:
         if style == 1:
             return 1.0 * (rng.random(shape) < rng.random())
         sizes = [size for size in range(1, self.examples) if math.comb(self.examples, size) <= self.hypotheses]
-        kept = rng.choice(sizes[: (len(sizes) + 1) // 2][-1:] if style < 4 and sizes else sizes or [1])
+        if style < 4 and sizes:
+            sizes = [sizes[(len(sizes) - 1) // 2]]  # the largest sets, up to half of the examples
+        kept = rng.choice(sizes or [1])
         columns = _memorisers(self.examples, int(kept))
         return columns[:, np.resize(rng.permutation(columns.shape[1]), self.hypotheses)]
 
-    def decode(self, genes: Genes) -> Batch:
+    def decode(self, genes: Genes) -> ProblemBatch:
         values = {p: np.full((1,) * 7, float(x)) for p, x in self.known.items()}
         for p in self.target.params:
             if p not in values:
@@ -102,7 +117,7 @@ class Genome:
         data = _softmax(placed(logits, EXAMPLE, PROBLEM), EXAMPLE)
         unit = placed(genes["loss"].clip(0, 1), EXAMPLE, OUTPUT, PROBLEM)
         unit = unit.round() if self.s.loss_domain.integer else unit
-        batch = Batch(self.s, self.counts, values, data, unit)
+        batch = ProblemBatch(self.s, self.counts, values, data, unit)
         batch.loss = self._loss(batch, unit, genes)
         scale = np.ptp(batch.loss, EXAMPLE, keepdims=True).max(OUTPUT, keepdims=True) + 1e-12
         risk, train = (weighted_sum(weights, batch.loss / scale, EXAMPLE) for weights in (data, batch.frequencies))
@@ -121,7 +136,8 @@ class Genome:
             batch.laws[law] = _softmax(reference + rows + np.where(sign > -1, 4, -4) * rate * tilt, OUTPUT)
         return batch
 
-    def _loss(self, batch: Batch, unit: Array, genes: Genes) -> Array:
+    def _loss(self, batch: ProblemBatch, unit: NumpyArray, genes: Genes) -> NumpyArray:
+        """A loss in [0, 1], stretched and shifted to use all that the setting allows."""
         domain, loss = self.s.loss_domain, unit
         if self.s.is_subgaussian:
             least = subgaussian_constant(batch.data[0, 0, 0], unit[0, 0, 0], ratio=1.25)
@@ -137,12 +153,13 @@ class Genome:
 
 
 @cache
-def _memorisers(examples: int, kept: int) -> Array:
+def _memorisers(examples: int, kept: int) -> NumpyArray:
+    """A column for each set of `kept` examples, with loss 0 on the set and 1 elsewhere."""
     sets = itertools.combinations(range(examples), kept)
     return np.array([[float(x not in chosen) for x in range(examples)] for chosen in sets]).T
 
 
-def _in_range(gene: Array, domain: Domain) -> Array:
+def _in_range(gene: NumpyArray, domain: Domain) -> NumpyArray:
     """A point of the domain for each real number."""
     low, high, distance = float(domain.low), float(domain.high), np.exp(gene.clip(-12, 7))
     if domain.low.is_infinite:
@@ -151,13 +168,13 @@ def _in_range(gene: Array, domain: Domain) -> Array:
     return np.asarray(point.round() if domain.integer else point)
 
 
-def _softmax(logits: Array, axis: int) -> Array:
+def _softmax(logits: NumpyArray, axis: int) -> NumpyArray:
     weights = np.exp(np.maximum(logits - logits.max(axis, keepdims=True), -40))
     weights = np.where(weights > 1e-17, weights, 0.0)
     return np.asarray(weights / weights.sum(axis, keepdims=True))
 
 
-def _posteriors(log_prior: Array, rate: Array, gap: Array, tilt: Array) -> Array:
+def _posteriors(log_prior: NumpyArray, rate: NumpyArray, gap: NumpyArray, tilt: NumpyArray) -> NumpyArray:
     """The candidates for the worst posterior: the prior, its Gibbs tilts, and the point masses in which they end.
 
     At a given KL divergence, a tilt of the prior has the largest mean of any linear function of the two losses.

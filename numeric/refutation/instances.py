@@ -12,7 +12,7 @@ import numpy as np
 
 from ...derive import World
 from ...derive.kernel import Law, Param, Variable
-from ..problems.arguments import Array
+from ..problems.arguments import NumpyArray
 from ..problems.subgaussian import subgaussian_constant
 from .claims import Target
 
@@ -26,10 +26,12 @@ def axes_of(law: Law) -> tuple[Variable, ...]:
 
 @dataclass(frozen=True)
 class Instance:
+    """The parameters, the data distribution, the loss table, and a table for each law."""
+
     values: Mapping[Param, Any]
-    data: Array
-    loss: Array
-    laws: Mapping[Law, Array]
+    data: NumpyArray
+    loss: NumpyArray
+    laws: Mapping[Law, NumpyArray]
     by_type: bool = False  # whether a row of a law belongs to a type of sample, and not to a sample
     alternatives: tuple[Mapping[Param, Any], ...] = ({},)  # of the parameters chosen after the data
     seed: int = 0  # for whatever else a world has to make up
@@ -62,21 +64,27 @@ def _short(x: Any, digits: int) -> Fraction:
     return Fraction(f"{float(x):.{digits}g}")
 
 
-def _distributions(table: Array, digits: int, least: int) -> Array:
+def _distributions(table: NumpyArray, digits: int, least: int) -> NumpyArray:
     """Whole weights, so that equal probabilities stay equal and each row sums to exactly 1."""
     weights = np.maximum((table / table.max(-1, keepdims=True) * 10**digits).round(), least).astype(int).astype(object)
     return np.asarray(_fractions(weights, weights.sum(-1, keepdims=True)))
 
 
-def _admissible(loss: Array, data: Array, target: Target, values: Mapping[Param, Fraction]) -> Array:
-    if (setting := target.setting) is None:
+def _admissible(loss: NumpyArray, data: NumpyArray, target: Target, values: Mapping[Param, Fraction]) -> NumpyArray:
+    """The loss, clipped to the setting's range and shrunk to fit its σ."""
+    setting = target.setting
+    if setting is None:
         return loss
     for end, towards in ((setting.loss_domain.low, np.maximum), (setting.loss_domain.high, np.minimum)):
         if not end.is_infinite:
             loss = towards(loss, np.array(Fraction(str(end.subs(values)))))
-    if setting.is_subgaussian and (half_range := np.ptp(loss, axis=0).max() / 2) > (sigma := values[setting.sigma]):
-        centred = (loss - loss.min(0)).astype(float)
-        least = subgaussian_constant(data.astype(float)[:, None], centred).max() * (1 + 1e-6)
-        if least > sigma:
-            loss = loss * max(sigma / half_range, Fraction(math.floor(10**6 * sigma / least), 10**6))
+    if not setting.is_subgaussian:
+        return loss
+    sigma, half_range = values[setting.sigma], np.ptp(loss, axis=0).max() / 2
+    if half_range <= sigma:  # Hoeffding's lemma
+        return loss
+    centred = (loss - loss.min(0)).astype(float)
+    least = subgaussian_constant(data.astype(float)[:, None], centred).max() * (1 + 1e-6)
+    if least > sigma:
+        loss = loss * max(sigma / half_range, Fraction(math.floor(10**6 * sigma / least), 10**6))
     return loss

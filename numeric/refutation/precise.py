@@ -101,7 +101,8 @@ def xi(size: Number) -> Number:
 
 
 def lambert_w(x: Number, branch: int) -> Number:
-    if not isinstance(w := mp.lambertw(x, branch), mp.mpf) or mp.isinf(w):
+    w = mp.lambertw(x, branch)
+    if not isinstance(w, mp.mpf) or mp.isinf(w):
         raise Undefined
     for _ in range(50):  # mpmath's inverse is a guess, which Newton's steps refine until w exp(w) agrees
         residual = w * mp.exp(w) - x

@@ -16,11 +16,29 @@ Row = tuple[Fraction, ...]
 
 @dataclass(frozen=True, repr=False)
 class Refutation:
-    """A problem in which a claim fails with `probability`, which is exact and above `delta`.
+    """A problem in which a claim fails more often than it allows. A search makes one, and the record refuses nothing.
 
-    `loss` has a row for each example. `laws` maps each prior, posterior and learner to its distribution for each value
-    of what it is given. A sample is a tuple of examples or, with `by_type`, of their counts. `tuned` lists the values
-    among which a parameter is chosen after the data. `lhs` and `rhs` are the two sides at the worst outcome.
+    Attributes:
+        probability: The exact probability with which the claim fails.
+        delta: The probability with which it was allowed to fail.
+        lhs: The left side at the worst outcome.
+        rhs: The right side there.
+        parameters: The value of each parameter that is fixed before the data.
+        tuned: For each parameter that is chosen after the data, the values among which it is chosen.
+        data: The probability of each example.
+        loss: A row for each example, with a column for each hypothesis.
+        laws: For each prior, posterior and learner, its distribution at each value of what it is given.
+        by_type: Whether a sample in `laws` is a tuple of counts, and not a tuple of examples.
+        world: The problem in floats, with the table of any statistic. It is None if the samples are by type.
+        used_floats: Whether part of the claim, such as a Python function, was evaluated in float64 only.
+
+    Example:
+        >>> from genbounds import derive, numeric
+        >>> s = derive.Standard("unit")
+        >>> result = numeric.search_counterexample(numeric.Claim(derive.E(s.gap), 0), at={"n": 1})
+        >>> found = result.counterexample
+        >>> found.probability, found.lhs > found.rhs
+        (Fraction(1, 1), True)
     """
 
     probability: Fraction
@@ -33,8 +51,8 @@ class Refutation:
     loss: tuple[Row, ...]
     laws: Mapping[Law, Mapping[Any, Row]]
     by_type: bool
-    world: World | None = field(compare=False)  # the problem in floats, with any statistic's table; None if by type
-    used_floats: bool  # whether part of the claim, such as a Python function, was evaluated in float64 only
+    world: World | None = field(compare=False)
+    used_floats: bool
 
     def __repr__(self) -> str:
         exactly = f" = {self.probability}" if 1 < self.probability.denominator < 10**9 else ""
@@ -50,22 +68,40 @@ class Refutation:
             *(f"  {_row(row)}" for row in self.loss),
         ]
         for law, rows in self.laws.items():
-            lines.append(f"{text(law)}: " + (f"{len(rows)} rows, in .laws" if law.given else _row(rows[()])))
+            shown = f"{len(rows)} rows, in .laws" if law.given else _row(rows[()])
+            lines.append(f"{text(law)}: {shown}")
         return "\n".join(lines)
 
 
 @dataclass(frozen=True, repr=False)
 class SearchResult:
-    """`status` is "refuted", "no counterexample found" or "not searched". None of them means that a claim is true."""
+    """What a search found. No result means that a claim is true, so `bool` of one raises; it refuses nothing else.
+
+    Attributes:
+        claim: The claim, as text.
+        counterexample: The problem that refutes it, if one was found.
+        problems: How many of the problems that were tried met the claim's assumptions.
+        searched: A line for each method, on what it tried or why it could not.
+
+    Example:
+        >>> from genbounds import derive, numeric
+        >>> s = derive.Standard("unit")
+        >>> result = numeric.search_counterexample(numeric.Claim(derive.E(s.gap), 1), steps=10)
+        >>> result.status, result.problems > 0
+        ('no counterexample found', True)
+    """
 
     claim: str
     counterexample: Refutation | None
-    problems: int  # those that met the claim's assumptions
-    searched: tuple[str, ...]  # what was tried, and what could not be
+    problems: int
+    searched: tuple[str, ...]
 
     @property
     def status(self) -> str:
-        return REFUTED if self.counterexample else NOT_FOUND if self.problems else NOT_SEARCHED
+        """One of "refuted", "no counterexample found" and "not searched"."""
+        if self.counterexample:
+            return REFUTED
+        return NOT_FOUND if self.problems else NOT_SEARCHED
 
     def __bool__(self) -> NoReturn:
         raise TypeError("a search has three outcomes, so it is neither true nor false; look at .status")
@@ -86,7 +122,8 @@ class Coverage:
     largest: dict[str, int] = field(default_factory=dict)
 
     def add(self, meaningful: int, tried: int, **sizes: int) -> None:
-        self.problems, self.vacuous = self.problems + meaningful, self.vacuous + tried - meaningful
+        self.problems += meaningful
+        self.vacuous += tried - meaningful
         if meaningful:
             self.largest = {name: max(size, self.largest.get(name, 0)) for name, size in sizes.items()}
 
@@ -94,8 +131,10 @@ class Coverage:
         if self.obstacle and not self.problems:
             return f"{self.method}: not searched, since {self.obstacle}"
         sizes = "".join(f", {name} ≤ {size}" for name, size in self.largest.items())
-        vacuous = f"; in {self.vacuous:,} others an assumption failed or the claim was undefined"
-        return f"{self.method}: {self.problems:,} problems{sizes}{vacuous if self.vacuous else ''}"
+        line = f"{self.method}: {self.problems:,} problems{sizes}"
+        if self.vacuous:
+            line += f"; in {self.vacuous:,} others an assumption failed or the claim was undefined"
+        return line
 
 
 def _row(values: Iterable[Fraction]) -> str:

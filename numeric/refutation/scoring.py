@@ -7,14 +7,14 @@ from collections.abc import Callable
 import numpy as np
 
 from ...derive.kernel import Term
-from ..problems.arguments import Array
+from ..problems.arguments import NumpyArray
 from .claims import Target
 
 MARGIN = 1e-6  # a root turns a rounding error of 1e-16 into one of 1e-8
 UNDEFINED = -2.0
 
 
-def excess(target: Target, value: Callable[[Term], Array]) -> Array:
+def excess(target: Target, value: Callable[[Term], NumpyArray]) -> NumpyArray:
     """lhs - rhs at each outcome, scaled to [-1, 1].
 
     Where both sides vanish it is -1, not 0. Otherwise the search would settle on problems in which nothing happens.
@@ -26,14 +26,16 @@ def excess(target: Target, value: Callable[[Term], Array]) -> Array:
     return np.where(np.isfinite(scaled), scaled, UNDEFINED)
 
 
-def conditions_met(target: Target, value: Callable[[Term], Array]) -> Array:
+def conditions_met(target: Target, value: Callable[[Term], NumpyArray]) -> NumpyArray:
     met = np.array(True)
     for condition in target.conditions:
         met = met & (value(condition.term) > 0 if condition.strict else value(condition.term) >= 0)
     return met
 
 
-def score(target: Target, excesses: Array, probabilities: Array, delta: Array, outcomes: tuple[int, ...]) -> Array:
+def score(
+    target: Target, excesses: NumpyArray, probabilities: NumpyArray, delta: NumpyArray, outcomes: tuple[int, ...]
+) -> NumpyArray:
     """The log odds of a violation over those of δ. If there is no δ, or no violation, the largest excess.
 
     It is -∞ where the problem does not test the claim. The outcomes run along the axes `outcomes`.

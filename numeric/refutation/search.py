@@ -10,8 +10,8 @@ import numpy as np
 from ...derive import Fact
 from ...derive.display import inequality
 from ...derive.kernel import Noise, occurrences
+from ..arguments import integer
 from ..bound import Bound
-from ..problems.arguments import whole
 from .claims import Claim, Target
 from .climbing import climb
 from .confirmation import confirm
@@ -28,16 +28,36 @@ def search_counterexample(
 ) -> SearchResult:
     """Look for a finite problem in which the claim is false, and stop at the first.
 
-    Losses, data distributions, priors, learners and parameters are all searched. `at` pins parameters by name, as in
-    {"n": 5, "delta": 0.05}. A step is a few milliseconds' work: one world, or some dozens of problems by type.
+    Losses, data distributions, priors, learners and parameters are all searched.
+
+    Args:
+        claim: A claim, a fact, or a compiled bound.
+        at: Values at which to pin parameters, by name, as in `{"n": 5, "delta": 0.05}`.
+        steps: How long to search. A step is a few milliseconds' work: one world, or some dozens of problems by type.
+        seed: The seed of the search. The same seed gives the same result.
+
+    Returns:
+        What was found, and what was tried. Finding nothing does not show that the claim is true.
+
+    Raises:
+        TypeError: If an argument is of the wrong type.
+        ValueError: If `at` names a parameter that the claim lacks, or gives a value outside its range.
+
+    Example:
+        >>> from genbounds import derive, numeric
+        >>> s = derive.Standard("unit")
+        >>> result = numeric.search_counterexample(numeric.Claim(derive.E(s.gap), 0), at={"n": 1})
+        >>> result.status
+        'refuted'
     """
-    claim = claim if isinstance(claim, Claim | Fact) else getattr(claim, "fact", claim)
+    claim = getattr(claim, "fact", claim)
     if not isinstance(claim, Claim | Fact):
-        hint = "; wrap a function in Claim.from_function(function, flavour)" * callable(claim)
+        hint = "; wrap a function in Claim.from_function(function, flavour)" if callable(claim) else ""
         raise TypeError(f"claim must be a Claim, a Fact or a compiled bound, not {claim!r:.60}{hint}")
     if not isinstance(at, Mapping | None):
         raise TypeError(f"at must map the names of parameters to numbers, not {at!r:.60}")
-    steps, rng = whole("steps", steps), np.random.default_rng(whole("seed", seed, least=0))
+    steps = integer("steps", steps)
+    rng = np.random.default_rng(integer("seed", seed, minimum=0))
     target = Target(claim, dict(at or {}))
     statement = inequality(claim) if isinstance(claim, Fact) else repr(claim)
     if occurrences(target.parts, Noise):
@@ -59,7 +79,28 @@ def search_counterexample(
 def assert_no_counterexample(
     claim: Claim | Fact | Bound, *, at: Mapping[str, Any] | None = None, steps: int = STEPS, seed: int = 0
 ) -> SearchResult:
-    """The search as a test. It raises AssertionError if the claim is refuted, and also if it could not be searched."""
+    """Run `search_counterexample` as a test, which passes only if problems were searched and none refutes the claim.
+
+    Args:
+        claim: A claim, a fact, or a compiled bound.
+        at: Values at which to pin parameters, by name, as in `{"n": 5, "delta": 0.05}`.
+        steps: How long to search. A step is a few milliseconds' work: one world, or some dozens of problems by type.
+        seed: The seed of the search. The same seed gives the same result.
+
+    Returns:
+        The result of the search.
+
+    Raises:
+        AssertionError: If the claim is refuted, and also if it could not be searched.
+        TypeError: If an argument is of the wrong type.
+        ValueError: If `at` names a parameter that the claim lacks, or gives a value outside its range.
+
+    Example:
+        >>> from genbounds import derive, numeric
+        >>> s = derive.Standard("unit")
+        >>> numeric.assert_no_counterexample(numeric.Claim(derive.E(s.gap), 1), steps=10).status
+        'no counterexample found'
+    """
     __tracebackhide__ = True
     result = search_counterexample(claim, at=at, steps=steps, seed=seed)
     if result.status != NOT_FOUND:

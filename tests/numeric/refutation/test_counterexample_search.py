@@ -274,7 +274,7 @@ def test_no_entry_of_the_catalogue_is_refuted(id):
     [
         (TypeError, lambda: search_counterexample(lambda n: n), "Claim.from_function"),
         (TypeError, lambda: search_counterexample("mi_average"), "must be a Claim"),
-        (ValueError, lambda: search_counterexample(WITHOUT_KL, steps=0), "steps is 0"),
+        (ValueError, lambda: search_counterexample(WITHOUT_KL, steps=0), "steps must be at least 1, got 0"),
         (ValueError, lambda: search_counterexample(WITHOUT_KL, at={"m": 5}), "parameters are delta, n"),
         (ValueError, lambda: search_counterexample(WITHOUT_KL, at={"n": 2.5}), "n is 2.5; it must be an integer"),
         (ValueError, lambda: search_counterexample(WITHOUT_KL, at={"delta": 1}), "delta is 1"),
@@ -286,7 +286,7 @@ def test_no_entry_of_the_catalogue_is_refuted(id):
         (ValueError, lambda: Claim(E(s.gap, s.prior()), 1, for_all=s.prior()), "posterior"),
         (ValueError, lambda: Claim(s.gap, 1, assuming=s.train_loss < 1), "depends on the data"),
         (TypeError, lambda: Claim(s.gap, 1, assuming="n > 1"), "inequalities"),
-        (ValueError, lambda: Claim.from_function(lambda n: 1, "tail"), "flavour is 'tail'"),
+        (ValueError, lambda: Claim.from_function(lambda n: 1, "tail"), "flavour must be one of .*, got 'tail'"),
         (TypeError, lambda: Claim.from_function(lambda n, lam: 1, "average"), "no input lam"),
         (TypeError, lambda: Claim.from_function(lambda n, kl: 1, "PAC-Bayes"), "needs an input delta"),
         (TypeError, lambda: Claim.from_function(lambda n: None, "average"), "must return"),

@@ -11,7 +11,7 @@ from genbounds.numeric.problems import FiniteProblem
 from genbounds.numeric.refutation import Claim, climbing, evolution, precise
 from genbounds.numeric.refutation.claims import Target
 from genbounds.numeric.refutation.counting import obstacle
-from genbounds.numeric.refutation.exact import Exact, ExactByType
+from genbounds.numeric.refutation.exact import ExactValuation, ExactValuationByType
 from genbounds.numeric.refutation.genomes import Genome
 from genbounds.numeric.refutation.instances import Instance
 
@@ -42,7 +42,9 @@ def test_the_exact_value_matches_a_world(term, monkeypatch):
     for _ in range(3):
         instance = climbing._start(target, rng).rounded(target, 6)
         if np.isfinite(expected := float(instance.world(target)(term))):
-            assert float(Exact(target, instance, instance.values).value(term, {})) == pytest.approx(expected, abs=1e-7)
+            assert float(ExactValuation(target, instance, instance.values).value(term, {})) == pytest.approx(
+                expected, abs=1e-7
+            )
             compared += 1
     assert compared
 
@@ -62,8 +64,8 @@ def test_types_match_ordered_samples(term):
     places = [genome.counts.tolist().index(counts) for counts in rows.tolist()]
     laws = {law: table[places] if law.given else table for law, table in by_type.laws.items()}
     ordered = Instance(by_type.values, by_type.data, by_type.loss, laws)
-    exact = ExactByType(target, by_type, by_type.values).value(term, {})
-    assert abs(exact - Exact(target, ordered, ordered.values).value(term, {})) < 1e-100
+    exact = ExactValuationByType(target, by_type, by_type.values).value(term, {})
+    assert abs(exact - ExactValuation(target, ordered, ordered.values).value(term, {})) < 1e-100
     assert fast == pytest.approx(float(exact), rel=1e-6)
     assert fast != 0
 
