@@ -24,18 +24,18 @@ Positions = dict[Axis, int]  # of the means that a term stands in, outermost fir
 def upper_value(formula: Term, conditions: Iterable[Condition], naming: Naming, point: Mapping[str, Any]) -> float:
     """A float that is at least the formula's value, once the conditions are proved at the point."""
     try:
-        evaluation = _Evaluation(naming, point)
+        enclosures = _Enclosures(naming, point)
         for condition in conditions:
-            least = evaluation.enclosure(condition.term, {}).a
+            least = enclosures.of(condition.term, {}).a
             is_proved = least > 0 if condition.strict else least >= 0
             if not is_proved:
                 raise ArithmeticError(f"{show(condition)} is too close to call")
-        return float_above(evaluation.enclosure(formula, {}))
+        return float_above(enclosures.of(formula, {}))
     except ArithmeticError as error:
         raise ValueError(f"no rigorous value was found: {error}") from error
 
 
-class _Evaluation:
+class _Enclosures:
     """Enclosures of terms at one point. A node is enclosed once for each position at which it differs."""
 
     def __init__(self, naming: Naming, point: Mapping[str, Any]) -> None:
@@ -45,7 +45,7 @@ class _Evaluation:
         self._lengths = list_lengths(self._inputs, self._arrays)
         self._known: dict[tuple[Any, ...], Interval] = {}
 
-    def enclosure(self, term: Term, at: Positions) -> Interval:
+    def of(self, term: Term, at: Positions) -> Interval:
         return enclose(term, lambda node: self._node(node, at))
 
     def _node(self, node: Term, at: Positions) -> Interval:
@@ -62,13 +62,13 @@ class _Evaluation:
             return self._call(node, at)
         if average := as_average(node, tuple(at)):
             return self._average(*average, at)
-        return self.enclosure(node.term, at)  # an abbreviation
+        return self.of(node.term, at)  # an abbreviation
 
     def _call(self, call: Call, at: Positions) -> Interval:
         forms = forms_of(call.function)
         if forms.interval is None:
             raise ArithmeticError(f"the function {call.function} has no interval form")
-        arguments = [self.enclosure(argument, at) for argument in call.arguments]
+        arguments = [self.of(argument, at) for argument in call.arguments]
         if forms.jumps_at_integers:
             first = self._exact(call.arguments[0], at)
             if first.is_Integer:  # an interval around an integer would round to its neighbour
@@ -84,7 +84,7 @@ class _Evaluation:
         for position in range(self._lengths.get(axis, 1)):
             here = {axis: position}
             weight = 1 if axis.size is not None else enclose(self._number(self._naming.weights(axis), here))
-            total += weight * self.enclosure(body, outer | here)
+            total += weight * self.of(body, outer | here)
             mass += weight
         return total / mass
 

@@ -9,6 +9,7 @@ import pytest
 from genbounds import catalog, derive, numeric
 from genbounds.derive import KL, E, HoldOut, RandomSubset, Standard, exp, information, kl, log, sqrt
 from genbounds.derive.checking.refuting import failure_probability
+from genbounds.derive.fact import as_fact
 from genbounds.derive.kernel import inference as kernel
 from genbounds.derive.kernel.syntax.primitives import Value
 from genbounds.derive.kernel.syntax.symbols import StandardNormal
@@ -189,7 +190,7 @@ class TestWorlds:
         monkeypatch.setattr(kernel, "RULES", {})
 
         @kernel.rule
-        def halve(step: kernel.Step, fact: derive.Fact) -> kernel.Inequality:
+        def halve(step: kernel.Step, fact: derive.Fact) -> kernel.Sides:
             return fact.lhs, fact.rhs / 2
 
         lam = s.param("λ", high=1)
@@ -260,13 +261,42 @@ class TestResults:
         assert refutation(WITHOUT_KL, seed=1) == refutation(WITHOUT_KL, seed=1) != refutation(WITHOUT_KL, seed=2)
 
 
-@pytest.mark.parametrize("id", catalog.ids())
-def test_no_entry_of_the_catalogue_is_refuted(id):
-    bound = catalog.get(id)
-    result = search_counterexample(bound, steps=12)
-    assert result.status != "refuted", result
-    # Random worlds seldom meet a premise or a narrow condition, but they must reach every other entry.
-    assert result.problems or bound.fact.premises or bound.fact.conditions, result
+# Random worlds seldom meet the premises of these entries, so they get a longer search.
+SELDOM_MET = [
+    "vc_sample_complexity",
+    "vc_realizable_sample_complexity",
+    "margin_covering",
+    "margin_covering_realizable",
+    "margin_fat_shattering",
+    "pac_bayes_svm",
+    "pac_bayes_stability",
+]
+# A short search meets the premises of these in no world, so it says nothing about the entries as a whole.
+NEVER_MET = [
+    "kernel_rademacher",
+    "svm_margin",
+    "svm_margin_gaussian",
+    "svm_margin_sharp",
+    "svm_margin_adaptive",
+    "pac_bayes_recursive",
+    "pac_bayes_gibbs_prior",
+]
+
+
+@pytest.mark.parametrize("id", [id for id in catalog.ids() if id not in NEVER_MET])
+def test_an_entry_is_searched_and_is_not_refuted(id):
+    result = assert_no_counterexample(catalog.get(id), steps=100 if id in SELDOM_MET else 12)
+    assert result.problems > 0
+
+
+@pytest.mark.parametrize("id", NEVER_MET)
+def test_an_entry_that_no_world_meets_is_searched_only_up_to_its_premises(id):
+    fact = catalog.get(id).fact
+    assert search_counterexample(fact, steps=12).status == "not searched"
+    before_premises = {parent for step in fact.steps if step.premises for parent in step.parents if not parent.premises}
+    assert before_premises
+    for step in before_premises:
+        assert_no_counterexample(as_fact(step), steps=6)
 
 
 @pytest.mark.parametrize(

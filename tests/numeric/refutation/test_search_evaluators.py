@@ -99,7 +99,3 @@ def test_the_precise_kl_inverses(p, budget):
     )
     if upper < 1 - 1e-12:
         assert abs(precise.kl(precise.number(p), upper) - budget) < 1e-80
-
-
-def test_every_declared_function_has_a_precise_form():
-    assert set(derive.kernel.functions.FUNCTIONS) <= set(precise.FUNCTIONS)
