@@ -27,7 +27,6 @@ exclude_patterns = [".*", "build"]
 
 myst_enable_extensions = ["amsmath", "dollarmath"]
 myst_heading_anchors = 4
-smartquotes = False  # it would turn the two hyphens of an option into a dash
 nb_execution_mode = "off"
 nb_merge_streams = True
 # A fact is stored both as one formula and as Markdown, whose sentences can wrap. Notebooks show the Markdown too.
@@ -37,8 +36,7 @@ nb_render_markdown_format = "myst"
 default_role = "code"
 autodoc_member_order = "bysource"
 autodoc_preserve_defaults = True
-napoleon_use_ivar = True
-add_module_names = False
+napoleon_custom_sections = [("Attributes", "params_style")]
 python_maximum_signature_line_length = 88
 toc_object_entries_show_parents = "hide"
 

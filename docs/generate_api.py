@@ -50,8 +50,10 @@ def subjects():
     listed = {key: _listed_names(entry) for key, entry in table.items()}
     placed = {name for names in listed.values() for name in names}
     for key, entry in table.items():
-        unplaced = [name for name in _public_names(entry["packages"]) if name not in placed]
-        yield Subject(key, entry["title"], entry["about"], entry["manual"], listed[key] or unplaced)
+        names = listed[key]
+        if entry.get("takes_the_rest"):
+            names += [name for name in _public_names(entry["packages"]) if name not in placed]
+        yield Subject(key, entry["title"], entry["about"], entry["manual"], names)
 
 
 def _listed_names(entry):
@@ -75,13 +77,15 @@ def members(kind, public):
     """The public methods and properties of a class, without those that it inherits from a class in `public`."""
     inherited = {owner for base in kind.__mro__[1:] if base in public for owner in base.__mro__}
     owners = [owner for owner in kind.__mro__ if is_ours(owner) and owner not in inherited]
-    names = [
-        name
-        for owner in owners
-        for name, member in vars(owner).items()
-        if not name.startswith("_") and (inspect.isroutine(member) or isinstance(member, property | cached_property))
-    ]
+    names = [name for owner in owners for name, member in vars(owner).items() if _is_public_member(name, member)]
     return list(dict.fromkeys(names))
+
+
+def _is_public_member(name, member):
+    if name == "__call__":
+        return bool(member.__doc__)
+    is_property = isinstance(member, property | cached_property)
+    return not name.startswith("_") and (is_property or inspect.isroutine(member))
 
 
 def summary(name):
