@@ -1,4 +1,4 @@
-"""The derivations, one module for each family of bounds. The other modules here hold proofs that families share."""
+"""The entries, in one module for each family of bounds. The proofs that they build on are in `proofs`."""
 
 FAMILIES = {
     "classical": "One hypothesis and countable classes",

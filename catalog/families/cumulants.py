@@ -1,45 +1,8 @@
 """Average bounds by mutual information, for a loss that is known by its cumulant generating function."""
 
-from ...derive import (
-    E,
-    Fact,
-    P,
-    Standard,
-    bernoulli_moment,
-    donsker_varadhan,
-    exp,
-    kl_variational,
-    let,
-    log,
-    sup,
-    suppose,
-    supremum,
-    tensorize,
-    to_average,
-)
-from ...derive.kernel import Term
+from ...derive import E, Fact, Standard, bernoulli_moment, kl_variational, let, sup, suppose, supremum, to_average
 from ..registry import entry
-
-
-def cumulant(s: Standard, t: Term) -> Term:
-    """ln E exp(t (L - ℓ)) over one example, for each hypothesis."""
-    return log(E(exp(t * (s.risk - s.loss)), P(s.Z.i)))
-
-
-def legendre_bound(s: Standard, t: Term, bounded: Fact) -> Fact:
-    """From cumulant(s, t) ≤ ψ for each hypothesis: E gap ≤ (ψ + I(W; Z)/n)/t."""
-    return to_average(tensorize(bounded.apply(exp), t * (s.risk - s.loss), s.Z)).isolate()
-
-
-def mixed_cumulant(s: Standard, t: Term) -> Term:
-    """ln E exp(t (E L - ℓ)) over the hypothesis and an independent example. It needs no bound for each hypothesis."""
-    return log(E(exp(t * (E(s.risk) - s.loss)), P(s.Z.i), s.marginal))
-
-
-def samplewise_legendre_bound(s: Standard, t: Term, bounded: Fact) -> Fact:
-    """From mixed_cumulant(s, t) ≤ ψ: E[L - ℓ(W, Z_i)] ≤ (ψ + I(W; Z_i))/t. Each i may then get its own t."""
-    change = donsker_varadhan(t * (E(s.risk) - s.loss), P(s.W, s.Z.i), s.marginal)
-    return change.average().jensen().using(bounded).rearrange(1 / t)
+from .proofs.average_gaps import cumulant, legendre_bound
 
 
 @entry("Bu, Zou & Veeravalli 2019", symbolic=True)
@@ -48,8 +11,10 @@ def mi_legendre() -> Fact:
     inverse of the Legendre dual of ψ, at I(W; Z)/n."""
     s = Standard("unbounded")
     t = s.param("t")
-    worst = supremum(cumulant(s, t), s.W)
-    return legendre_bound(s, t, worst.weaken(let("ψ", sup(cumulant(s, t), s.W))))
+    # ψ is the cumulant of the worst hypothesis.
+    psi = let("ψ", sup(cumulant(s, t), s.W))
+    at_most_psi = supremum(cumulant(s, t), s.W).weaken(psi)
+    return legendre_bound(s, t, at_most_psi)
 
 
 @entry("follows from Bu, Zou & Veeravalli 2019")
@@ -67,5 +32,8 @@ def mi_binary_kl() -> Fact:
     """The kl form of the mutual information bound, for a loss in [0, 1]. It is fast when the training loss is small."""
     s = Standard("unit")
     t = s.param("t")
-    linear = to_average(bernoulli_moment(s.loss, s.Z, -t)).rearrange(1 / s.n)
-    return kl_variational(linear, t, E(s.train_loss), E(s.risk))
+    # No loss in [0, 1] has larger moments than a coin of the same mean.
+    moment = bernoulli_moment(s.loss, s.Z, -t)
+    for_every_t = to_average(moment).rearrange(1 / s.n)
+    # The supremum of the left side over t is kl(training loss, risk).
+    return kl_variational(for_every_t, t, E(s.train_loss), E(s.risk))

@@ -2,32 +2,32 @@
 
 from ...derive import Fact, HoldOut, maurer, to_pac_bayes, to_single_draw
 from ..registry import entry
-from .inequalities import fast_moment, square_moment_of
-from .information import information_bound
+from ..sources import HOLD_OUT_PROPOSAL
+from .proofs.average_gaps import information_bound
+from .proofs.moments import fast_moment, square_moment_of
 
-PROPOSAL = "after Hellström 2020, Sec. 4.2"
 
-
-@entry(PROPOSAL)
+@entry(HOLD_OUT_PROPOSAL)
 def holdout_average() -> Fact:
     """The expected gap on the held-out examples, by the expected divergence from a prior learnt on the others."""
     s = HoldOut()
     return information_bound(s, s.loss, s.Z, s.prior()).isolate()
 
 
-@entry(PROPOSAL)
+@entry(HOLD_OUT_PROPOSAL)
 def holdout_pac_bayes() -> Fact:
     """A sub-Gaussian PAC-Bayes bound with a prior learnt on n_prior examples. The training loss is on the others."""
-    return to_pac_bayes(square_moment_of(HoldOut())).jensen().isolate()
+    mean_squared_gap = to_pac_bayes(square_moment_of(HoldOut()))
+    return mean_squared_gap.jensen().isolate()
 
 
-@entry(PROPOSAL)
+@entry(HOLD_OUT_PROPOSAL)
 def holdout_single_draw() -> Fact:
     """A sub-Gaussian bound for one draw, with a prior learnt on n_prior examples and the loss taken on the others."""
     return to_single_draw(square_moment_of(HoldOut())).isolate()
 
 
-@entry(PROPOSAL)
+@entry(HOLD_OUT_PROPOSAL)
 def holdout_single_draw_kl() -> Fact:
     """The kl bound for one draw, with a prior learnt on n_prior examples and the loss taken on the others."""
     s = HoldOut("unit")

@@ -3,7 +3,6 @@
 from ...derive import (
     KL,
     Fact,
-    P,
     RandomSubset,
     Standard,
     algebra,
@@ -13,23 +12,12 @@ from ...derive import (
     hoeffding,
     log,
     markov,
-    to_average,
     to_pac_bayes,
     uniform,
 )
-from ...derive.kernel import Coordinate, DeclaredLaw, Sample, Setting, Term
 from ..registry import entry
-from .inequalities import linear_moment, square_moment_of
-
-
-def information_bound(s: Setting, f: Term, over: Sample | Coordinate, prior: DeclaredLaw | None = None) -> Fact:
-    """The mean of a sub-Gaussian f moves by at most √(2σ² I/n) when W holds I nats about the sample.
-
-    With a prior, I is the expected divergence from it. The other side is the same bound for -f.
-    """
-    lam, posterior = s.param("λ"), P(s.W, over, *s.side_data)
-    deviation = to_average(hoeffding(f, over, lam), posterior, prior or s.marginal)
-    return deviation.rearrange(1 / lam).minimize(lam)
+from .proofs.average_gaps import information_bound
+from .proofs.moments import linear_moment, square_moment_of
 
 
 @entry("Hellström 2020, Thm 6")
@@ -43,14 +31,18 @@ def mi_average() -> Fact:
 def mi_samplewise() -> Fact:
     """The same bound for each example on its own, averaged. It can be finite where I(W; Z) is not."""
     s = Standard()
-    return information_bound(s, s.loss, s.Z.i).average(uniform(s.Z)).isolate()
+    one_example = information_bound(s, s.loss, s.Z.i)
+    return one_example.average(uniform(s.Z)).isolate()
 
 
 @entry("Hellström 2020, Thm 11")
 def cmi_average() -> Fact:
     """The expected gap is bounded by the information that the hypothesis holds about which half was picked."""
     s = RandomSubset()
-    return information_bound(s, s.loss - s.ghost_loss, s.S).using(held_out(s.loss_on(s.Z0))).isolate()
+    # Given the pairs, only the coins are random, and the difference of the two losses of a pair lies in [-1, 1].
+    on_unpicked_points = information_bound(s, s.loss - s.ghost_loss, s.S)
+    # The learner has not seen the unpicked points, so their mean loss is the risk.
+    return on_unpicked_points.using(held_out(s.loss_on(s.Z0))).isolate()
 
 
 @entry("what the proof of Hellström 2020, Thm 4 establishes")
@@ -63,7 +55,9 @@ def pac_bayes_subgaussian_fixed() -> Fact:
 @entry("replaces Hellström 2020, Thm 4, which is false")
 def pac_bayes_subgaussian() -> Fact:
     """A PAC-Bayes bound for a sub-Gaussian loss with nothing to tune."""
-    return to_pac_bayes(square_moment_of(Standard())).jensen().isolate()
+    mean_squared_gap = to_pac_bayes(square_moment_of(Standard()))
+    # The square of the mean gap is at most the mean of the squared gap.
+    return mean_squared_gap.jensen().isolate()
 
 
 @entry("Hellström 2020, Thm 8")
@@ -71,8 +65,11 @@ def pac_bayes_mi() -> Fact:
     """A PAC-Bayes bound for one learner. Bounding the KL term first makes it sound to tune λ."""
     s = Standard()
     delta = s.probability()
-    fact = pac_bayes_subgaussian_fixed().at(s.posterior(), s.learner).at(s.prior(), s.marginal).at(delta, delta / 2)
-    return fact.markov(delta / 2, on=KL(s.learner, s.marginal)).minimize(s.param("λ"))
+    # The learner is the posterior and its marginal the prior, so the KL term has the mean I(W; Z).
+    for_learner = pac_bayes_subgaussian_fixed().at(s.posterior(), s.learner).at(s.prior(), s.marginal)
+    # Half of δ goes to that bound, and half to Markov's inequality on the KL term.
+    by_information = for_learner.at(delta, delta / 2).markov(delta / 2, on=KL(s.learner, s.marginal))
+    return by_information.minimize(s.param("λ"))
 
 
 @entry("Hellström 2020, Thm 9")
@@ -83,6 +80,9 @@ def single_draw_mi() -> Fact:
     moment = hoeffding(s.loss, s.Z, lam)
     odds = delta / (1 - delta) * exp(lam * s.gap) / moment.rhs
     # log(1 + odds) is a smooth stand-in for the bad event: it is nonnegative, and its mean is at most I - log(1 - δ).
-    mean = donsker_varadhan(log(1 + odds), s.learner, s.marginal).average().jensen().using(moment)
+    change_of_measure = donsker_varadhan(log(1 + odds), s.learner, s.marginal)
+    mean = change_of_measure.average().jensen().using(moment)
     tail = markov(log(1 + odds), delta).using(mean)
-    return algebra(odds, 1 + odds).apply(log).using(tail).minimize(lam)
+    # The gap is linear in log(odds), which is smaller still.
+    linear = algebra(odds, 1 + odds).apply(log).using(tail)
+    return linear.minimize(lam)

@@ -20,7 +20,7 @@ from ...derive import (
     suppose,
 )
 from ..registry import entry
-from .pac_bayes import kl_inequality, mean_losses, seeger_bound
+from .proofs.kl_inequalities import kl_inequality, mean_losses, seeger_bound
 
 
 @entry("Shawe-Taylor & Rivasplata 2018, slide 37", flavour="uniform")
@@ -32,9 +32,12 @@ def pac_bayes_svm() -> Fact:
     s = Standard("zero-one")
     w = s.output("w", s.Z)
     rho, mu = s.prior("ρ", given=(w,)), s.statistic("μ", w, low=0)
+    # PAC-Bayes-kl bounds the risk of a classifier that is drawn around w.
     divergence = cite(KL(rho, s.prior()), mu**2 / 2, "the KL of ρ = N(w, I) from Q = N(0, I), where μ = ‖w‖")
+    gibbs_risk = seeger_bound(s, rho).using(divergence)
+    # w is their majority vote, whose risk is at most twice that.
     majority = cite(s.loss_of(w), 2 * E(s.loss, rho), "ρ is symmetric about w, so half of it errs where w does")
-    return majority.average(P(s.Z.i)).using(seeger_bound(s, rho).using(divergence))
+    return majority.average(P(s.Z.i)).using(gibbs_risk)
 
 
 @entry("Shawe-Taylor & Rivasplata 2018, slide 45, with other constants")
@@ -45,19 +48,28 @@ def pac_bayes_gibbs_prior() -> Fact:
     never computed.
     """
     s = Standard("unit")
-    rho, prior, gamma = s.learner, s.prior(), s.param("inv_temp", closed=True)
-    odds = exp(gamma * s.gap)
+    rho, prior, inv_temp = s.learner, s.prior(), s.param("inv_temp", closed=True)
+
+    # 1. The two laws differ by the gap, so KL ≤ inv_temp × (the gap of the posterior - the gap of the prior).
+    odds = exp(inv_temp * s.gap)
     gibbs = suppose(log_ratio(rho, prior), log(odds / E(odds, prior)), "the Gibbs laws of the training loss and risk")
-    by_gaps = gibbs.average(rho).using(jensen(odds, (prior,)))
-    # One event bounds the gap of the posterior from above, and that of the prior from below.
-    (p, q), small = mean_losses(s), kl_inequality(s)
-    square = pinsker(p, q).using(small).apply(lambda twice: twice / 2)
-    above, below = invert(square, q - p).at(s.posterior(), rho), invert(square, p - q).at(s.posterior(), prior)
-    # The divergence is 2n(x² - y²) and is at most inv_temp (x + y), which bounds x.
+    kl_by_gaps = gibbs.average(rho).using(jensen(odds, (prior,)))
+
+    # 2. One event bounds the gap of the posterior by x from above, and that of the prior by -y from below.
+    p, q = mean_losses(s)
+    small_kl = kl_inequality(s)
+    squared_gap = pinsker(p, q).using(small_kl).apply(lambda twice: twice / 2)
+    above = invert(squared_gap, q - p).at(s.posterior(), rho)
+    below = invert(squared_gap, p - q).at(s.posterior(), prior)
     x, y = above.rhs, below.rhs
-    divided = by_gaps.using(above).using(below).rearrange(1 / (2 * s.n * (x + y)), y)
-    solved = algebra(x, divided.lhs).using(divided).apply(lambda root: 2 * s.n * root**2)
-    return small.at(s.posterior(), rho).using(solved).isolate()
+
+    # 3. The KL term is 2n(x² - y²) and is at most inv_temp (x + y). Dividing by x + y bounds x.
+    divided = kl_by_gaps.using(above).using(below).rearrange(1 / (2 * s.n * (x + y)), y)
+    bound_on_x = algebra(x, divided.lhs).using(divided)
+
+    # 4. The right side of PAC-Bayes-kl is 2n x².
+    complexity = bound_on_x.apply(lambda root: 2 * s.n * root**2)
+    return small_kl.at(s.posterior(), rho).using(complexity).isolate()
 
 
 @entry("Shawe-Taylor & Rivasplata 2018, slide 46, whose δ is half of this one")
@@ -69,8 +81,12 @@ def pac_bayes_stability() -> Fact:
     s = Standard("unit")
     delta, beta, std = s.probability(), s.param("β", closed=True), s.param("noise_std")
     distance = s.statistic("distance", s.Z, low=0)
+    # By McDiarmid's inequality, the learnt vector is near its mean.
     stable = suppose(sensitivity(distance, s.Z), beta, "one example moves the learnt vector by at most β")
     mean = cite(E(distance), beta * sqrt(s.n), "Efron-Stein, for the distance of that vector from its mean")
-    divergence = cite(KL(s.learner, s.prior()), distance**2 / (2 * std**2), "the KL of two Gaussians that far apart")
     near = mcdiarmid(distance, s.Z, delta).using(stable).using(mean)
-    return seeger_bound(s, s.learner).using(divergence.using(near)).at(delta, delta / 2)
+    # So the KL term is small.
+    divergence = cite(KL(s.learner, s.prior()), distance**2 / (2 * std**2), "the KL of two Gaussians that far apart")
+    bound = seeger_bound(s, s.learner).using(divergence.using(near))
+    # The two events get half of δ each.
+    return bound.at(delta, delta / 2)

@@ -1,48 +1,10 @@
 """Uniform bounds by Rademacher complexity, which has no absolute value inside its supremum."""
 
-from fractions import Fraction
-
-from ...derive import (
-    E,
-    Fact,
-    P,
-    Standard,
-    algebra,
-    let,
-    log,
-    mcdiarmid,
-    rademacher,
-    rademacher_signs,
-    sign,
-    sqrt,
-    sup,
-    supremum,
-    symmetrization,
-    uniform,
-)
-from ...derive.kernel import Term
+from ...derive import Fact, P, Standard, algebra, let, mcdiarmid, rademacher_signs, sup, supremum, symmetrization
 from ..registry import entry
-from .classical import SLIDES, with_half_delta
-
-
-def correlation(s: Standard, f: Term) -> Term:
-    """The sample mean of f times fair signs."""
-    return E(sign(s.Z) * f, uniform(s.Z))
-
-
-def empirical_bound(s: Standard, f: Term) -> Fact:
-    """For all h at once, the mean of a bounded f(h, Z_i) exceeds its sample mean by at most 2 Rad(f) and a root."""
-    h, expected = s.hypothesis(), E(f, P(s.Z.i))
-    gap = expected - E(f, uniform(s.Z))
-    # The supremum and the complexity concentrate together, so one event pays for both.
-    concentrated = mcdiarmid(sup(gap, h) - 2 * rademacher(f, h, s.Z), s.Z, s.probability())
-    return supremum(gap, h).using(concentrated.using(symmetrization(f, h, s.Z))).isolate(expected)
-
-
-def with_textbook_confidence(s: Standard, fact: Fact) -> Fact:
-    """Weaken the term √(2 ln(1/δ)/n) of `empirical_bound` to the usual 3√(ln(2/δ)/(2n))."""
-    root = sqrt(log(2 / s.probability()))
-    return with_half_delta(s, fact).using(algebra(root, Fraction(3, 2) * root))
+from ..sources import SLIDES
+from .proofs.bounded_differences import correlation, empirical_bound, with_textbook_confidence
+from .proofs.one_hypothesis import with_half_delta
 
 
 @entry(f"{SLIDES}, slide 32")
@@ -50,8 +12,11 @@ def rademacher_expected() -> Fact:
     """A uniform bound by the expected Rademacher complexity of the losses of a fixed class."""
     s = Standard("interval")
     h = s.hypothesis()
+    # Each gap is at most the largest, which concentrates around its mean.
     concentrated = mcdiarmid(sup(s.gap_of(h), h), s.Z, s.probability())
-    return supremum(s.gap_of(h), h).using(concentrated).using(symmetrization(s.loss_of(h), h, s.Z)).isolate()
+    by_mean = supremum(s.gap_of(h), h).using(concentrated)
+    # That mean is at most twice the expected complexity.
+    return by_mean.using(symmetrization(s.loss_of(h), h, s.Z)).isolate()
 
 
 @entry(f"{SLIDES}, slide 32")
@@ -80,6 +45,8 @@ def rademacher_convex_hull() -> Fact:
     """
     s = Standard("unbounded")
     signs = rademacher_signs(s.Z)
+    # No member correlates with the signs more than the best one, so no mixture does.
     best = supremum(correlation(s, s.statistic("f", s.W, s.Z.i)), s.W)
     mixed = best.average(P(signs), s.prior("ρ", given=(s.Z, signs)))
+    # Both sides get short names.
     return algebra(let("Rad_ρ", mixed.lhs), mixed.lhs).using(mixed).weaken(let("Rad", mixed.rhs))

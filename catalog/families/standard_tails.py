@@ -2,8 +2,9 @@
 
 from ...derive import KL, Fact, Standard, algebra, ceiling, let, log, maximum, sqrt, to_single_draw
 from ..registry import entry
-from .inequalities import CORRECTED, SLOW_RATES, linear_moment, square_moment_of
+from ..sources import CORRECTED, SLOW_RATES
 from .information import pac_bayes_subgaussian_fixed
+from .proofs.moments import linear_moment, square_moment_of
 from .proofs.tail_arguments import (
     by_alpha_mi,
     by_density_moment,
@@ -21,11 +22,15 @@ def pac_bayes_subgaussian_peeled() -> Fact:
     """A PAC-Bayes bound with nothing to tune and no log n. It pays for one λ for each whole number of nats."""
     s = Standard()
     delta, budget, k = s.probability(), s.param("budget"), s.param("k", integer=True)
+    # The best λ for a KL term that equals the budget depends on no data.
     best = sqrt(2 * (budget + log(1 / delta)) / s.n) / s.sigma
-    each = pac_bayes_subgaussian_fixed().at(s.param("λ"), best).union(k, budget, k, delta, 1 / (k * (k + 1)))
+    for_one_budget = pac_bayes_subgaussian_fixed().at(s.param("λ"), best)
+    # The budget k = 1, 2, … gets the share 1/(k (k + 1)) of δ. The shares add up to 1.
+    for_every_budget = for_one_budget.union(k, budget, k, delta, 1 / (k * (k + 1)))
+    # Take the least budget that covers the KL term.
     divergence = KL(s.posterior(), s.prior())
-    level = let("K", maximum(1, ceiling(divergence)))
-    return each.at(k, level).using(algebra(divergence, level))
+    least = let("K", maximum(1, ceiling(divergence)))
+    return for_every_budget.at(k, least).using(algebra(divergence, least))
 
 
 @entry(SLOW_RATES)

@@ -2,7 +2,8 @@
 
 from ...derive import E, Fact, RandomSubset, log, log_ratio, maximum, to_pac_bayes, to_single_draw
 from ..registry import entry
-from .inequalities import CORRECTED, FAST_RATES, SLOW_RATES, near_interpolation, square_moment_of, subset_fast_moment
+from ..sources import CORRECTED, FAST_RATES, SLOW_RATES
+from .proofs.moments import near_interpolation, square_moment_of, subset_fast_moment
 from .proofs.tail_arguments import (
     by_alpha_mi,
     by_density_moment,
@@ -18,7 +19,8 @@ from .proofs.tail_arguments import (
 @entry(CORRECTED)
 def subset_pac_bayes() -> Fact:
     """A PAC-Bayes bound on the loss of the unpicked half. The prior may see both halves, but not which was picked."""
-    return to_pac_bayes(square_moment_of(RandomSubset())).jensen().isolate()
+    mean_squared_gap = to_pac_bayes(square_moment_of(RandomSubset()))
+    return mean_squared_gap.jensen().isolate()
 
 
 @entry(SLOW_RATES)
@@ -69,27 +71,28 @@ def subset_strong_converse() -> Fact:
     return slow_rate(RandomSubset(), by_strong_converse)
 
 
-def _fast(s: RandomSubset) -> Fact:
-    return subset_fast_moment(s, s.param("λ"), s.param("γ"), s.S)
-
-
 @entry(FAST_RATES)
 def subset_fast_pac_bayes() -> Fact:
     """A PAC-Bayes bound on the loss of the unpicked half that falls as 1/n where the training loss is small."""
-    return to_pac_bayes(_fast(RandomSubset())).isolate()
+    s = RandomSubset()
+    moment = subset_fast_moment(s, s.param("λ"), s.param("γ"))
+    return to_pac_bayes(moment).isolate()
 
 
 @entry(FAST_RATES)
 def subset_fast_single_draw() -> Fact:
     """The fast rate for one drawn hypothesis, by its conditional information density."""
-    return to_single_draw(_fast(RandomSubset())).isolate()
+    s = RandomSubset()
+    moment = subset_fast_moment(s, s.param("λ"), s.param("γ"))
+    return to_single_draw(moment).isolate()
 
 
 @entry(FAST_RATES)
 def subset_fast_leakage() -> Fact:
     """The fast rate for one drawn hypothesis, by the conditional maximal leakage."""
     s = RandomSubset()
-    return by_leakage(s, _fast(s)).isolate()
+    moment = subset_fast_moment(s, s.param("λ"), s.param("γ"))
+    return by_leakage(s, moment).isolate()
 
 
 @entry(FAST_RATES)
@@ -97,8 +100,9 @@ def interpolating_pac_bayes() -> Fact:
     """The best fast rate, claimed only for posteriors whose training loss is exactly 0."""
     s = RandomSubset()
     epsilon, lam, gamma = near_interpolation(s)
-    fast = to_pac_bayes(subset_fast_moment(s, lam, gamma, s.S)).isolate()
-    return fast.guarded(E(s.train_loss, s.posterior())).limit(epsilon, 0)
+    fast_rate = to_pac_bayes(subset_fast_moment(s, lam, gamma)).isolate()
+    # Where the training loss is 0, γ costs nothing, so λ may tend to ln 2.
+    return fast_rate.guarded(E(s.train_loss, s.posterior())).limit(epsilon, 0)
 
 
 @entry(FAST_RATES)
@@ -106,7 +110,8 @@ def interpolating_single_draw() -> Fact:
     """The best fast rate for one drawn hypothesis, claimed only if its training loss is exactly 0."""
     s = RandomSubset()
     epsilon, lam, gamma = near_interpolation(s)
-    fast = to_single_draw(subset_fast_moment(s, lam, gamma, s.S)).isolate()
+    fast_rate = to_single_draw(subset_fast_moment(s, lam, gamma)).isolate()
     # Where nothing is claimed the left side is 0, so the right side must not be negative.
-    budget = maximum(log_ratio(s.learner, s.prior()) + log(1 / s.probability()), 0)
-    return fast.guarded(s.train_loss, budget / (s.n * lam)).limit(epsilon, 0)
+    complexity = maximum(log_ratio(s.learner, s.prior()) + log(1 / s.probability()), 0)
+    # Where the training loss is 0, γ costs nothing, so λ may tend to ln 2.
+    return fast_rate.guarded(s.train_loss, complexity / (s.n * lam)).limit(epsilon, 0)

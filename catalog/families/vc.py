@@ -1,39 +1,10 @@
 """Uniform bounds by the growth function and the VC dimension."""
 
-from functools import cache
-
-from ...derive import (
-    Fact,
-    algebra,
-    class_of,
-    growth,
-    indicator,
-    let,
-    log,
-    maximum,
-    named,
-    sauer,
-    sup,
-    supremum,
-    vc_dimension,
-)
+from ...derive import Fact, algebra, class_of, growth, log, named, sup, supremum
 from ..registry import entry
-from .classical import SLIDES, two_sided, with_half_delta
-from .proofs.double_sample import classical_constants, delta, fast_rate, h, losses, s, slow_rate
-
-
-@cache
-def deviation() -> Fact:
-    """|gap| is small for the whole class at once, in terms of its growth function at 2n."""
-    return classical_constants(two_sided(lambda sign: slow_rate(s.loss_of(h), level=delta / 2, sign=sign)))
-
-
-def by_dimension(fact: Fact) -> Fact:
-    """Replace the log of the growth function at 2n by Sauer's bound g."""
-    m, d = 2 * s.n, vc_dimension(h)
-    # The maximum changes nothing, but lets the kernel see that g is never negative.
-    g = let("g", indicator(d, m) * m * log(2) + (1 - indicator(d, m)) * d * maximum(1 + log(m / d), 0))
-    return fact.using(sauer(h, (s.Z, s.ghost_sample)).weaken(g))
+from ..sources import SLIDES
+from .proofs.double_sample import by_dimension, delta, deviation, fast_rate, h, losses, s
+from .proofs.one_hypothesis import with_half_delta
 
 
 @entry(f"{SLIDES}, slide 18")
@@ -42,8 +13,8 @@ def vc_growth() -> Fact:
 
     The lower end holds on the same event.
     """
-    patterns = log(growth(losses, h))
-    return deviation().using(algebra(patterns, named("log_growth", patterns))).isolate()
+    log_growth = named("log_growth", log(growth(losses, h)))
+    return deviation().using(algebra(log_growth.term, log_growth)).isolate()
 
 
 @entry(f"{SLIDES}, slide 18, with the case 2n < vc_dim repaired")
@@ -55,19 +26,28 @@ def vc_sauer() -> Fact:
 @entry("an explicit form of Hellström 2020, Thm 1, larger by a logarithm")
 def vc_erm() -> Fact:
     """The risk of any minimiser of the training loss, against `best_loss`, the least risk in the class."""
-    gap, risk, train = s.gap_of(h), s.risk_of(h), s.train_loss_of(h)
-    above, below = (algebra(sign * gap, abs(gap)).using(by_dimension(deviation())) for sign in (1, -1))
-    best, excess = named("best_loss", -sup(-risk, h), high=1), train + sup(-train, h)
-    # The least training loss is at most the least risk and one deviation.
-    least = below.isolate(-risk).using(supremum(-train, h)).apply(lambda x: sup(x, h))
-    least = least.isolate(train - excess).using(algebra(-sup(-risk, h), best))
-    return above.isolate().using(least.rearrange(1, excess)).guarded(excess, best + 2 * above.rhs)
+    gap, risk, train_loss = s.gap_of(h), s.risk_of(h), s.train_loss_of(h)
+    best_loss = named("best_loss", -sup(-risk, h), high=1)
+    excess = train_loss + sup(-train_loss, h)  # over the least training loss in the class
+
+    # 1. One event bounds every gap from both sides by the same deviation.
+    above = algebra(gap, abs(gap)).using(by_dimension(deviation()))
+    below = algebra(-gap, abs(gap)).using(by_dimension(deviation()))
+
+    # 2. So the least training loss is at most the least risk and one deviation.
+    least = below.isolate(-risk).using(supremum(-train_loss, h)).apply(lambda x: sup(x, h))
+    least = least.isolate(train_loss - excess).using(algebra(-sup(-risk, h), best_loss))
+
+    # 3. The risk is at most the training loss and another deviation. For a minimiser, the excess is 0.
+    with_excess = above.isolate().using(least.rearrange(1, excess))
+    return with_excess.guarded(excess, best_loss + 2 * above.rhs)
 
 
 @entry("an explicit form of Hellström 2020, Thm 2")
 def vc_realizable() -> Fact:
     """A fast rate for every hypothesis of the class that makes no training error."""
-    return by_dimension(with_half_delta(s, fast_rate(s.loss_of(h)))).guarded(s.train_loss_of(h))
+    by_growth = with_half_delta(s, fast_rate(s.loss_of(h)))
+    return by_dimension(by_growth).guarded(s.train_loss_of(h))
 
 
 @entry(f"{SLIDES}, slide 26")
@@ -75,4 +55,5 @@ def srm() -> Fact:
     """Structural risk minimisation over countably many fixed classes. `vc_dim` and `weight` are those of any class
     that holds the hypothesis. The lower end holds on the same event.
     """
+    # Each class gets the share `weight` of δ.
     return vc_sauer().weighted_union(class_of(h), delta)

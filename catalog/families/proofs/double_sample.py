@@ -4,6 +4,7 @@ It is run on exponential moments, so it needs no least sample size, and its cons
 """
 
 from fractions import Fraction
+from functools import cache
 
 from ....derive import (
     E,
@@ -15,18 +16,23 @@ from ....derive import (
     count_patterns,
     exp,
     hoeffding,
+    indicator,
     jensen,
+    let,
     log,
     markov,
+    maximum,
     rademacher_signs,
+    sauer,
     sup,
     supremum,
     swap,
     tensorize,
     uniform,
+    vc_dimension,
 )
 from ....derive.kernel import Loss, Pick, Term
-from ..classical import with_half_delta
+from .one_hypothesis import two_sided, with_half_delta
 
 Pair = tuple[Term, Term]  # a term at Z_i, and the same term at Z′_i
 
@@ -38,14 +44,19 @@ losses: Pair = Loss(h, s.Z.i), Loss(h, s.ghost_sample.i)
 def ghost_tail(observed: Term, rate: Term, level: Term, sign: int = 1) -> Fact:
     """For all h at once, exp(sign·rate·(L - observed)) is at most a moment in which coins mix the two samples."""
     # Exchanging the samples shows that the risk is the mean loss on the ghost.
-    alike = swap(sign * s.train_loss_of(h), s.Z, s.ghost_sample, coins).isolate(sign * s.risk_of(h))
-    g = exp(sign * rate * (E(losses[1], uniform(s.Z)) - observed))
-    ghost = alike.apply(lambda x: exp(rate * (x - sign * observed))).using(jensen(g, (P(s.ghost_sample),)))
-    worst = ghost.using(supremum(g, h))
-    return worst.using(markov(worst.rhs, level)).using(swap(sup(g, h), s.Z, s.ghost_sample, coins))
+    risk = swap(sign * s.train_loss_of(h), s.Z, s.ghost_sample, coins).isolate(sign * s.risk_of(h))
+    # Jensen's inequality takes the mean over the ghost out of the exponential.
+    ghost_loss = E(losses[1], uniform(s.Z))
+    g = exp(sign * rate * (ghost_loss - observed))
+    on_ghost = risk.apply(lambda x: exp(rate * (x - sign * observed))).using(jensen(g, (P(s.ghost_sample),)))
+    # The worst hypothesis stands for all of them, so Markov's inequality is paid for once.
+    worst = on_ghost.using(supremum(g, h))
+    tail = worst.using(markov(worst.rhs, level))
+    return tail.using(swap(sup(g, h), s.Z, s.ghost_sample, coins))
 
 
 def _exchanged(pair: Pair) -> Pair:
+    """The two terms, after the coin has decided whether they change places."""
     return Pick(coins.i, *pair), Pick(coins.i, *reversed(pair))
 
 
@@ -53,7 +64,8 @@ def _log_tail(tail: Fact, moment: Fact, patterns: Pair, links: tuple[Fact, ...])
     """Given both samples only the coins are random, and each pattern contributes one moment."""
     for link in links:
         tail = tail.using(link)
-    return tail.using(count_patterns(moment.lhs.body, h, patterns, P(coins))).using(moment).apply(log)
+    over_patterns = count_patterns(moment.lhs.body, h, patterns, P(coins))
+    return tail.using(over_patterns).using(moment).apply(log)
 
 
 def slow_rate(
@@ -64,6 +76,7 @@ def slow_rate(
     `links` lead from the loss and the error to the patterns, if these differ.
     """
     rate, observed = s.param("λ"), E(error, uniform(s.Z))
+    # For one pattern, the difference of the two samples is a sum of bounded terms with fair signs.
     first, second = _exchanged(patterns)
     moment = hoeffding(first - second, coins, sign * rate)
     tail = _log_tail(ghost_tail(observed, rate, level, sign), moment, patterns, links)
@@ -72,14 +85,33 @@ def slow_rate(
 
 def fast_rate(error: Term, patterns: Pair = losses, links: tuple[Fact, ...] = ()) -> Fact:
     """For all h at once, L ≤ 2 (the sample mean of `error`) + 2 log₂(N/δ)/n, with N and `links` as in `slow_rate`."""
-    rate = log(2) / 2
+    rate, observed = log(2) / 2, E(error, uniform(s.Z))
+    # For one pattern, exp(rate·(second - 2 first)) has a mean of at most 1 over each coin, and so over all.
     first, second = _exchanged(patterns)
-    toss = coin_fast_rate(*patterns, rate, 2).rearrange(Fraction(1, 2))
-    moment = tensorize(toss, rate * (second - 2 * first), coins)
-    return _log_tail(ghost_tail(2 * E(error, uniform(s.Z)), s.n * rate, delta), moment, patterns, links).isolate()
+    one_coin = coin_fast_rate(*patterns, rate, 2).rearrange(Fraction(1, 2))
+    moment = tensorize(one_coin, rate * (second - 2 * first), coins)
+    tail = _log_tail(ghost_tail(2 * observed, s.n * rate, delta), moment, patterns, links)
+    return tail.isolate()
 
 
 def classical_constants(fact: Fact) -> Fact:
     """Weaken the root of `slow_rate` to that of the proof by tail probabilities: twice as large, and at δ/2."""
     halved = with_half_delta(s, fact)
     return halved.using(algebra(halved.rhs, 2 * halved.rhs))
+
+
+@cache
+def deviation() -> Fact:
+    """|gap| is small for the whole class at once, in terms of its growth function at 2n."""
+    both_sides = two_sided(lambda sign: slow_rate(s.loss_of(h), level=delta / 2, sign=sign))
+    return classical_constants(both_sides)
+
+
+def by_dimension(fact: Fact) -> Fact:
+    """Replace the log of the growth function at 2n by Sauer's bound g."""
+    m, d = 2 * s.n, vc_dimension(h)
+    # With d > m all 2^m patterns may occur, and otherwise at most (em/d)^d do.
+    is_shattered = indicator(d, m)
+    # The maximum changes nothing, but lets the kernel see that g is never negative.
+    g = let("g", is_shattered * m * log(2) + (1 - is_shattered) * d * maximum(1 + log(m / d), 0))
+    return fact.using(sauer(h, (s.Z, s.ghost_sample)).weaken(g))

@@ -32,7 +32,7 @@ from ....derive import (
 )
 from ....derive.kernel import Distribution, Law, Setting, Term
 from ....derive.tactics import exponent
-from ..inequalities import evaluation_sample, linear_moment
+from .moments import linear_moment
 
 
 def slow_rate(s: Setting, argument: Callable[[Setting, Fact], Fact]) -> Fact:
@@ -44,7 +44,8 @@ def slow_rate(s: Setting, argument: Callable[[Setting, Fact], Fact]) -> Fact:
 def _moment_tail(name: str, x: Term, order: Term, delta: Term) -> Fact:
     """With probability 1 - δ, a nonnegative x is at most δ^(-1/order) times its norm, which becomes an input."""
     norm = E(x**order) ** (1 / order)
-    return markov(x**order, delta).apply(lambda power: power ** (1 / order)).using(algebra(norm, named(name, norm)))
+    tail = markov(x**order, delta).apply(lambda power: power ** (1 / order))
+    return tail.using(algebra(norm, named(name, norm)))
 
 
 def by_kl_moment(s: Setting, moment: Fact) -> Fact:
@@ -58,7 +59,8 @@ def by_density_moment(s: Setting, moment: Fact) -> Fact:
     """Half of δ goes to keeping the information density near its mean, which is the mutual information."""
     half, ratio = s.probability() / 2, log_ratio(s.learner, s.marginal)
     distance = abs(ratio - E(ratio))
-    tail = algebra(ratio, E(ratio) + distance).using(_moment_tail("density_moment", distance, s.param("order"), half))
+    near_mean = _moment_tail("density_moment", distance, s.param("order"), half)
+    tail = algebra(ratio, E(ratio) + distance).using(near_mean)
     return to_single_draw(moment, s.learner, s.marginal, half).using(tail)
 
 
@@ -68,7 +70,8 @@ def _measure(name: str, mean: Term, scale: Term = 1) -> Fact:
     Each of these means is at least 1, since a density averages to 1. The maximum only tells the kernel so.
     """
     logarithm = log(maximum(mean, 1))
-    return algebra(mean, exp(logarithm)).using(algebra(logarithm, named(name, scale * logarithm) / scale).apply(exp))
+    measure = named(name, scale * logarithm)
+    return algebra(mean, exp(logarithm)).using(algebra(logarithm, measure / scale).apply(exp))
 
 
 def _side_laws(s: Setting) -> tuple[Law, ...]:
@@ -77,7 +80,7 @@ def _side_laws(s: Setting) -> tuple[Law, ...]:
 
 def _norm(s: Setting, prior: Distribution, alpha: Term) -> Term:
     """The α-norm of the density over the evaluation sample, with the hypothesis frozen."""
-    return E(density(s.learner, prior) ** alpha, P(evaluation_sample(s))) ** (1 / alpha)
+    return E(density(s.learner, prior) ** alpha, P(s.concentrating_sample)) ** (1 / alpha)
 
 
 def _hoelder_transfer(s: Setting, moment: Fact, prior: Distribution, alpha: Term, mean_norm: Fact) -> Fact:
@@ -87,10 +90,14 @@ def _hoelder_transfer(s: Setting, moment: Fact, prior: Distribution, alpha: Term
     """
     beta = alpha / (alpha - 1)
     g = exp(exponent(moment) / beta)
-    frozen = hoelder(density(s.learner, prior), g, alpha, P(evaluation_sample(s)))
+    # For each hypothesis, E density·g ≤ (the α-norm of the density) × M^(1/β).
+    frozen = hoelder(density(s.learner, prior), g, alpha, P(s.concentrating_sample))
     frozen = frozen.using(moment.apply(lambda m: _norm(s, prior, alpha) * m ** (1 / beta)))
-    mean = radon_nikodym(g, s.learner, prior).average().using(frozen.average(*_side_laws(s), prior)).using(mean_norm)
-    return markov(g, s.probability()).using(mean).apply(log).rearrange(beta)
+    # The mean of g under the learner is that of density·g under the prior.
+    mean = radon_nikodym(g, s.learner, prior).average()
+    mean = mean.using(frozen.average(*_side_laws(s), prior)).using(mean_norm)
+    tail = markov(g, s.probability()).using(mean)
+    return tail.apply(log).rearrange(beta)
 
 
 def by_alpha_mi(s: Setting, moment: Fact) -> Fact:
@@ -98,8 +105,10 @@ def by_alpha_mi(s: Setting, moment: Fact) -> Fact:
     alpha = s.param("α", low=1)
     norm = E(_norm(s, s.marginal, alpha), s.marginal)
     if s.side_data:
+        # The conditional information averages the αth power of the norm over what the prior may see.
         power = jensen(norm**alpha, _side_laws(s))
-        mean_norm = power.using(_measure("alpha_mi", power.rhs, 1 / (alpha - 1))).apply(lambda x: x ** (1 / alpha))
+        power = power.using(_measure("alpha_mi", power.rhs, 1 / (alpha - 1)))
+        mean_norm = power.apply(lambda x: x ** (1 / alpha))
     else:
         mean_norm = _measure("alpha_mi", norm, alpha / (alpha - 1))
     return _hoelder_transfer(s, moment, s.marginal, alpha, mean_norm)
@@ -108,13 +117,15 @@ def by_alpha_mi(s: Setting, moment: Fact) -> Fact:
 def by_renyi(s: Setting, moment: Fact) -> Fact:
     """By the Rényi divergence of order α between the joint law and the one in which W follows the prior."""
     alpha, prior = s.param("α", low=1), s.prior()
-    root = jensen(_norm(s, prior, alpha), (*_side_laws(s), prior))
-    return _hoelder_transfer(s, moment, prior, alpha, root.using(_measure("renyi", root.rhs.base, 1 / (alpha - 1))))
+    # The αth root is concave, so the mean of the norm is at most the norm under the joint law.
+    joint_norm = jensen(_norm(s, prior, alpha), (*_side_laws(s), prior))
+    mean_norm = joint_norm.using(_measure("renyi", joint_norm.rhs.base, 1 / (alpha - 1)))
+    return _hoelder_transfer(s, moment, prior, alpha, mean_norm)
 
 
 def _leakage(s: Setting, ratio: Term) -> Fact:
     """E sup ratio ≤ exp(leakage). The leakage is taken at the worst value of whatever a prior may see."""
-    largest = E(sup(ratio, evaluation_sample(s)), s.marginal)
+    largest = E(sup(ratio, s.concentrating_sample), s.marginal)
     worst = algebra(largest, largest)
     for side in s.side_data:
         worst = worst.using(supremum(worst.rhs, side))
@@ -124,25 +135,34 @@ def _leakage(s: Setting, ratio: Term) -> Fact:
 
 def by_leakage(s: Setting, moment: Fact) -> Fact:
     """By the maximal leakage, which is Hölder's inequality at α = ∞."""
-    g, ratio, sample = exp(exponent(moment)), density(s.learner, s.marginal), evaluation_sample(s)
+    g, ratio, sample = exp(exponent(moment)), density(s.learner, s.marginal), s.concentrating_sample
+    # For each hypothesis, E density·g ≤ (the largest density) × M.
     frozen = supremum(ratio, sample).rearrange(g).average(P(sample)).using(moment)
-    mean = radon_nikodym(g, s.learner, s.marginal).average().using(frozen.average(*_side_laws(s), s.marginal))
-    return markov(g, s.probability()).using(mean).using(_leakage(s, ratio)).apply(log)
+    # The mean of g under the learner is that of density·g under the marginal.
+    mean = radon_nikodym(g, s.learner, s.marginal).average()
+    mean = mean.using(frozen.average(*_side_laws(s), s.marginal))
+    tail = markov(g, s.probability()).using(mean)
+    return tail.using(_leakage(s, ratio)).apply(log)
 
 
 def by_leakage_density(s: Setting, moment: Fact) -> Fact:
     """Half of δ goes to a tail bound on the density, whose mean is at most exp(leakage)."""
     # This ratio is 1 where the density is 0. Its supremum is the same, since the density averages to 1.
     half, ratio = s.probability() / 2, exp(log_ratio(s.learner, s.marginal))
-    mean = supremum(ratio, evaluation_sample(s)).average().using(_leakage(s, ratio))
-    return to_single_draw(moment, s.learner, s.marginal, half).using(markov(ratio, half).using(mean).apply(log))
+    mean = supremum(ratio, s.concentrating_sample).average().using(_leakage(s, ratio))
+    tail = markov(ratio, half).using(mean).apply(log)
+    return to_single_draw(moment, s.learner, s.marginal, half).using(tail)
 
 
 def by_strong_converse(s: Setting, moment: Fact) -> Fact:
     """Give up on the draws whose information density passes a threshold. The others get what is left of δ."""
     f, ratio = exponent(moment), log_ratio(s.learner, s.prior())
     threshold, rest = s.param("threshold", closed=True), s.probability("rest")
-    passes, level = indicator(ratio, threshold), threshold + log(moment.rhs / rest)
+    passes = indicator(ratio, threshold)
     tail_prob = named("tail_prob", E(passes), high=1)
-    bad = algebra(indicator(f, level), passes + exp(f - level + threshold - ratio)).average().using(tilt(moment))
-    return from_probability(bad.weaken(tail_prob + rest), f, level).at(rest, s.probability() - tail_prob)
+    level = threshold + log(moment.rhs / rest)
+    # If f exceeds the level, then either the density passes the threshold or the exponential is at least 1.
+    either = algebra(indicator(f, level), passes + exp(f - level + threshold - ratio))
+    # By the tilted moment, the exponential has a mean of at most `rest`.
+    failure = either.average().using(tilt(moment)).weaken(tail_prob + rest)
+    return from_probability(failure, f, level).at(rest, s.probability() - tail_prob)

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from genbounds import catalog, derive
-from genbounds.catalog.families.cumulants import mixed_cumulant, samplewise_legendre_bound
-from genbounds.catalog.families.inequalities import square_moment_of
-from genbounds.catalog.families.subset_average import by_losses, given_output, given_supersample, pair_deviation
-from genbounds.catalog.families.subset_population import on_unpicked
+from genbounds.catalog.families.proofs.average_gaps import mixed_cumulant, samplewise_legendre_bound
+from genbounds.catalog.families.proofs.moments import square_moment_of
+from genbounds.catalog.families.proofs.single_pairs import by_losses, given_output, given_supersample, pair_deviation
+from genbounds.catalog.families.proofs.unpicked_half import on_unpicked
 from genbounds.derive import RandomSubset, Refused, Standard
 from genbounds.numeric import compile
 from genbounds.numeric.problems import FiniteProblem

@@ -5,8 +5,8 @@ import math
 import pytest
 
 from genbounds import catalog
-from genbounds.catalog.families.inequalities import fast_moment
 from genbounds.catalog.families.proofs import tail_arguments
+from genbounds.catalog.families.proofs.moments import fast_moment
 from genbounds.derive import HoldOut, check, to_average, to_pac_bayes, to_single_draw
 
 POINT = {"n": 500, "delta": 0.05, "train_loss": 0.1}

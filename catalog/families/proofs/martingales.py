@@ -1,0 +1,25 @@
+"""Bounds that hold at every length of one stream of examples, by Ville's inequality."""
+
+from ....derive import Fact, Standard, donsker_varadhan, gaussian, gaussian_integral, hoeffding, let, sqrt, ville
+from ....derive.kernel import Law, Term
+from ....derive.tactics import exponent
+
+
+def supermartingale(s: Standard, lam: Term, *mixing: Law) -> Fact:
+    """With probability 1 - δ, at every n: the mean of exp(n (λ gap - λ²σ²/2)) over the prior and λ is at most 1/δ."""
+    one_example = hoeffding(s.loss, s.Z.i, lam)
+    return ville(one_example, lam * (s.risk - s.loss), s.Z, (s.prior(), *mixing), s.probability())
+
+
+def normal_mixture(s: Standard, rho: Term) -> Fact:
+    """The squared gap of every posterior, so both its signs, at every n: λ is drawn from N(0, 1/(rho σ²))."""
+    noise, r = s.noise(), let("r", s.n / rho)
+    spread = 1 / (s.sigma * sqrt(rho))
+    g, normal = gaussian(noise)
+    # A mixture of supermartingales is one, and the mean over λ = spread × g is a Gaussian integral.
+    mixture = supermartingale(s, spread * g, normal)
+    integral = gaussian_integral(s.n * spread * s.gap, r, noise).average(s.prior())
+    moment = integral.using(mixture).rearrange(sqrt(1 + r))
+    # Change the measure from the prior to any posterior, and take its mean inside the square.
+    change_of_measure = donsker_varadhan(exponent(moment), s.posterior("μ"), s.prior())
+    return change_of_measure.using(moment).jensen()
