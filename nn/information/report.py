@@ -12,6 +12,8 @@ from .estimates import CAVEAT, Estimate, root_at_each
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+__all__ = ["plot", "require_plot_path", "table"]
+
 _FORMATS = ("png", "pdf", "svg")
 _PUBLISHED = "Harutyunyan et al."
 _CURVES = {

@@ -16,6 +16,8 @@ from ..runtime.randomness import Stream
 from .estimates import Estimate
 from .trainings import estimate, require_sizes
 
+__all__ = ["joined", "published", "run"]
+
 # Their f-CMI bound on the expected gap for MNIST 4 against 9, by n.
 _PUBLISHED = {75: 0.243, 250: 0.107, 1000: 0.047, 4000: 0.026}
 _SIZES_FOR_DIGITS = (15, 40, 120)
