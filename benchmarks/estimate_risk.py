@@ -16,7 +16,7 @@ import torch
 from torch.nn import Conv2d, Flatten, Linear, Module, ReLU, Sequential
 
 from genbounds import catalog, nn
-from genbounds.nn.data.examples import read
+from genbounds.nn.data.examples import read_examples
 from genbounds.nn.estimation.losses import zero_one
 from genbounds.nn.estimation.risk import sampled_loss
 from genbounds.nn.runtime.randomness import Stream
@@ -62,7 +62,7 @@ def compare(name: str, q: nn.Gaussian, target: int, repeats: int) -> bool:
     batch_size = min((32, 128, 1024), key=lambda size: seconds(lambda: one_draw_pass(size, 2048), 2))
     plain = seconds(lambda: one_draw_pass(batch_size), repeats)
 
-    examples = read("data", (x, y), torch.float32)
+    examples = read_examples("data", (x, y), torch.float32)
     sampler = Sampler(q, examples, Stream(0))
     cost = seconds(lambda: sampled_loss(sampler, examples, zero_one, 1, Stream(0)), repeats) / plain
 

@@ -22,7 +22,7 @@ from genbounds import nn
 from genbounds.catalog import Certificate
 from genbounds.catalog.certificates.record import rounded_up
 from genbounds.catalog.planning.plan import make_plan
-from genbounds.nn.data.examples import read, split
+from genbounds.nn.data.examples import random_split, read_examples
 from genbounds.nn.pipeline.learning import Recipe
 from genbounds.nn.pipeline.procedure import Own, run
 from genbounds.nn.recipes.tasks import _LEARNT
@@ -47,7 +47,7 @@ def certificates(
     stream, how = Stream(seed, "baseline"), _LEARNT[dataset].recipe.prior
     with (stream / "initialisation").as_global():
         network = nn.recipes.network(dataset)
-    parts = split(read("data", data, torch.float32), fraction, stream / "split")
+    parts = random_split(read_examples("data", data, torch.float32), fraction, stream / "split")
     train_prior(network, parts.prior, replace(how, epochs=epochs or how.epochs), stream / "prior", None)
 
     # The features are the same for every row, so they are computed once.

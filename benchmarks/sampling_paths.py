@@ -17,7 +17,7 @@ from torch import nn as layers
 from torch.nn import Linear, Module, ModuleDict, Sequential
 
 from genbounds import nn
-from genbounds.nn.data.examples import read
+from genbounds.nn.data.examples import read_examples
 from genbounds.nn.estimation.losses import zero_one
 from genbounds.nn.estimation.risk import block_size, mean_loss
 from genbounds.nn.estimation.tally import draw_terms
@@ -82,7 +82,7 @@ def cases() -> dict[str, tuple[Module, Any]]:
 
 @torch.no_grad()
 def report(name: str, model: Module, x: Any) -> bool:
-    examples = read("data", (x, torch.randint(10, (EXAMPLES,))), torch.float32)
+    examples = read_examples("data", (x, torch.randint(10, (EXAMPLES,))), torch.float32)
     q = nn.Gaussian(model, 0.001)
     sampler = Sampler(q, examples, Stream(0))
     block = block_size(EXAMPLES) if sampler.blocks else 1

@@ -1,18 +1,22 @@
 """The public data sets that have recipes, as images of shape (1, height, width) with values in [0, 1]."""
 
+import gzip
 import hashlib
 import io
+import math
 import os
+import struct
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
-from . import idx
-from .data.examples import Batch
+from .data.examples import LabelledBatch
 from .runtime.progress import track
 
 __all__ = ["NAMES", "load"]
@@ -21,6 +25,7 @@ NAMES = ("digits", "mnist", "fashion-mnist")
 
 _FILES = ("train-images-idx3-ubyte", "train-labels-idx1-ubyte", "t10k-images-idx3-ubyte", "t10k-labels-idx1-ubyte")
 _DIGITS_FOR_TRAINING = 1500
+_GZIP, _UNSIGNED_BYTES = b"\x1f\x8b", b"\x00\x00\x08"  # the first bytes of a gzip file, and of an IDX file
 
 
 @dataclass(frozen=True)
@@ -53,7 +58,9 @@ _SOURCES: Mapping[str, _Source] = {
 }
 
 
-def load(name: str, *, data_dir: str | os.PathLike[str] | None = None, progress: bool = False) -> tuple[Batch, Batch]:
+def load(
+    name: str, *, data_dir: str | os.PathLike[str] | None = None, progress: bool = False
+) -> tuple[LabelledBatch, LabelledBatch]:
     """The training and test sets, each as (images, labels).
 
     The digits come with scikit-learn. The others are read from the IDX files in `data_dir`, gzipped or not, or else
@@ -78,7 +85,7 @@ def require_name(name: str) -> str:
     return name
 
 
-def _digits() -> tuple[Batch, Batch]:
+def _digits() -> tuple[LabelledBatch, LabelledBatch]:
     from sklearn.datasets import load_digits  # slow to import
 
     digits = load_digits()
@@ -102,10 +109,10 @@ def _find(folder: Path, file: str) -> Path:
 
 def _read(name: str, file: str, path: Path) -> Tensor:
     try:
-        content = idx.unpack(path.read_bytes(), str(path))
+        content = _decompress(path.read_bytes(), str(path))
     except OSError as error:
         raise ValueError(f"{path} cannot be read: {error.strerror}") from error
-    values = idx.parse(content, str(path))
+    values = _parse_idx(content, str(path))
     checksum = hashlib.sha256(content).hexdigest()
     if checksum != _checksum(name, file):
         known = [f"{part} of {other}" for other in _SOURCES for part in _FILES if _checksum(other, part) == checksum]
@@ -122,7 +129,7 @@ def _download(name: str, file: str) -> Path:
     def unpacking(url: str, destination: str, registry: object) -> None:
         packed = io.BytesIO()
         pooch.HTTPDownloader()(url, packed, registry)
-        Path(destination).write_bytes(idx.unpack(packed.getvalue(), url))
+        Path(destination).write_bytes(_decompress(packed.getvalue(), url))
 
     url = f"{_SOURCES[name].url}{file}.gz"
     cache = Path(os.environ.get("GENBOUNDS_CACHE") or pooch.os_cache("genbounds")) / name
@@ -137,3 +144,33 @@ def _download(name: str, file: str) -> Path:
 
 def _checksum(name: str, file: str) -> str:
     return _SOURCES[name].checksums[_FILES.index(file)]
+
+
+def _decompress(content: bytes, origin: str) -> bytes:
+    """Remove gzip wrappers. The content decides, as browsers and servers pack and unpack without renaming."""
+    for _ in range(2):
+        if content.startswith(_GZIP):
+            try:
+                content = gzip.decompress(content)
+            except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+                raise ValueError(f"{origin} is a truncated or damaged gzip file ({error}); fetch it again") from error
+    return content
+
+
+def _parse_idx(content: bytes, origin: str) -> NDArray[np.uint8]:
+    """The array in unpacked IDX content: a magic number, the length of each axis, then the values."""
+    if len(content) < 4 or not content.startswith(_UNSIGNED_BYTES):
+        found = f"starts with {content[:24]!r}" if content else "is empty"
+        raise ValueError(f"{origin} is not an IDX file of unsigned bytes: it {found}")
+    axes = content[3]
+    start = 4 + 4 * axes
+    if len(content) < start:
+        raise ValueError(f"{origin} is truncated within its header; fetch it again")
+    shape = struct.unpack(f">{axes}I", content[4:start])
+    expected, found_bytes = math.prod(shape), len(content) - start
+    if found_bytes != expected:
+        raise ValueError(
+            f"{origin} is {'truncated' if found_bytes < expected else 'too long'}: its header announces shape {shape}, "
+            f"which is {expected} values, and it holds {found_bytes}; fetch it again"
+        )
+    return np.frombuffer(content, np.uint8, offset=start).reshape(shape)

@@ -127,6 +127,11 @@ MOVED = {
 # The names that have changed as well, by their old module.
 RENAMED = {
     ("catalog.situation", "Lack"): "UnmetRequirement",
+    ("nn.draws", "PerExample"): "PerExampleNetwork",
+    ("nn.frozen", "Cut"): "BackboneCut",
+    ("nn.frozen", "_Part"): "_GraphPart",
+    ("nn.frozen", "_Program"): "_TracedGraph",
+    ("nn.route", "Use"): "WeightUse",
     ("derive.kernel.symbols", "Gaussian"): "StandardNormal",
     ("derive.kernel.symbols", "Kernel"): "DeclaredLaw",
     ("derive.kernel.terms", "Divergence"): "KullbackLeibler",

@@ -12,37 +12,39 @@ from torch.utils.data.sampler import RandomSampler, SequentialSampler
 
 from ...derive import Refused
 from ...numeric.columns import Names, column_names
-from ..runtime.devices import send
+from ..runtime.devices import to_device
 from ..runtime.randomness import CPU, Stream
-from .inputs import Array as Array
+from ..runtime.tensor_files import as_bytes
 from .inputs import (
-    Columns,
+    ColumnNames,
     Inputs,
     Layout,
-    as_bytes,
+    TensorOrArray,
     as_inputs,
     as_table,
     columns_of,
-    each,
+    map_inputs,
     parts_of,
     require_finite,
-    rows,
+    select_rows,
 )
 from .repeats import require_distinct
-from .streaming import Streamed, checksums, stream
+from .streaming import StreamedInputs, checksums, stream_dataset
 
-Data: TypeAlias = tuple[Array | Mapping[str, Array], Array] | Dataset[Any] | DataLoader[Any]
-Batch: TypeAlias = tuple[Any, Tensor]  # the inputs, in whichever form the model takes, and the labels
+LabelledData: TypeAlias = (
+    tuple[TensorOrArray | Mapping[str, TensorOrArray], TensorOrArray] | Dataset[Any] | DataLoader[Any]
+)
+LabelledBatch: TypeAlias = tuple[Any, Tensor]  # the inputs, in whichever form the model takes, and the labels
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
     """The rows `indices` of a sample (x, y). Its size is counted from the indices and stated nowhere else."""
 
-    x: Inputs | Streamed
+    x: Inputs | StreamedInputs
     y: Tensor
     indices: Tensor
-    columns: Columns | None = None  # the names of the inputs' columns, if they came as a table
+    columns: ColumnNames | None = None  # the names of the inputs' columns, if they came as a table
     label_columns: Names | None = None
 
     def __len__(self) -> int:
@@ -50,7 +52,7 @@ class Examples:
 
     @property
     def layout(self) -> Layout:
-        return self.x.layout if isinstance(self.x, Streamed) else Layout.of(self.x)
+        return self.x.layout if isinstance(self.x, StreamedInputs) else Layout.of(self.x)
 
     def take(self, positions: Tensor | slice) -> "Examples":
         return replace(self, indices=self.indices[positions])
@@ -59,23 +61,29 @@ class Examples:
         """`count` of these examples, picked with replacement."""
         return self.take(torch.randint(len(self), (count,), generator=generator))
 
-    def load(self, device: torch.device) -> Batch:
+    def load(self, device: torch.device) -> LabelledBatch:
         """A copy on `device`, so a model that writes to its input cannot change the sample."""
-        x = self.x.rows(self.indices) if isinstance(self.x, Streamed) else rows(self.x, self.indices)
+        x = self.x.rows(self.indices) if isinstance(self.x, StreamedInputs) else select_rows(self.x, self.indices)
         return self._on(device, x, self.indices)
 
-    def load_each(self, positions: Sequence[Tensor | slice], device: torch.device) -> Iterator[Batch]:
+    def load_each(self, positions: Sequence[Tensor | slice], device: torch.device) -> Iterator[LabelledBatch]:
         """A batch for each group of positions. A DataLoader's workers read ahead."""
         groups = [self.indices[group] for group in positions]
         source = self.x
-        inputs = source.batches(groups) if isinstance(source, Streamed) else (rows(source, group) for group in groups)
+        inputs = (
+            source.batches(groups)
+            if isinstance(source, StreamedInputs)
+            else (select_rows(source, group) for group in groups)
+        )
         for x, group in zip(inputs, groups, strict=True):
             yield self._on(device, x, group)
 
     def count_batches(self, size: int) -> int:
         return -(-len(self) // size)
 
-    def batches(self, size: int, device: torch.device, shuffle: torch.Generator | None = None) -> Iterator[Batch]:
+    def batches(
+        self, size: int, device: torch.device, shuffle: torch.Generator | None = None
+    ) -> Iterator[LabelledBatch]:
         """One pass in batches of at most `size`, as even as can be: BatchNorm cannot train on a last batch of one."""
         order = torch.arange(len(self)) if shuffle is None else torch.randperm(len(self), generator=shuffle)
         return self.load_each(order.tensor_split(self.count_batches(size)), device)
@@ -84,18 +92,18 @@ class Examples:
         """A hash of the labels and of each input's checksum, in order. Tensors and a Dataset of them have the same."""
         digest = hashlib.sha256(str(self.layout).encode())
         digest.update(as_bytes(self.y[self.indices].cpu().double()).data)
-        if isinstance(self.x, Streamed):
+        if isinstance(self.x, StreamedInputs):
             digest.update(as_bytes(self.x.checksums[self.indices]).data)
         elif len(self):
             for x, _ in self.batches(256, CPU):
                 digest.update(as_bytes(checksums(x)).data)
         return digest.hexdigest()
 
-    def _on(self, device: torch.device, x: Inputs, indices: Tensor) -> Batch:
+    def _on(self, device: torch.device, x: Inputs, indices: Tensor) -> LabelledBatch:
         y = self.y[indices]
         if device.type == "mps" and y.dtype == torch.float64:
             y = y.float()
-        return each(lambda part: send(part, device), x), send(y, device)
+        return map_inputs(lambda part: to_device(part, device), x), to_device(y, device)
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,11 +120,11 @@ class Split:
                 f"The split uses examples {repeated} more than once, so the bound's data would not be independent of "
                 "the prior and of each other. Put each example in one part, once."
             )
-        if isinstance(source := self.bound.x, Streamed):
+        if isinstance(source := self.bound.x, StreamedInputs):
             require_distinct(source.items.name, source.items.dataset, self.bound.indices, self.prior.indices)
 
 
-def split(examples: Examples, prior_fraction: float, stream: Stream) -> Split:
+def random_split(examples: Examples, prior_fraction: float, stream: Stream) -> Split:
     """Split at random, without looking at the examples."""
     n_prior = round(prior_fraction * len(examples))
     if n_prior == len(examples) or (n_prior == 0 and prior_fraction > 0):
@@ -128,8 +136,8 @@ def split(examples: Examples, prior_fraction: float, stream: Stream) -> Split:
     return Split(prior=examples.take(order[:n_prior]), bound=examples.take(order[n_prior:]))
 
 
-def read(
-    name: str, data: Data, dtype: torch.dtype, *, like: Examples | None = None, may_repeat: bool = False
+def read_examples(
+    name: str, data: LabelledData, dtype: torch.dtype, *, like: Examples | None = None, may_repeat: bool = False
 ) -> Examples:
     """Check the argument `name`, and cast floating-point inputs to the model's `dtype`.
 
@@ -139,7 +147,7 @@ def read(
     source, workers = (_dataset_of(name, data), data.num_workers) if isinstance(data, DataLoader) else (data, 0)
     if type(source) is TensorDataset and len(source.tensors) == 2:
         source = source.tensors
-    x: Inputs | Streamed
+    x: Inputs | StreamedInputs
     if isinstance(source, tuple | list) and len(source) == 2:
         x = as_inputs(source[0], dtype, f"the inputs of {name}", columns)
         y = as_table(f"the labels of {name}", source[1], label_columns)
@@ -155,7 +163,7 @@ def read(
         _require_examples(name, len(source))
         if not may_repeat:
             require_distinct(name, source, torch.arange(len(source)))
-        x, y = stream(name, source, dtype, workers)
+        x, y = stream_dataset(name, source, dtype, workers)
     else:
         raise TypeError(
             f"{name} must be a pair (X, y) of tensors or arrays, where X may be a dict of them, or a Dataset of "

@@ -11,9 +11,9 @@ from torch import Tensor
 
 from ...numeric.columns import Names, column_names, column_order
 
-Array: TypeAlias = Tensor | NDArray[Any]
+TensorOrArray: TypeAlias = Tensor | NDArray[Any]
 Inputs: TypeAlias = Tensor | dict[str, Tensor]
-Columns: TypeAlias = Mapping[str | None, Names | None]  # by the key of each part; a lone table has the key None
+ColumnNames: TypeAlias = Mapping[str | None, Names | None]  # by the key of each part; a lone table has the key None
 
 _CHECKED_AT_ONCE = 2**20
 
@@ -43,7 +43,7 @@ def parts_of(x: Inputs) -> list[Tensor]:
     return [x] if isinstance(x, Tensor) else [x[key] for key in sorted(x)]
 
 
-def each(function: Callable[[Tensor], Tensor], x: Inputs) -> Inputs:
+def map_inputs(function: Callable[[Tensor], Tensor], x: Inputs) -> Inputs:
     return function(x) if isinstance(x, Tensor) else {key: function(part) for key, part in x.items()}
 
 
@@ -51,19 +51,19 @@ def count_rows(x: Inputs) -> int:
     return len(parts_of(x)[0])
 
 
-def rows(x: Inputs, positions: Tensor | Sequence[int]) -> Inputs:
+def select_rows(x: Inputs, positions: Tensor | Sequence[int]) -> Inputs:
     """A copy of these rows, so a model that writes to its input cannot change the original."""
     index = torch.as_tensor(positions)
-    return each(lambda part: part.index_select(0, index.to(part.device)), x)
+    return map_inputs(lambda part: part.index_select(0, index.to(part.device)), x)
 
 
-def join(batches: Sequence[Any]) -> Inputs:
+def concatenate_inputs(batches: Sequence[Any]) -> Inputs:
     if isinstance(batches[0], Tensor):
         return torch.cat(list(batches))
     return {key: torch.cat([batch[key] for batch in batches]) for key in batches[0]}
 
 
-def as_inputs(x: object, dtype: torch.dtype, name: str = "the inputs", columns: Columns | None = None) -> Inputs:
+def as_inputs(x: object, dtype: torch.dtype, name: str = "the inputs", columns: ColumnNames | None = None) -> Inputs:
     """Floating-point parts take the model's `dtype`. Integers stay, since a model may use them as indices.
 
     A table that names its columns has them put in the order of `columns`.
@@ -80,7 +80,7 @@ def as_inputs(x: object, dtype: torch.dtype, name: str = "the inputs", columns: 
     return {key: read(key, part) for key, part in x.items()}
 
 
-def columns_of(x: object) -> Columns:
+def columns_of(x: object) -> ColumnNames:
     return {key: column_names(part) for key, part in x.items()} if isinstance(x, Mapping) else {None: column_names(x)}
 
 
@@ -105,7 +105,7 @@ def as_tensor(name: str, values: object) -> Tensor:
 def require_finite(name: str, part: str, x: Inputs, first: int = 0) -> None:
     """`first` is the number of the example in row 0."""
     for values in parts_of(x):
-        for start, piece in _pieces(values):
+        for start, piece in _chunks(values):
             if piece.is_floating_point() and piece.sum().isfinite():  # much quicker than a test of each value
                 continue
             if len(bad := (~piece.isfinite()).reshape(len(piece), -1).any(dim=1).nonzero()):
@@ -115,12 +115,6 @@ def require_finite(name: str, part: str, x: Inputs, first: int = 0) -> None:
                 )
 
 
-def as_bytes(tensor: Tensor) -> NDArray[np.uint8]:
-    """The values in row-major order, whatever their strides and device."""
-    flat = tensor.detach().cpu().to_dense().flatten().clone(memory_format=torch.contiguous_format)
-    return flat.view(torch.uint8).numpy()
-
-
-def _pieces(values: Tensor) -> Iterator[tuple[int, Tensor]]:
+def _chunks(values: Tensor) -> Iterator[tuple[int, Tensor]]:
     size = max(1, _CHECKED_AT_ONCE // max(1, values[0].numel()))
     return ((start, values[start : start + size]) for start in range(0, len(values), size))

@@ -17,7 +17,7 @@ from ...derive import Refused
 def require_distinct(name: str, dataset: Any, bound: Tensor, prior: Tensor | None = None) -> None:
     """Each of the `bound`'s items must be an example of its own. Those of the `prior` may repeat among themselves."""
     items = bound if prior is None else torch.cat([bound, prior])
-    places, indices = _Tracer(name).origins(dataset, items)
+    places, indices = _OriginTracer(name).origins(dataset, items)
     _, examples, counts = torch.unique(places, return_inverse=True, return_counts=True)
     repeated = (counts[examples[: len(bound)]] > 1).nonzero().flatten()
     if not len(repeated):
@@ -30,7 +30,7 @@ def require_distinct(name: str, dataset: Any, bound: Tensor, prior: Tensor | Non
     )
 
 
-class _Tracer:
+class _OriginTracer:
     """The place of a tensor's row is its address. The items of other sources are numbered downward from -1."""
 
     def __init__(self, name: str) -> None:

@@ -17,17 +17,28 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset
 
 from ...derive import Refused
-from .inputs import Inputs, Layout, as_bytes, as_inputs, as_tensor, count_rows, each, join, parts_of, require_finite
+from ..runtime.tensor_files import as_bytes
+from .inputs import (
+    Inputs,
+    Layout,
+    as_inputs,
+    as_tensor,
+    concatenate_inputs,
+    count_rows,
+    map_inputs,
+    parts_of,
+    require_finite,
+)
 
 _FIRST_READ_BYTES, _FIRST_READ_ROWS = 2**22, 256
 _SCATTER = 2654435761  # odd, so distinct items get distinct 32-bit seeds
 
 
 @dataclass(frozen=True, eq=False)
-class Streamed:
+class StreamedInputs:
     """Stands in for the tensor of all the inputs."""
 
-    items: "_Items"
+    items: "_SeededItems"
     workers: int
     checksums: Tensor
     layout: Layout
@@ -51,9 +62,9 @@ class Streamed:
         return x
 
 
-def stream(name: str, dataset: Any, dtype: torch.dtype, workers: int) -> tuple[Streamed, Tensor]:
+def stream_dataset(name: str, dataset: Any, dtype: torch.dtype, workers: int) -> tuple[StreamedInputs, Tensor]:
     """Check every item of a Dataset that is not empty, and keep only its label and a checksum of its input."""
-    items, n = _Items(name, dataset, dtype), len(dataset)
+    items, n = _SeededItems(name, dataset, dtype), len(dataset)
     first = items.pair(0)
     size = min(_FIRST_READ_ROWS, 1 + _FIRST_READ_BYTES // max(1, sum(part.nbytes for part in parts_of(first[0]))))
     sums, labels = torch.empty(n, dtype=torch.int64), first[1].new_empty((n, *first[1].shape[1:]))
@@ -62,7 +73,7 @@ def stream(name: str, dataset: Any, dtype: torch.dtype, workers: int) -> tuple[S
         require_finite(name, "input", x, int(indices[0]))
         labels = labels.to(torch.promote_types(labels.dtype, y.dtype))
         sums[indices], labels[indices] = checksums(x), y.to(labels.dtype)
-    streamed = Streamed(items, workers, sums, Layout.of(first[0]))
+    streamed = StreamedInputs(items, workers, sums, Layout.of(first[0]))
     streamed.rows(torch.arange(0, n, -(-n // size)))  # refuse now what would be refused in the middle of training
     return streamed, labels
 
@@ -74,7 +85,7 @@ def checksums(x: Inputs) -> Tensor:
     return torch.tensor(sums)
 
 
-class _Items(Dataset[tuple[Tensor, Inputs, Tensor]]):
+class _SeededItems(Dataset[tuple[Tensor, Inputs, Tensor]]):
     """Maps a tensor of indices to itself, the inputs and the labels."""
 
     def __init__(self, name: str, dataset: Any, dtype: torch.dtype) -> None:
@@ -89,7 +100,7 @@ class _Items(Dataset[tuple[Tensor, Inputs, Tensor]]):
             pairs = [self._seeded(index) for index in indices.tolist()]
         for index, pair in zip(indices.tolist(), pairs, strict=True):
             self.require_alike(pairs[0], pair, index)
-        return indices, join([x for x, _ in pairs]), torch.cat([y for _, y in pairs])
+        return indices, concatenate_inputs([x for x, _ in pairs]), torch.cat([y for _, y in pairs])
 
     def pair(self, index: int) -> tuple[Inputs, Tensor]:
         return self[torch.tensor([index])][1:]
@@ -110,7 +121,7 @@ class _Items(Dataset[tuple[Tensor, Inputs, Tensor]]):
         if not (isinstance(item, tuple | list) and len(item) == 2):
             raise TypeError(f"{name} must be a pair (input, label), got {type(item).__name__}")
         x, y = as_inputs(item[0], self.dtype, f"the input of {name}"), as_tensor(f"the label of {name}", item[1])
-        return each(lambda part: part[None].clone(), x), y[None].to("cpu", copy=True)
+        return map_inputs(lambda part: part[None].clone(), x), y[None].to("cpu", copy=True)
 
 
 @contextmanager

@@ -15,15 +15,15 @@ import torch
 from torch import Tensor
 
 from ...catalog.planning import Estimate, training_loss_bound
-from ..arguments import fraction, integer
-from ..data.examples import Data, Examples, read
+from ...numeric.arguments import integer, probability
+from ..data.examples import Examples, LabelledData, read_examples
 from ..laws.gaussian import Gaussian, placement, require_gaussian
-from ..runtime.processes import Shard, fingerprint
+from ..runtime.processes import Shard, weights_fingerprint
 from ..runtime.progress import track
 from ..runtime.randomness import Stream
 from ..sampling.sampler import Sampler
-from .losses import Loss, checked_for, require_loss, score, zero_one
-from .tally import ALONE, Tally, draw_terms, passes_in_cycle
+from .losses import LossFunction, example_losses, require_loss, validate_for_loss, zero_one
+from .tally import SINGLE_PROCESS, Tally, draw_terms, passes_in_cycle
 
 _PILOT_TERMS, _PILOT_BLOCKS = 2_000, 128
 _PILOT_DELTA = 0.1  # only the slack rests on this, never the validity
@@ -45,12 +45,12 @@ class RiskEstimate:
 
 def estimate_risk(
     q: Gaussian,
-    data: Data,
+    data: LabelledData,
     delta: float = 0.01,
     slack: float = 0.001,
     seed: int | None = None,
     *,
-    loss: Loss | None = None,
+    loss: LossFunction | None = None,
     progress: bool = False,
     sharded: bool = True,
 ) -> RiskEstimate:
@@ -65,14 +65,14 @@ def estimate_risk(
     work. With `sharded=False` a process works alone.
     """
     require_gaussian("q", q)
-    delta, slack = fraction("delta", delta), fraction("slack", slack)
+    delta, slack = probability("delta", delta), probability("slack", slack)
     require_loss(loss)
     device, dtype = placement(q)
-    shard = Shard.current(device) if sharded else ALONE
+    shard = Shard.current(device) if sharded else SINGLE_PROCESS
     stream = Stream(shard.first(secrets.randbits(63)) if seed is None else integer("seed", seed, minimum=0))
-    examples = read("data", data, dtype)
+    examples = read_examples("data", data, dtype)
     sampler = Sampler(q, examples, stream / "probe")
-    examples = checked_for(loss, sampler, examples, "data", stream / "loss")
+    examples = validate_for_loss(loss, sampler, examples, "data", stream / "loss")
 
     stage = "Estimating the risk" if progress else None
     found = _unrounded(sampler, examples, zero_one if loss is None else loss, delta, slack, stream, stage, shard)
@@ -81,14 +81,20 @@ def estimate_risk(
 
 
 def estimate(
-    sampler: Sampler, examples: Examples, loss: Loss, delta: float, slack: float, stream: Stream, stage: str | None
+    sampler: Sampler,
+    examples: Examples,
+    loss: LossFunction,
+    delta: float,
+    slack: float,
+    stream: Stream,
+    stage: str | None,
 ) -> Estimate:
     """Fresh terms, rounded upward for a bound. All the processes of a group divide the work, and get one result."""
     return _rounded(_unrounded(sampler, examples, loss, delta, slack, stream, stage, Shard.current(sampler.device)))
 
 
 def sampled_loss(
-    sampler: Sampler, examples: Examples, loss: Loss, passes: int, stream: Stream, stage: str | None = None
+    sampler: Sampler, examples: Examples, loss: LossFunction, passes: int, stream: Stream, stage: str | None = None
 ) -> float:
     """The mean loss over whole passes, with a fresh draw for every example, on any path."""
     return draw_terms(sampler, examples, loss, passes, stream, stage).mean
@@ -97,7 +103,7 @@ def sampled_loss(
 def mean_loss(
     predict: Callable[[Any], Tensor],
     examples: Examples,
-    loss: Loss,
+    loss: LossFunction,
     batch_size: int,
     device: torch.device,
     stage: str | None = None,
@@ -108,7 +114,7 @@ def mean_loss(
     for x, y in track(examples.load_each(loads, device), len(loads), stage):
         outputs = predict(x)
         is_squeezed = len(y) == 1 and outputs.shape[:1] != (1,)
-        tally.add(score(loss, outputs.unsqueeze(0) if is_squeezed else outputs, y))
+        tally.add(example_losses(loss, outputs.unsqueeze(0) if is_squeezed else outputs, y))
     return tally.total().mean
 
 
@@ -125,7 +131,7 @@ def block_size(n: int) -> int:
 def _unrounded(
     sampler: Sampler,
     examples: Examples,
-    loss: Loss,
+    loss: LossFunction,
     delta: float,
     slack: float,
     stream: Stream,
@@ -134,7 +140,7 @@ def _unrounded(
 ) -> Estimate:
     if shard.count > 1:
         shard.require_same(
-            posterior=f"{fingerprint(sampler.q)} {sampler.path}",
+            posterior=f"{weights_fingerprint(sampler.q)} {sampler.path}",
             data=examples.fingerprint(),
             arguments=repr((delta, slack, stream)),
         )
@@ -145,7 +151,7 @@ def _unrounded(
 def _by_examples(
     sampler: Sampler,
     examples: Examples,
-    loss: Loss,
+    loss: LossFunction,
     delta: float,
     slack: float,
     stream: Stream,
@@ -166,7 +172,7 @@ def _by_examples(
 def _by_blocks(
     sampler: Sampler,
     examples: Examples,
-    loss: Loss,
+    loss: LossFunction,
     delta: float,
     slack: float,
     stream: Stream,

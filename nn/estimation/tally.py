@@ -12,20 +12,20 @@ import torch
 from torch import Tensor
 
 from ..data.examples import Examples
-from ..data.inputs import rows
+from ..data.inputs import select_rows
 from ..runtime.devices import float64_device, in_float64
 from ..runtime.processes import Shard
 from ..runtime.progress import track
 from ..runtime.randomness import Stream
 from ..sampling.sampler import Sampler
-from .losses import Loss, require_unit_range, score
+from .losses import LossFunction, example_losses, require_unit_range
 
 _WAITING_BATCHES = 64
-ALONE = Shard()
+SINGLE_PROCESS = Shard()
 
 
 @dataclass(frozen=True)
-class Terms:
+class TermSummary:
     count: int
     mean: float
     spread: float  # the mean squared distance from the centre
@@ -53,27 +53,27 @@ class Tally:
             self.lowest, self.highest = self.lowest.minimum(losses.min()), self.highest.maximum(losses.max())
             self.count, self.waiting = self.count + len(terms), []
 
-    def total(self, shard: Shard = ALONE) -> Terms:
+    def total(self, shard: Shard = SINGLE_PROCESS) -> TermSummary:
         self.settle()
         own = torch.stack([self.sums.new_tensor(self.count), *self.sums, self.lowest, self.highest])
         counts, sums, squares, lowest, highest = shard.gather(own).T
         require_unit_range(float(lowest.min()), float(highest.max()))
         count = int(counts.sum())
-        return Terms(count, math.fsum(sums.tolist()) / count, math.fsum(squares.tolist()) / count)
+        return TermSummary(count, math.fsum(sums.tolist()) / count, math.fsum(squares.tolist()) / count)
 
 
 def draw_terms(
     sampler: Sampler,
     examples: Examples,
-    loss: Loss,
+    loss: LossFunction,
     passes: int,
     stream: Stream,
     stage: str | None = None,
     *,
     block: int = 1,
     centre: float = 0.0,
-    shard: Shard = ALONE,
-) -> Terms:
+    shard: Shard = SINGLE_PROCESS,
+) -> TermSummary:
     """Score every example `passes` times, with a fresh draw for each `block` of them."""
     if passes % passes_in_cycle(len(examples), block):
         raise ValueError(f"{passes} passes over {len(examples)} examples do not make whole blocks of {block}")
@@ -88,7 +88,7 @@ def draw_terms(
 def sweep(
     sampler: Sampler,
     examples: Examples,
-    loss: Loss,
+    loss: LossFunction,
     passes: int,
     block: int,
     generator: torch.Generator,
@@ -106,11 +106,11 @@ def sweep(
             for start in range(0, passes * len(y), step):
                 # A batch runs on into the next pass, so all blocks are full, and a small sample fills a batch.
                 positions = torch.arange(start, min(start + step, passes * len(y)), device=sampler.device) % len(y)
-                batch = rows(features, positions)
+                batch = select_rows(features, positions)
                 outputs = (
                     sampler.per_example(batch, generator, memo) if block == 1 else sampler.shared(batch, generator)
                 )
-                yield score(loss, outputs, y[positions])
+                yield example_losses(loss, outputs, y[positions])
 
     total = sum(-(-passes * len(examples.indices[load]) // step) for load in loads)
     return track(batches(), total, stage)

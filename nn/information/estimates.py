@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import catalog
+from ...numeric.arguments import integer
 from ...numeric.estimators import plug_in_information
-from ..arguments import integer
 
 Array: TypeAlias = NDArray[Any]
 
@@ -98,7 +98,7 @@ class Estimate:
     @cached_property
     def floor(self) -> float:
         """The gap of `fcmi` with each training's coins given to the next. The truth is then 0, so this is all bias."""
-        return root_at_each(0.0, _by_supersample(self.predictions, np.roll(self.coins, 1, axis=1)))
+        return disintegrated_bound(0.0, _by_supersample(self.predictions, np.roll(self.coins, 1, axis=1)))
 
     def first(self, trainings: int) -> "Estimate":
         """The estimate that fewer trainings would have given."""
@@ -138,8 +138,8 @@ class Estimate:
         fcmi, ecmi = self.fcmi[rows].mean(), _pooled(self.losses[rows], self.coins[rows])
         terms = {"fcmi_samplewise": fcmi, "ecmi_samplewise": ecmi, "ecmi_binary_kl": ecmi}
         return train_loss, {
-            "fcmi": root_at_each(train_loss, self.fcmi[rows]),
-            "ecmi": root_at_each(train_loss, self.ecmi[rows]),
+            "fcmi": disintegrated_bound(train_loss, self.fcmi[rows]),
+            "ecmi": disintegrated_bound(train_loss, self.ecmi[rows]),
             **{id: float(catalog.get(id)(train_loss=train_loss, mi_list=[term])) for id, term in terms.items()},
         }
 
@@ -152,7 +152,7 @@ def _pooled(seen: Array, coins: Array) -> float:
     return float(plug_in_information(seen.reshape(-1, 1, 2), coins.reshape(-1, 1))[0])
 
 
-def root_at_each(train_loss: float, table: Array) -> float:
+def disintegrated_bound(train_loss: float, table: Array) -> float:
     """The bound with a root for each pair and each supersample, which are the table's columns and rows."""
     weights = np.full(len(table), 1 / len(table))
     return float(catalog.get("cmi_samplewise")(train_loss=train_loss, mi_table=table, weights=weights))

@@ -9,16 +9,16 @@ from torch import Tensor
 from torch.nn import Module
 
 from ..data.examples import Examples
-from ..data.inputs import as_tensor, each
+from ..data.inputs import as_tensor, map_inputs
 from ..runtime.randomness import CPU, Stream
 
-Learner: TypeAlias = Callable[[Any, Any, int], Callable[[Any], Any]]
+LearningAlgorithm: TypeAlias = Callable[[Any, Any, int], Callable[[Any], Any]]
 
 _PREDICTED_AT_ONCE = 512
 
 
 @dataclass(frozen=True, eq=False)
-class Half:
+class TrainingHalf:
     """Row i of `pairs` holds the positions of two examples, and coin i says which of them is trained on."""
 
     supersample: int
@@ -28,7 +28,7 @@ class Half:
     stream: Stream
 
 
-def draw_halves(size: int, n: int, supersamples: int, trainings: int, seed: int) -> list[Half]:
+def draw_halves(size: int, n: int, supersamples: int, trainings: int, seed: int) -> list[TrainingHalf]:
     """Each has a stream of its own, so it is the same whatever else is drawn, and whichever process trains on it."""
     halves = []
     for supersample in range(supersamples):
@@ -37,16 +37,16 @@ def draw_halves(size: int, n: int, supersamples: int, trainings: int, seed: int)
         for training in range(trainings):
             own = shared / f"training {training}"
             coins = torch.randint(2, (n,), generator=(own / "coins").generator(), dtype=torch.uint8)
-            halves.append(Half(supersample, training, pairs, coins, own / "learner"))
+            halves.append(TrainingHalf(supersample, training, pairs, coins, own / "learner"))
     return halves
 
 
-def train(learner: Learner, examples: Examples, half: Half, as_numpy: bool) -> Tensor:
+def train_on_half(learner: LearningAlgorithm, examples: Examples, half: TrainingHalf, as_numpy: bool) -> Tensor:
     """Train on the picked examples, and predict a class for both of each pair."""
 
     def load(positions: Tensor) -> tuple[Any, Any]:
         x, y = examples.take(positions).load(CPU)
-        return (each(Tensor.numpy, x), y.numpy()) if as_numpy else (x, y)  # type: ignore[arg-type]
+        return (map_inputs(Tensor.numpy, x), y.numpy()) if as_numpy else (x, y)  # type: ignore[arg-type]
 
     picked = half.pairs.gather(1, half.coins.long()[:, None]).flatten()
     with half.stream.as_global():

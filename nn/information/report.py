@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...numeric.files import require_writable, write_bytes
-from .estimates import CAVEAT, Estimate, root_at_each
+from .estimates import CAVEAT, Estimate, disintegrated_bound
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -87,7 +87,7 @@ def plot(
 
     for one in estimates:
         counts = sorted({max(2, one.trainings * part // 6) for part in range(2, 7)})
-        gaps = [root_at_each(0.0, one.first(count).fcmi) for count in counts]
+        gaps = [disintegrated_bound(0.0, one.first(count).fcmi) for count in counts]
         by_count.plot(counts, gaps, "o-", label=f"n = {one.n}")
     by_count.set(xlabel="trainings for each supersample", ylabel="estimate of the fcmi bound")
     by_count.set_ylim(top=1.35 * by_count.dataLim.ymax or 1)  # room for the legend

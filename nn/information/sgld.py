@@ -12,10 +12,10 @@ from torch.nn import Module
 
 from ... import catalog
 from ...derive import Refused
-from ..arguments import integer
+from ...numeric.arguments import integer
 from ..runtime.devices import in_float64
 from ..runtime.randomness import Stream
-from .sgld_state import require_whole
+from .sgld_state import validate_state
 
 _VERSION = 1
 _ROUNDING = 1 - 2**-20  # a clipped gradient stays within the bound once it is rounded to float32
@@ -143,7 +143,7 @@ class SGLD(torch.optim.Optimizer):
         if not isinstance(own, Mapping) or type(own.get("version")) is not int or own["version"] != _VERSION:
             raise ValueError(f"state_dict must be that of an SGLD optimiser, in format version {_VERSION}")
         try:
-            require_whole(state_dict, self._watched(), self._noise.device)
+            validate_state(state_dict, self._watched(), self._noise.device)
         except ValueError as error:
             raise ValueError(f"state_dict is damaged, or belongs to other weights: {error}") from error
         if own["grad_bound"] != self._grad_bound:

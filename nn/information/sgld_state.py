@@ -11,7 +11,7 @@ from ..runtime.stored import field_of, number, positive
 _TERMS = {"step_sizes": positive, "noise_stds": positive, "residuals": number}
 
 
-def require_whole(state: Mapping[str, Any], watched: Mapping[str, Tensor], device: torch.device) -> None:
+def validate_state(state: Mapping[str, Any], watched: Mapping[str, Tensor], device: torch.device) -> None:
     """`watched` holds the tensors of the optimiser that is to take the state, and `device` is where its noise is."""
     own = state["sgld"]
     if (grad_bound := field_of(own, "grad_bound")) is not None:
@@ -24,8 +24,8 @@ def require_whole(state: Mapping[str, Any], watched: Mapping[str, Tensor], devic
     for place, group in enumerate(_list("param_groups", field_of(state, "param_groups"))):
         owner = f"param_groups[{place}]"
         _list(f"params of {owner}", field_of(group, "params", owner))
-        number(f"lr of {owner}", _plain(field_of(group, "lr", owner)))
-        positive(f"inv_temp of {owner}", _plain(field_of(group, "inv_temp", owner)))
+        number(f"lr of {owner}", _as_scalar(field_of(group, "lr", owner)))
+        positive(f"inv_temp of {owner}", _as_scalar(field_of(group, "inv_temp", owner)))
 
 
 def _require_terms(terms: object) -> None:
@@ -64,6 +64,6 @@ def _list(name: str, value: object) -> list[Any]:
     return list(value)
 
 
-def _plain(value: object) -> object:
+def _as_scalar(value: object) -> object:
     """A scheduler may keep its setting in a tensor."""
     return value.item() if isinstance(value, Tensor) and value.numel() == 1 else value

@@ -10,12 +10,12 @@ from torch import Tensor
 from ...derive import Refused
 from ...numeric.files import require_writable
 from ..runtime.tensor_files import read_tensors, write_tensors
-from .halves import Half
+from .halves import TrainingHalf
 
-_WHAT = "training"
+_FORMAT = "training"
 
 
-class Store:
+class TrainingStore:
     """A folder for one learner, one data set and one seed. It may hold any sizes and any number of trainings."""
 
     def __init__(self, folder: str | os.PathLike[str], experiment: Mapping[str, str]) -> None:
@@ -32,7 +32,7 @@ class Store:
         if witness := min(self._folder.glob("n*-s*-t*.safetensors"), default=None):
             self._read(witness)
 
-    def load(self, half: Half) -> Tensor | None:
+    def load(self, half: TrainingHalf) -> Tensor | None:
         """The predictions on the supersample, if this training has been done."""
         path = self._path(half)
         if not path.exists():
@@ -45,16 +45,16 @@ class Store:
             )
         return tensors["predictions"]
 
-    def save(self, half: Half, predictions: Tensor) -> None:
+    def save(self, half: TrainingHalf, predictions: Tensor) -> None:
         tensors = {"pairs": half.pairs, "coins": half.coins, "predictions": predictions}
-        write_tensors(self._path(half), _WHAT, tensors, self._experiment)
+        write_tensors(self._path(half), _FORMAT, tensors, self._experiment)
 
-    def _path(self, half: Half) -> Path:
+    def _path(self, half: TrainingHalf) -> Path:
         return self._folder / f"n{len(half.coins)}-s{half.supersample}-t{half.training}.safetensors"
 
     def _read(self, path: Path) -> dict[str, Tensor]:
         try:
-            tensors, notes = read_tensors(path, _WHAT)
+            tensors, notes = read_tensors(path, _FORMAT)
             _require_training(path, tensors)
         except ValueError as error:
             raise ValueError(f"{error}. Delete that file to repeat its training.") from error

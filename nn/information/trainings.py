@@ -9,31 +9,31 @@ import torch
 from torch import Tensor
 
 from ...derive import Refused
-from ..arguments import integer
-from ..data.examples import Data, Examples, read
+from ...numeric.arguments import integer
+from ..data.examples import Examples, LabelledData, read_examples
 from ..data.inputs import as_tensor
 from ..runtime.devices import choose_device
 from ..runtime.processes import Shard
 from ..runtime.progress import track
 from .estimates import Estimate
-from .halves import Half, Learner, draw_halves, train
+from .halves import LearningAlgorithm, TrainingHalf, draw_halves, train_on_half
 from .identity import identify
-from .store import Store
+from .store import TrainingStore
 
 MOST_PREDICTIONS = 20_000_000
 MOST_TRAININGS = 100_000
 
-Loss = Callable[[Tensor, Tensor], Any]
+PredictionLoss = Callable[[Tensor, Tensor], Any]
 
 
 def estimate(
-    learner: Learner,
-    data: Data,
+    learner: LearningAlgorithm,
+    data: LabelledData,
     n: int,
     *,
     supersamples: int = 5,
     trainings: int = 30,
-    loss: Loss | None = None,
+    loss: PredictionLoss | None = None,
     seed: int = 0,
     store: str | os.PathLike[str] | None = None,
     name: str | None = None,
@@ -68,10 +68,10 @@ def estimate(
         experiment = {"learner": name or identify(learner), "data": examples.fingerprint(), "seed": str(seed)}
         # Not the learner's hash: a constant such as its device may rightly differ between processes.
         shard.require_same(data=experiment["data"], arguments=repr((n, supersamples, trainings, seed, name)))
-    kept = None if store is None else Store(store, experiment)
+    kept = None if store is None else TrainingStore(store, experiment)
 
-    def run(half: Half) -> Tensor:
-        predictions = train(learner, examples, half, as_numpy)
+    def run(half: TrainingHalf) -> Tensor:
+        predictions = train_on_half(learner, examples, half, as_numpy)
         if kept is not None:
             kept.save(half, predictions)
         _losses(loss, predictions, labels[half.pairs])  # a faulty loss shows now, and not after the last training
@@ -79,7 +79,7 @@ def estimate(
 
     halves = draw_halves(len(examples), n, supersamples, trainings, seed)
     found = [None if kept is None else kept.load(half) for half in halves]
-    predictions = _complete(halves, found, run, shard, progress)
+    predictions = _all_predictions(halves, found, run, shard, progress)
     losses = [_losses(loss, row, labels[half.pairs]) for row, half in zip(predictions, halves, strict=True)]
     tables = predictions, torch.stack(losses), torch.stack([half.coins for half in halves])
     return Estimate(*(torch.unflatten(table, 0, (supersamples, trainings)).numpy() for table in tables))
@@ -100,8 +100,12 @@ def require_sizes(size: int, n: int, supersamples: int, trainings: int) -> tuple
     return n, supersamples, trainings
 
 
-def _complete(
-    halves: Sequence[Half], found: Sequence[Tensor | None], run: Callable[[Half], Tensor], shard: Shard, progress: bool
+def _all_predictions(
+    halves: Sequence[TrainingHalf],
+    found: Sequence[Tensor | None],
+    run: Callable[[TrainingHalf], Tensor],
+    shard: Shard,
+    progress: bool,
 ) -> Tensor:
     """The predictions of every training. What any process has found is not repeated, so they need no common disk."""
     table = torch.zeros(len(halves), *halves[0].pairs.shape, dtype=torch.long)
@@ -129,16 +133,16 @@ def _shard() -> Shard:
     return Shard.current(choose_device(None))
 
 
-def _read(data: Data) -> tuple[Examples, bool]:
+def _read(data: LabelledData) -> tuple[Examples, bool]:
     """The examples in their own precision, and whether they came as numpy arrays, as the learner will get them."""
     x = data[0] if isinstance(data, tuple | list) and len(data) == 2 else None
     parts = list(x.values()) if isinstance(x, Mapping) else [x]
     double = any(str(getattr(part, "dtype", "")).endswith("float64") for part in parts)
-    examples = read("data", data, torch.float64 if double else torch.get_default_dtype())
+    examples = read_examples("data", data, torch.float64 if double else torch.get_default_dtype())
     return examples, all(isinstance(part, np.ndarray) for part in parts)
 
 
-def _losses(loss: Loss | None, predictions: Tensor, labels: Tensor) -> Tensor:
+def _losses(loss: PredictionLoss | None, predictions: Tensor, labels: Tensor) -> Tensor:
     if loss is None:
         return (predictions != labels).double()
     values = as_tensor("the loss", loss(predictions.flatten().clone(), labels.flatten(0, 1))).cpu().double()

@@ -47,16 +47,16 @@ def upper_log_ratio(q: Gaussian, p: Gaussian, weights: Mapping[str, Tensor]) -> 
     with torch.no_grad():
         centre = float(log_ratio(q, p, weights))
         ours, theirs = ({name: (mean, law.log_std[name]) for name, mean in law.mean.items()} for law in (q, p))
-        rises = {name: _rise(weight, ours[name], theirs[name]) for name, weight in weights.items()}
+        rises = {name: _cell_correction(weight, ours[name], theirs[name]) for name, weight in weights.items()}
         rise = float(_finite_sum("density", rises))
     count = sum(weight.numel() for weight in weights.values())
     return centre + rise + 1e-9 * (abs(centre) + abs(rise)) + _DENSITY_ROUNDING * count
 
 
-def _rise(weight: Tensor, q: tuple[Tensor, Tensor], p: tuple[Tensor, Tensor]) -> Tensor:
+def _cell_correction(weight: Tensor, q: tuple[Tensor, Tensor], p: tuple[Tensor, Tensor]) -> Tensor:
     """At least how far the log ratio of the cells' masses lies above the log ratio of the densities at `weight`."""
-    q_z, q_shift, q_radius = _cell(weight, *q)
-    p_z, p_shift, p_radius = _cell(weight, *p)
+    q_z, q_shift, q_radius = _rounding_cell(weight, *q)
+    p_z, p_shift, p_radius = _rounding_cell(weight, *p)
     to_middle = p_shift * (p_z - p_shift / 2) - q_shift * (q_z - q_shift / 2)
     # The ratio of the masses is at most the largest ratio of the densities, whose logarithm is a quadratic.
     curvature = (p_radius - q_radius) * (p_radius + q_radius)
@@ -66,7 +66,7 @@ def _rise(weight: Tensor, q: tuple[Tensor, Tensor], p: tuple[Tensor, Tensor]) ->
     return (to_middle + torch.minimum(by_maximum, by_means)).sum()
 
 
-def _cell(weight: Tensor, mean: Tensor, log_std: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def _rounding_cell(weight: Tensor, mean: Tensor, log_std: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """In stds: the middle of the interval that rounds to `weight`, from the mean and from `weight`; and its radius."""
     weight = weight.to(float64_device(weight.device))
     mean, log_std = (in_float64(part).to(weight.device) for part in (mean, log_std))

@@ -61,7 +61,9 @@ class Gaussian(Module):
     def sample(self, generator: torch.Generator | None = None) -> dict[str, Tensor]:
         """One draw of the stochastic weights, by name, differentiable in `mean` and `log_std`."""
         log_std = self.log_std
-        return {name: mean + log_std[name].exp() * noise(mean, generator) for name, mean in self.mean.items()}
+        return {
+            name: mean + log_std[name].exp() * standard_normal_like(mean, generator) for name, mean in self.mean.items()
+        }
 
     def forward(self, x: Inputs, *, generator: torch.Generator | None = None) -> Any:
         """The model's outputs under one draw for the whole batch: unbiased and cheap, which suits training."""
@@ -78,7 +80,7 @@ def rounded_draw(q: Gaussian, generator: torch.Generator) -> dict[str, Tensor]:
     """One draw, made in float64 and rounded once. The rounding is then a map that depends on neither q nor the data."""
     log_std, drawn = q.log_std, {}
     for name, mean in q.mean.items():
-        exact = in_float64(mean) + in_float64(log_std[name]).exp() * in_float64(noise(mean, generator))
+        exact = in_float64(mean) + in_float64(log_std[name]).exp() * in_float64(standard_normal_like(mean, generator))
         drawn[name] = exact.to(mean.dtype).to(mean.device)
     return drawn
 
@@ -111,7 +113,7 @@ def call_with(
                 layer._update_flat_weights()
 
 
-def noise(like: Tensor, generator: torch.Generator | None, leading: tuple[int, ...] = ()) -> Tensor:
+def standard_normal_like(like: Tensor, generator: torch.Generator | None, leading: tuple[int, ...] = ()) -> Tensor:
     """Standard normal noise of shape (*leading, *like.shape)."""
     return torch.randn((*leading, *like.shape), generator=generator, dtype=like.dtype, device=like.device)
 

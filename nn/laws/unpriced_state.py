@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 
-from ..data.inputs import as_bytes
+from ..runtime.tensor_files import as_bytes
 from .gaussian import Gaussian
 
 _SCALARS = (types.NoneType, bool, int, float, complex, str, bytes, np.generic, torch.dtype, torch.device)
@@ -25,7 +25,7 @@ _REGISTRIES = ("_parameters", "_buffers", "_modules")
 
 
 @dataclass(frozen=True)
-class _Mark:
+class _StructureTag:
     """A fact about the structure, such as a container's type or that a tensor is stochastic."""
 
     about: tuple[object, ...]
@@ -33,22 +33,24 @@ class _Mark:
 
 def differences(q: Gaussian, p: Gaussian) -> list[str]:
     """The names at which the two networks differ, other than in the values of weights that are stochastic in both."""
-    ours, theirs = _describe(q), _describe(p)
+    ours, theirs = _state_by_path(q), _state_by_path(p)
     paths = [
-        path for path in ours | theirs if path not in ours or path not in theirs or not _same(ours[path], theirs[path])
+        path
+        for path in ours | theirs
+        if path not in ours or path not in theirs or not _are_identical(ours[path], theirs[path])
     ]
     return list(dict.fromkeys("".join(path).lstrip(".") or "the model's own class or layers" for path in paths))
 
 
-def _describe(q: Gaussian) -> dict[tuple[str, ...], object]:
-    marks = {id(mean): _Mark(("stochastic", name, mean.shape, mean.dtype)) for name, mean in q.mean.items()}
-    return dict(_Walk(marks).leaves(q.model, ()))
+def _state_by_path(q: Gaussian) -> dict[tuple[str, ...], object]:
+    marks = {id(mean): _StructureTag(("stochastic", name, mean.shape, mean.dtype)) for name, mean in q.mean.items()}
+    return dict(_StateTraversal(marks).leaves(q.model, ()))
 
 
-class _Walk:
+class _StateTraversal:
     """A walk over all that a module holds. A second path to an object is recorded as a reference to the first."""
 
-    def __init__(self, stochastic: Mapping[int, _Mark]) -> None:
+    def __init__(self, stochastic: Mapping[int, _StructureTag]) -> None:
         self.stochastic = stochastic
         self.seen: dict[int, tuple[object, tuple[str, ...]]] = {}  # holds each object, so its id is not reused
 
@@ -58,23 +60,25 @@ class _Walk:
         elif isinstance(value, (*_SCALARS, *_SINGLETONS)):
             yield path, value
         elif id(value) in self.seen:
-            yield path, _Mark(("same as", self.seen[id(value)][1]))
+            yield path, _StructureTag(("same as", self.seen[id(value)][1]))
         else:
             if not isinstance(value, tuple | frozenset):  # whether equal constants are shared is up to the interpreter
                 self.seen[id(value)] = value, path
-            own, parts = _open(value)
+            own, parts = _decompose(value)
             yield path, own
             for step, part in parts:
                 yield from self.leaves(part, (*path, step))
 
 
-def _open(value: Any) -> tuple[object, list[tuple[str, object]]]:
+def _decompose(value: Any) -> tuple[object, list[tuple[str, object]]]:
     """What to compare of an object itself, and its parts."""
-    kind = _Mark((type(value),))
+    kind = _StructureTag((type(value),))
     if isinstance(value, Module):
-        return _Mark((type(value), *value._modules)), _named(_attributes(value))  # a Sequential runs in this order
+        return _StructureTag((type(value), *value._modules)), _as_attributes(
+            _attributes(value)
+        )  # a Sequential runs in this order
     if isinstance(value, Tensor):
-        return value, _named(vars(value))
+        return value, _as_attributes(vars(value))
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         return value, []
     if type(value) in (list, tuple):
@@ -82,13 +86,13 @@ def _open(value: Any) -> tuple[object, list[tuple[str, object]]]:
     if type(value) in (set, frozenset):
         return kind, [(f"[{index}]", item) for index, item in enumerate(sorted(value, key=repr))]
     if type(value) is dict and all(isinstance(key, str | int) for key in value):
-        return _Mark((dict, *value)), [(f"[{key!r}]", item) for key, item in value.items()]
+        return _StructureTag((dict, *value)), [(f"[{key!r}]", item) for key, item in value.items()]
     if isinstance(value, types.FunctionType):
         captured = dict(zip(value.__code__.co_freevars, map(_contents, value.__closure__ or ()), strict=True))
         defaults = {"__defaults__": value.__defaults__, "__kwdefaults__": value.__kwdefaults__}
-        return _Mark((value.__code__, id(value.__globals__))), _named(captured | defaults | vars(value))
+        return _StructureTag((value.__code__, id(value.__globals__))), _as_attributes(captured | defaults | vars(value))
     if isinstance(value, types.MethodType):
-        return kind, _named({"__func__": value.__func__, "__self__": value.__self__})
+        return kind, _as_attributes({"__func__": value.__func__, "__self__": value.__self__})
     if isinstance(value, weakref.ref):
         return kind, [("()", value())]
     try:
@@ -114,7 +118,7 @@ def _attributes(module: Module) -> dict[str, object]:
     return attributes
 
 
-def _named(parts: Mapping[str, object]) -> list[tuple[str, object]]:
+def _as_attributes(parts: Mapping[str, object]) -> list[tuple[str, object]]:
     return [(f".{name}", part) for name, part in parts.items()]
 
 
@@ -122,10 +126,10 @@ def _contents(cell: types.CellType) -> object:
     try:
         return cell.cell_contents
     except ValueError:
-        return _Mark(("unbound",))
+        return _StructureTag(("unbound",))
 
 
-def _same(a: Any, b: Any) -> bool:
+def _are_identical(a: Any, b: Any) -> bool:
     """Equality of bits, so that a NaN equals itself and the sign of a zero carries nothing."""
     if a is b:
         return True
@@ -136,7 +140,7 @@ def _same(a: Any, b: Any) -> bool:
     if isinstance(a, np.ndarray | np.generic | float | complex):
         a, b = np.asarray(a), np.asarray(b)
         return bool((a.dtype, a.shape, a.tobytes()) == (b.dtype, b.shape, b.tobytes()))
-    return isinstance(a, (*_SCALARS, _Mark)) and bool(a == b)
+    return isinstance(a, (*_SCALARS, _StructureTag)) and bool(a == b)
 
 
 def _same_bytes(a: Tensor, b: Tensor) -> bool:

@@ -12,9 +12,9 @@ from ...catalog import Certificate
 from ...catalog.certificates import warn_if_contradicted
 from ...catalog.planning import AnyBound, Plan, make_plan, plans_in
 from ...derive import Refused
-from ..arguments import fraction, integer
-from ..data.examples import Data
-from ..estimation.losses import Loss
+from ...numeric.arguments import integer, probability
+from ..data.examples import LabelledData
+from ..estimation.losses import LossFunction
 from ..laws.divergence import require_comparable
 from ..laws.gaussian import Gaussian
 from ..runtime.devices import choose_device as choose_device
@@ -22,7 +22,7 @@ from ..runtime.processes import Shard
 from ..runtime.randomness import Stream
 from ..training.posterior import PosteriorTraining
 from ..training.prior import PriorTraining
-from .job import Indices, Job, Subject, checked
+from .job import Indices, Job, TrainedModel, validate_inputs
 from .learning import Recipe as Recipe
 from .measuring import measure, with_predictor
 from .procedure import Own, PriorTrainer
@@ -36,7 +36,7 @@ GIVEN_PRIOR = Recipe(PriorTraining(epochs=0), PosteriorTraining(epochs=30, learn
 
 def certify(
     model: Module,
-    data: Data,
+    data: LabelledData,
     prior_fraction: float = 0.5,
     delta: float = 0.05,
     seed: int = 0,
@@ -44,13 +44,13 @@ def certify(
     kind: str | Sequence[str] | None = None,
     bound: AnyBound | None = None,
     params: Mapping[str, float] | None = None,
-    loss: Loss | None = None,
+    loss: LossFunction | None = None,
     stochastic: Iterable[str] | None = None,
     train_prior: PriorTrainer | None = None,
     split: tuple[Indices, Indices] | None = None,
     prior: Gaussian | None = None,
     priors: int = 1,
-    test_data: Data | None = None,
+    test_data: LabelledData | None = None,
     epochs: int | None = None,
     slack: float | None = None,
     checkpoint: str | PathLike[str] | None = None,
@@ -86,7 +86,7 @@ def certify(
         device: by default CUDA, then MPS, then the CPU.
         progress: whether to report on standard error.
     """
-    is_learnt = fraction("prior_fraction", prior_fraction, allow_zero=True) > 0
+    is_learnt = probability("prior_fraction", prior_fraction, allow_zero=True) > 0
     if isinstance(split, tuple | list) and split and hasattr(split[0], "__len__"):
         is_learnt = len(split[0]) > 0
     if isinstance(stochastic, Iterable) and not isinstance(stochastic, str):
@@ -116,9 +116,9 @@ def certify(
 def remeasure(
     certificate: Certificate,
     weights: Weights,
-    data: Data,
+    data: LabelledData,
     *,
-    loss: Loss | None = None,
+    loss: LossFunction | None = None,
     seed: int | None = None,
     device: str | torch.device | None = None,
     progress: bool = True,
@@ -141,14 +141,14 @@ def remeasure(
     place, network, stages = choose_device(device), weights.network, chosen.stages
     seed = Shard.current(place).first(secrets.randbits(63)) if seed is None else integer("seed", seed, minimum=0)
     stream = Stream(seed) / "again"
-    subject = Subject(
+    subject = TrainedModel(
         tuple(law.to(place) for law in laws_of(weights)),
         None if network is None else network.to(place),
         tuple(stage.n for stage in stages),
-        fraction("the certificate's slack", chosen.details.get("slack", Subject.slack)),
+        probability("the certificate's slack", chosen.details.get("slack", TrainedModel.slack)),
     )
     trial = subject.laws[-1] if network is None else network
-    examples, _, _ = checked(trial, data, None, loss, stream / "checks", has_split=True)
+    examples, _, _ = validate_inputs(trial, data, None, loss, stream / "checks", has_split=True)
     details = {**chosen.details, "device": place.type}
     job = Job(split_of(weights, examples), None, loss, stream, progress, chosen.prior_loss is not None, None, details)
     if (len(job.parts.bound), len(subject.laws)) != (stages[0].n, (chosen.kind != "held-out") * (len(stages) + 1)):
@@ -159,7 +159,7 @@ def remeasure(
 
 def _recipe(is_learnt: bool, epochs: int | None, slack: float | None) -> Recipe:
     recipe = replace(
-        LEARNT_PRIOR if is_learnt else GIVEN_PRIOR, slack=None if slack is None else fraction("slack", slack)
+        LEARNT_PRIOR if is_learnt else GIVEN_PRIOR, slack=None if slack is None else probability("slack", slack)
     )
     if epochs is None:
         return recipe

@@ -9,17 +9,17 @@ from torch import Tensor
 from torch.nn import Module
 
 from ...catalog.certificates import Detail
-from ..data.examples import Data, Examples, Split, read, with_class_labels
-from ..data.inputs import Array, as_tensor
-from ..estimation.losses import Loss, checked_for, count_classes, require_loss, zero_one
+from ..data.examples import Examples, LabelledData, Split, read_examples, with_class_labels
+from ..data.inputs import TensorOrArray, as_tensor
+from ..estimation.losses import LossFunction, count_classes, require_loss, validate_for_loss, zero_one
 from ..laws.gaussian import Gaussian, placement, private_copy
 from ..runtime.randomness import Stream
 from ..sampling.sampler import Sampler
 from ..training.checkpoint import Checkpoint
-from ..training.loop import Memory
+from ..training.loop import StageCheckpoint
 from ..training.prior import prior_around
 
-Indices: TypeAlias = Sequence[int] | Array
+Indices: TypeAlias = Sequence[int] | TensorOrArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Job:
 
     parts: Split
     test: Examples | None
-    loss: Loss | None
+    loss: LossFunction | None
     stream: Stream
     progress: bool
     has_baseline: bool
@@ -36,18 +36,18 @@ class Job:
     details: Mapping[str, Detail] = field(default_factory=dict)
 
     @property
-    def scored(self) -> Loss:
+    def scored(self) -> LossFunction:
         return self.loss or zero_one
 
     def stage(self, title: str) -> str | None:
         return title if self.progress else None
 
-    def memory(self, name: str) -> Memory | None:
+    def memory(self, name: str) -> StageCheckpoint | None:
         return None if self.checkpoint is None else self.checkpoint.stage(name)
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class TrainedModel:
     """What is measured, once it is final: the prior and each posterior, or one network, or both for a single draw."""
 
     laws: tuple[Gaussian, ...] = ()
@@ -62,23 +62,35 @@ def probe(network: Module, examples: Examples, stream: Stream) -> Sampler:
     return Sampler(_any_law(network), examples, stream)
 
 
-def checked(
-    trial: Module, data: Data, test_data: Data | None, loss: Loss | None, stream: Stream, *, has_split: bool
+def validate_inputs(
+    trial: Module,
+    data: LabelledData,
+    test_data: LabelledData | None,
+    loss: LossFunction | None,
+    stream: Stream,
+    *,
+    has_split: bool,
 ) -> tuple[Examples, Examples | None, Sampler]:
     """Refuse now, on a copy that is thrown away, whatever would be refused after training."""
     require_loss(loss)
     law = trial if isinstance(trial, Gaussian) else _any_law(trial)
     dtype = placement(law)[1]
-    examples = read("data", data, dtype, may_repeat=has_split)
-    test = None if test_data is None else read("test_data", test_data, dtype, like=examples)
+    examples = read_examples("data", data, dtype, may_repeat=has_split)
+    test = None if test_data is None else read_examples("test_data", test_data, dtype, like=examples)
     if test is not None and test.layout != examples.layout:
         raise ValueError(f"test_data must have inputs like those of data, {examples.layout}, got {test.layout}")
     sampler = Sampler(law, examples, stream / "probe")
-    examples = checked_for(loss, sampler, examples, "data", stream / "loss")
-    return examples, None if test is None else checked_for(loss, sampler, test, "test_data", stream / "loss"), sampler
+    examples = validate_for_loss(loss, sampler, examples, "data", stream / "loss")
+    return (
+        examples,
+        None if test is None else validate_for_loss(loss, sampler, test, "test_data", stream / "loss"),
+        sampler,
+    )
 
 
-def training_loss(loss: Loss | None, sampler: Sampler, examples: Examples, stream: Stream) -> tuple[bool, Loss | None]:
+def training_loss(
+    loss: LossFunction | None, sampler: Sampler, examples: Examples, stream: Stream
+) -> tuple[bool, LossFunction | None]:
     """Whether there is a loss to descend, and which. None is the cross-entropy, for a loss without a gradient too."""
     if loss is None:
         return True, None

@@ -12,7 +12,7 @@ from torch.nn import Module
 from ...catalog import Certificate
 from ...catalog.planning import Plan
 from ..data.examples import Examples
-from ..estimation.losses import require_unit_range, score
+from ..estimation.losses import example_losses, require_unit_range
 from ..estimation.risk import estimate, mean_loss, round_up, sampled_loss
 from ..laws.divergence import kl, upper_log_ratio
 from ..laws.gaussian import Gaussian, private_copy
@@ -20,14 +20,14 @@ from ..runtime.devices import float64_device
 from ..runtime.progress import track
 from ..runtime.randomness import Stream
 from ..sampling.sampler import Sampler, evaluating
-from .job import Job, Subject, probe
+from .job import Job, TrainedModel, probe
 from .predictor import Predictor
 from .weights import checksum, weights_of
 
 _TEST_TERMS = 10_000  # at least; a small test set is passed over several times
 
 
-def measure(job: Job, plans: Sequence[Plan], subject: Subject) -> Certificate:
+def measure(job: Job, plans: Sequence[Plan], subject: TrainedModel) -> Certificate:
     """The certificate of one candidate, which has a plan for each of its stages."""
     job = replace(job, stream=job.stream / plans[-1].kind, details={**job.details, **subject.details})
     if subject.network is not None:
@@ -48,7 +48,7 @@ def measure(job: Job, plans: Sequence[Plan], subject: Subject) -> Certificate:
     return replace(certificate, test_error=min(1.0, error), n_test=len(job.test))
 
 
-def with_predictor(certificate: Certificate, job: Job, subject: Subject, data: str) -> Certificate:
+def with_predictor(certificate: Certificate, job: Job, subject: TrainedModel, data: str) -> Certificate:
     """Add what the certificate is about. `data` is the fingerprint of the whole sample."""
     weights = weights_of(subject.laws, subject.network, job.parts, data)
     predictor: Module | Predictor
@@ -123,7 +123,7 @@ def _losses(job: Job, sampler: Sampler, examples: Examples, stream: Stream) -> T
     losses = torch.empty(len(examples), dtype=torch.float64, device=float64_device(sampler.device))
     groups = [slice(start, start + sampler.batch_size) for start in range(0, len(examples), sampler.batch_size)]
     for group, (x, y) in zip(groups, examples.load_each(groups, sampler.device), strict=True):
-        losses[group] = score(job.scored, sampler(x, generator), y).detach()
+        losses[group] = example_losses(job.scored, sampler(x, generator), y).detach()
     require_unit_range(float(losses.min()), float(losses.max()))
     return losses
 

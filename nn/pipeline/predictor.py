@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from ..data.inputs import Array, Layout, as_inputs, each, parts_of, rows
+from ..data.inputs import Layout, TensorOrArray, as_inputs, map_inputs, parts_of, select_rows
 from ..laws.gaussian import Gaussian, private_copy
-from ..runtime.devices import send
+from ..runtime.devices import to_device
 from ..runtime.randomness import Stream
 from ..sampling.sampler import Sampler
 
@@ -33,7 +33,7 @@ class Predictor:
         """A copy of the distribution that the certificate's KL is measured from."""
         return private_copy(self._prior).requires_grad_(False)
 
-    def __call__(self, x: Array | Mapping[str, Array]) -> Tensor:
+    def __call__(self, x: TensorOrArray | Mapping[str, TensorOrArray]) -> Tensor:
         sampler = self._sampler
         inputs = as_inputs(x, sampler.dtype, columns=sampler.columns)
         first, *others = parts_of(inputs)
@@ -45,5 +45,7 @@ class Predictor:
         if len(first) == 0:
             return first.new_empty((0, *sampler.output_shape), dtype=sampler.dtype)
         groups = torch.split(torch.arange(len(first)), min(sampler.batch_size, sampler.load_size))
-        batches = (each(lambda part: send(part, sampler.device), rows(inputs, group)) for group in groups)
+        batches = (
+            map_inputs(lambda part: to_device(part, sampler.device), select_rows(inputs, group)) for group in groups
+        )
         return torch.cat([sampler(batch, self._generator) for batch in batches]).to(first.device)

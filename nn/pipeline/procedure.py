@@ -14,20 +14,20 @@ from ...catalog import Certificate
 from ...catalog.certificates import Detail, best_of
 from ...catalog.planning import AnyPlan, Plan, plans_in
 from ...derive import Refused
-from ..arguments import integer
-from ..data.examples import Data, Examples, Split, split
-from ..data.inputs import each
-from ..estimation.losses import Loss
+from ...numeric.arguments import integer
+from ..data.examples import Examples, LabelledData, Split, random_split
+from ..data.inputs import map_inputs
+from ..estimation.losses import LossFunction
 from ..laws.gaussian import Gaussian, choose_stochastic, private_copy, stochastic_parameters
-from ..runtime.processes import Shard, share
+from ..runtime.processes import Shard, broadcast_weights
 from ..runtime.randomness import CPU, Stream
-from ..runtime.tensor_files import digest, fill, tensors_of
-from ..sampling.backbone_cut import Cut, cut
+from ..runtime.tensor_files import digest, overwrite_tensors, tensors_of
+from ..sampling.backbone_cut import BackboneCut, cut_backbone
 from ..training.checkpoint import Checkpoint
-from ..training.posterior import appraise
+from ..training.posterior import rate_posterior
 from ..training.prior import train_prior
-from .job import Indices, Job, Subject, checked, given_split, training_loss
-from .learning import Learner, Recipe, chunk_edges, default_slack, shared, single_draw
+from .job import Indices, Job, TrainedModel, given_split, training_loss, validate_inputs
+from .learning import PosteriorLearner, Recipe, chunk_edges, default_slack, shared, single_draw
 from .measuring import measure, with_predictor
 
 PriorTrainer = Callable[[Any, Dataset[Any]], Module | None]
@@ -37,10 +37,10 @@ PriorTrainer = Callable[[Any, Dataset[Any]], Module | None]
 class Own:
     """What a user brings in place of a default."""
 
-    loss: Loss | None = None
+    loss: LossFunction | None = None
     stochastic: Iterable[str] | None = None
     train_prior: PriorTrainer | None = None
-    split: tuple[Indices, Indices] | None = None
+    random_split: tuple[Indices, Indices] | None = None
     prior: Gaussian | None = None  # then the model is the posterior
 
 
@@ -48,8 +48,8 @@ class Own:
 @torch.enable_grad()
 def run(
     model: Module,
-    data: Data,
-    test_data: Data | None,
+    data: LabelledData,
+    test_data: LabelledData | None,
     prior_fraction: float,
     plan: AnyPlan,
     recipe: Recipe,
@@ -69,16 +69,16 @@ def run(
     shard = Shard.current(device)
     shapes = [(name, tensor.shape) for name, tensor in tensors_of(network).items()]
     shard.require_same(model=str(shapes), seed=str(seed), plan=str(_outline(candidates)))
-    share(network)
+    broadcast_weights(network)
     trial = private_copy(network)
     choose_stochastic(trial, own.stochastic)
     if own.prior is None and any(plans[0].kind != "held-out" for plans in candidates):
         stochastic_parameters(trial)
-    examples, test, sampler = checked(
+    examples, test, sampler = validate_inputs(
         trial, data, test_data, own.loss, stream / "checks", has_split=own.split is not None
     )
     if own.split is None:
-        parts = split(examples, prior_fraction, stream / "split")
+        parts = random_split(examples, prior_fraction, stream / "split")
     else:
         parts = given_split(examples, own.split, stream / "split")
     for plans in candidates:
@@ -118,30 +118,30 @@ def _outline(candidates: Sequence[Sequence[Plan]]) -> list[tuple[object, ...]]:
 
 
 def _learn(
-    job: Job, network: Module, candidates: Sequence[Sequence[Plan]], recipe: Recipe, own: Own, loss: Loss | None
-) -> tuple[Job, Cut | None, list[Subject]]:
+    job: Job, network: Module, candidates: Sequence[Sequence[Plan]], recipe: Recipe, own: Own, loss: LossFunction | None
+) -> tuple[Job, BackboneCut | None, list[TrainedModel]]:
     """The subject of each candidate. If a frozen part was cut off, they are heads, and the job has their features."""
     frozen, device = None, next(network.parameters()).device
     if own.prior is None:
         job, frozen, network = _prior_network(job, network, recipe, own, loss)
     else:
-        share(p := private_copy(own.prior).to(device))
-    learner = Learner(job, network, recipe, loss)
+        broadcast_weights(p := private_copy(own.prior).to(device))
+    learner = PosteriorLearner(job, network, recipe, loss)
 
     @cache
-    def posterior() -> Subject:
+    def posterior() -> TrainedModel:
         """The averaged and the single-draw certificate share one."""
         plan = next(plans[0] for plans in candidates if plans[-1].kind in ("pac-bayes", "single-draw"))
         if own.prior is None:
             return learner.posterior(plan, job.parts.bound)
         assert isinstance(network, Gaussian)
-        rough = appraise(network, p, job.parts.bound, plan, job.stream / "appraisal", job.loss)
+        rough = rate_posterior(network, p, job.parts.bound, plan, job.stream / "appraisal", job.loss)
         return shared(p, network, recipe.slack or default_slack(rough), {"posterior": "given"})
 
-    def subject(plans: Sequence[Plan]) -> Subject:
+    def subject(plans: Sequence[Plan]) -> TrainedModel:
         match plans[-1].kind:
             case "held-out":
-                return Subject(network=network if own.prior is None else p.model)
+                return TrainedModel(network=network if own.prior is None else p.model)
             case "recursive":
                 return learner.recursion(plans)
             case "single-draw":
@@ -152,8 +152,8 @@ def _learn(
 
 
 def _prior_network(
-    job: Job, network: Module, recipe: Recipe, own: Own, loss: Loss | None
-) -> tuple[Job, Cut | None, Module]:
+    job: Job, network: Module, recipe: Recipe, own: Own, loss: LossFunction | None
+) -> tuple[Job, BackboneCut | None, Module]:
     """After this the network is final, and the bound's data may be looked at."""
     if own.train_prior is not None:
         network = _trained_by(own.train_prior, network, job)
@@ -165,7 +165,7 @@ def _prior_network(
     if trains:
         stage, memory = job.stage("Training the prior"), job.memory("prior")
         train_prior(network, job.parts.prior, recipe.prior, job.stream / "prior", stage, loss=loss, memory=memory)
-        share(network)
+        broadcast_weights(network)
     if job.checkpoint is not None:
         job.checkpoint.flush()
     return job, frozen, network
@@ -174,11 +174,11 @@ def _prior_network(
 def _trained_by(trainer: PriorTrainer, network: Module, job: Job) -> Module:
     device, memory = next(network.parameters()).device, job.memory("own prior")
     if memory is not None and (state := memory.load()) is not None:
-        fill(tensors_of(network), state)
+        overwrite_tensors(tensors_of(network), state)
     else:
         flags = {name: weight.requires_grad for name, weight in network.named_parameters()}
         with (job.stream / "prior").as_global(device):
-            returned = trainer(network.train(), _Items(job.parts.prior))
+            returned = trainer(network.train(), _PriorDataset(job.parts.prior))
         if returned is not None and returned is not network:
             raise TypeError(f"train_prior must train the model it is given, in place, but returned {returned!r:.80}")
         for name, weight in network.named_parameters():
@@ -186,11 +186,11 @@ def _trained_by(trainer: PriorTrainer, network: Module, job: Job) -> Module:
         if memory is not None:
             memory.save(tensors_of(network))
     network = private_copy(network).to(device).eval()  # the trainer may have kept a reference
-    share(network)
+    broadcast_weights(network)
     return network
 
 
-class _Items(Dataset[Any]):
+class _PriorDataset(Dataset[Any]):
     """The prior's examples and no others, as (input, label) pairs on the CPU."""
 
     def __init__(self, examples: Examples) -> None:
@@ -201,12 +201,12 @@ class _Items(Dataset[Any]):
 
     def __getitem__(self, index: int) -> tuple[Any, torch.Tensor]:
         x, y = self._examples.take(torch.tensor([range(len(self))[index]])).load(CPU)
-        return each(lambda part: part[0], x), y[0]
+        return map_inputs(lambda part: part[0], x), y[0]
 
 
-def _without_frozen_part(job: Job, network: Module) -> tuple[Job, Cut | None, Module]:
+def _without_frozen_part(job: Job, network: Module) -> tuple[Job, BackboneCut | None, Module]:
     """Run a frozen backbone once on each example, and go on with the head and its features."""
-    frozen = cut(network, job.parts.bound) if any(w.requires_grad for w in network.parameters()) else None
+    frozen = cut_backbone(network, job.parts.bound) if any(w.requires_grad for w in network.parameters()) else None
     prior, bound = job.parts.prior, job.parts.bound
     both = Examples(bound.x, bound.y, torch.cat([prior.indices, bound.indices]))
     if frozen is None or not frozen.fits(both):
@@ -216,7 +216,7 @@ def _without_frozen_part(job: Job, network: Module) -> tuple[Job, Cut | None, Mo
     return replace(job, parts=parts, test=None if job.test is None else frozen.features(job.test)), frozen, frozen.head
 
 
-def _whole(subject: Subject, frozen: Cut | None) -> Subject:
+def _whole(subject: TrainedModel, frozen: BackboneCut | None) -> TrainedModel:
     if frozen is None:
         return subject
     network = None if subject.network is None else frozen.whole_network(subject.network)

@@ -11,7 +11,16 @@ from torch.nn import Module
 
 from ..data.examples import Examples, Split
 from ..laws.gaussian import Gaussian, private_copy
-from ..runtime.tensor_files import detached, digest, fill, read_tensors, tensors_of, under, within, write_tensors
+from ..runtime.tensor_files import (
+    cpu_copy,
+    digest,
+    overwrite_tensors,
+    read_tensors,
+    tensors_of,
+    with_prefix,
+    without_prefix,
+    write_tensors,
+)
 
 
 class Weights:
@@ -20,7 +29,7 @@ class Weights:
     def __init__(self, model: Module, tensors: Mapping[str, Tensor], data: str) -> None:
         """`model` is the prior's mean, and `data` the fingerprint of the sample that the split's indices refer to."""
         self._model, self._data = private_copy(model).cpu().eval(), data
-        self._tensors = {name: detached(tensor) for name, tensor in tensors.items()}
+        self._tensors = {name: cpu_copy(tensor) for name, tensor in tensors.items()}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write versioned safetensors. The file appears whole or not at all."""
@@ -33,7 +42,7 @@ class Weights:
         tensors, notes = read_tensors(path, "weights")
         if "data" not in notes or not {"split/prior", "split/bound"} <= tensors.keys():
             raise ValueError(f"{path} is damaged: it does not say which data it was split from")
-        fill(tensors_of(network), within("model", tensors))
+        overwrite_tensors(tensors_of(network), without_prefix("model", tensors))
         return cls(network, {name: x for name, x in tensors.items() if not name.startswith("model/")}, notes["data"])
 
     @property
@@ -48,7 +57,7 @@ class Weights:
     @property
     def network(self) -> Module | None:
         """The one network of a single-draw or a held-out certificate."""
-        drawn = within("draw", self._tensors)
+        drawn = without_prefix("draw", self._tensors)
         return self._with(drawn) if drawn or not self._count else None
 
     @property
@@ -58,22 +67,25 @@ class Weights:
 
     @property
     def _count(self) -> int:
-        return len(list(takewhile(lambda k: within(f"law {k}/log_std", self._tensors), count())))
+        return len(list(takewhile(lambda k: without_prefix(f"law {k}/log_std", self._tensors), count())))
 
     def _everything(self) -> dict[str, Tensor]:
-        return under("model", tensors_of(self._model)) | self._tensors
+        return with_prefix("model", tensors_of(self._model)) | self._tensors
 
     def _with(self, values: Mapping[str, Tensor]) -> Module:
         network = private_copy(self._model)
-        fill({name: weight for name, weight in network.named_parameters() if name in values}, values)
+        overwrite_tensors({name: weight for name, weight in network.named_parameters() if name in values}, values)
         return network
 
     def _law(self, k: int) -> Gaussian:
-        network, log_std = self._with(within(f"law {k}/mean", self._tensors)), within(f"law {k}/log_std", self._tensors)
+        network, log_std = (
+            self._with(without_prefix(f"law {k}/mean", self._tensors)),
+            without_prefix(f"law {k}/log_std", self._tensors),
+        )
         for name, weight in network.named_parameters():
             weight.requires_grad_(name in log_std)
         law = Gaussian(network, {name: torch.ones_like(value) for name, value in log_std.items()})
-        fill(law.log_std, log_std)
+        overwrite_tensors(law.log_std, log_std)
         return law
 
 
@@ -81,12 +93,12 @@ def weights_of(laws: Sequence[Gaussian], network: Module | None, parts: Split, d
     """`laws` is the prior and each posterior in turn, and `network` the last one's draw, or all that there is."""
     tensors = {"split/prior": parts.prior.indices, "split/bound": parts.bound.indices}
     for k, law in enumerate(laws):
-        tensors |= under(f"law {k}/log_std", law.log_std) | (under(f"law {k}/mean", law.mean) if k else {})
+        tensors |= with_prefix(f"law {k}/log_std", law.log_std) | (with_prefix(f"law {k}/mean", law.mean) if k else {})
     if not laws:
         assert network is not None
         return Weights(network, tensors, data)
     if network is not None:
-        tensors |= under("draw", {name: network.get_parameter(name) for name in laws[-1].mean})
+        tensors |= with_prefix("draw", {name: network.get_parameter(name) for name in laws[-1].mean})
     return Weights(laws[0].model, tensors, data)
 
 

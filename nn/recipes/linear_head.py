@@ -16,7 +16,7 @@ from ..laws.divergence import gaussian_kl
 from ..laws.gaussian import Gaussian, placement, private_copy
 from ..runtime.randomness import Stream
 from ..sampling.sampler import evaluating
-from ..training.loop import Memory, descend
+from ..training.loop import StageCheckpoint, train_epochs
 
 _LEAST = 1e-12  # of a variance and of the risk, whose square root and kl inverse have an infinite slope at zero
 
@@ -31,7 +31,13 @@ class HeadTraining:
     log_std_learning_rate: float = 0.04
 
     def __call__(
-        self, network: Module, examples: Examples, plan: Plan, stream: Stream, progress: bool, memory: Memory | None
+        self,
+        network: Module,
+        examples: Examples,
+        plan: Plan,
+        stream: Stream,
+        progress: bool,
+        memory: StageCheckpoint | None,
     ) -> tuple[Gaussian, Gaussian, dict[str, str]]:
         """The posterior, its prior of unit variance around the network's weights, and what to record of them."""
         p = Gaussian(network, std=1.0)
@@ -53,7 +59,7 @@ class HeadTraining:
             plan.bound(n=len(labels), kl=gaussian_kl(mean, log_std, *prior), train_loss=risk).backward()
 
         groups = [{"params": [mean], "lr": self.learning_rate}, {"params": [log_std], "lr": self.log_std_learning_rate}]
-        descend(
+        train_epochs(
             q,
             [torch.optim.Adam(groups, betas=(0.9, 0.99), eps=1e-12, fused=True)],
             backward,

@@ -10,15 +10,15 @@ from torch.nn import Module
 from ...catalog import Certificate
 from ...catalog.certificates import warn_if_contradicted
 from ...catalog.planning import AnyBound, Plan, make_plan
+from ...numeric.arguments import integer, probability
 from .. import datasets
-from ..arguments import fraction, integer
 from ..data.examples import Examples
 from ..laws.gaussian import Gaussian, choose_stochastic, private_copy
 from ..pipeline.learning import Recipe
 from ..pipeline.procedure import run
 from ..runtime.devices import choose_device
 from ..runtime.randomness import Stream
-from ..training.loop import Memory
+from ..training.loop import StageCheckpoint
 from ..training.posterior import PosteriorTraining
 from ..training.prior import PriorTraining, prior_around
 from . import architectures
@@ -46,7 +46,7 @@ class _Task:
 
 
 def _noisy_head(
-    model: Module, examples: Examples, plan: Plan, stream: Stream, progress: bool, memory: Memory | None
+    model: Module, examples: Examples, plan: Plan, stream: Stream, progress: bool, memory: StageCheckpoint | None
 ) -> tuple[Gaussian, Gaussian, dict[str, str | float]]:
     """The prior as its own posterior: once it is well trained, learning more gains less than its KL costs."""
     model = private_copy(model)
@@ -123,11 +123,13 @@ def certify_dataset(
     stream = Stream(integer("seed", seed, minimum=0))
     task = _LEARNT[datasets.require_name(name)]
     share = (
-        task.prior_fraction if prior_fraction is None else fraction("prior_fraction", prior_fraction, allow_zero=True)
+        task.prior_fraction
+        if prior_fraction is None
+        else probability("prior_fraction", prior_fraction, allow_zero=True)
     )
     task = task if share > 0 else _DATA_FREE[name]
     if bound is None and task.lam and kind in (None, "pac-bayes", "best") and isinstance(params, Mapping | None):
-        own = {"lam": task.lam, "delta_mc": _MONTE_CARLO_SHARE * fraction("delta", delta)}
+        own = {"lam": task.lam, "delta_mc": _MONTE_CARLO_SHARE * probability("delta", delta)}
         bound, params = "pac_bayes_catoni", own | dict(params or {})
     plan = make_plan(kind, bound, delta=delta, params=params, priors=task.recipe.n_priors)
     train, test = datasets.load(name, data_dir=data_dir, progress=progress)

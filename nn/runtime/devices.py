@@ -39,12 +39,12 @@ def in_float64(tensor: Tensor) -> Tensor:
     return tensor.to(float64_device(tensor.device)).double()
 
 
-def widest(tensor: Tensor) -> Tensor:
+def in_widest_float(tensor: Tensor) -> Tensor:
     """In the best precision that its own device has."""
     return tensor.float() if tensor.device.type == "mps" else tensor.double()
 
 
-def send(tensor: Tensor, device: torch.device) -> Tensor:
+def to_device(tensor: Tensor, device: torch.device) -> Tensor:
     """From pinned memory a copy to a GPU is queued, so the host does not wait for the batch before."""
     if device.type == "cuda" and tensor.device.type == "cpu":
         return tensor.pin_memory().to(device, non_blocking=True)

@@ -10,8 +10,8 @@ from torch import Tensor
 from torch.nn import Module
 
 from ...derive import Refused
-from ..data.inputs import as_bytes
 from .randomness import CPU
+from .tensor_files import as_bytes
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class Shard:
             )
 
 
-def share(module: Module) -> None:
+def broadcast_weights(module: Module) -> None:
     """Overwrite the module's weights and buffers with those of process 0."""
     tensors = _tensors(module)
     shard = Shard.current(tensors[0].device if tensors else CPU)
@@ -67,7 +67,7 @@ def share(module: Module) -> None:
             tensor.detach().copy_(sent)
 
 
-def fingerprint(module: Module) -> str:
+def weights_fingerprint(module: Module) -> str:
     digest = hashlib.sha256()
     for tensor in _tensors(module):
         digest.update(as_bytes(tensor).data)

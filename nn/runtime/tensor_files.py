@@ -6,14 +6,15 @@ from collections.abc import Mapping
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 from torch.nn import Module
 
 from ...numeric.files import write_bytes
-from ..data.inputs import as_bytes
 
 VERSION = "1"
 
@@ -21,7 +22,7 @@ VERSION = "1"
 def write_tensors(
     path: str | os.PathLike[str], what: str, tensors: Mapping[str, Tensor], notes: Mapping[str, str]
 ) -> None:
-    plain = {name: detached(tensor) for name, tensor in tensors.items()}
+    plain = {name: cpu_copy(tensor) for name, tensor in tensors.items()}
     header = {"format": f"genbounds-{what}", "version": VERSION, "sha256": digest(plain, notes)}
     write_bytes(path, save(plain, header | dict(notes)))
 
@@ -51,7 +52,13 @@ def digest(tensors: Mapping[str, Tensor], notes: Mapping[str, str] | None = None
     return hashed.hexdigest()
 
 
-def detached(tensor: Tensor) -> Tensor:
+def as_bytes(tensor: Tensor) -> NDArray[np.uint8]:
+    """The values in row-major order, whatever their strides and device."""
+    flat = tensor.detach().cpu().to_dense().flatten().clone(memory_format=torch.contiguous_format)
+    return flat.view(torch.uint8).numpy()
+
+
+def cpu_copy(tensor: Tensor) -> Tensor:
     """A dense copy on the CPU that shares nothing."""
     return tensor.detach().cpu().to_dense().clone(memory_format=torch.contiguous_format)
 
@@ -61,17 +68,17 @@ def tensors_of(model: Module) -> dict[str, Tensor]:
     return dict(chain(model.named_parameters(), model.named_buffers()))
 
 
-def under(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+def with_prefix(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
 
 
-def within(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
+def without_prefix(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
     """Undo `under`."""
     return {name[len(prefix) + 1 :]: tensor for name, tensor in tensors.items() if name.startswith(f"{prefix}/")}
 
 
 @torch.no_grad()
-def fill(targets: Mapping[str, Tensor], values: Mapping[str, Tensor]) -> None:
+def overwrite_tensors(targets: Mapping[str, Tensor], values: Mapping[str, Tensor]) -> None:
     """Overwrite tensors with stored ones, which must have the same names, shapes and types."""
     ours, theirs = ({name: (t.shape, t.dtype) for name, t in tensors.items()} for tensors in (targets, values))
     if different := [name for name in ours | theirs if ours.get(name) != theirs.get(name)]:

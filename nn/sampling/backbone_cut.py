@@ -15,19 +15,26 @@ from torch import Tensor, fx
 from torch.nn import Module, Sequential
 
 from ..data.examples import Examples
-from ..data.inputs import Inputs, count_rows, each, parts_of, rows
+from ..data.inputs import Inputs, count_rows, map_inputs, parts_of, select_rows
 from ..laws.gaussian import Gaussian, call_with, private_copy, stochastic_parameters
 from ..runtime.devices import evaluating
 from ..runtime.progress import track
 from ..runtime.randomness import CPU, Stream
-from .trial_runs import agree, check_independence, check_registered, copied, loud, one_draw
+from .trial_runs import (
+    check_independence,
+    check_registered,
+    clone_inputs,
+    equal_up_to_rounding,
+    inflated_stds,
+    one_draw,
+)
 
 _MOST_BYTES = 2**30  # of features that are kept for training
 _BATCH_VALUES = 2**22
 
 
 @dataclass(frozen=True, eq=False)
-class Cut:
+class BackboneCut:
     """`head(front(x))` is `model(x)` in eval mode. Both share the model's submodules, under the same names."""
 
     model: Module
@@ -53,7 +60,9 @@ class Cut:
                     check_independence(self.model, x)  # no later probe sees the front
                 features = self.front(x)
                 if kept is None:
-                    kept = each(lambda part: part.new_empty((len(examples), *part.shape[1:]), device=CPU), features)
+                    kept = map_inputs(
+                        lambda part: part.new_empty((len(examples), *part.shape[1:]), device=CPU), features
+                    )
                 for whole, part in zip(parts_of(kept), parts_of(features), strict=True):
                     whole[start : start + len(y)] = part
                 start += len(y)
@@ -70,44 +79,44 @@ class Cut:
     def whole(self, q: Gaussian) -> Gaussian:
         """A distribution over the head, as one over the model."""
         stds = {name: torch.ones_like(log_std) for name, log_std in q.log_std.items()}
-        whole = Gaussian(self.whole_network(q.model), stds, stochastic=[_literally(name) for name in stds])
+        whole = Gaussian(self.whole_network(q.model), stds, stochastic=[_escape_pattern(name) for name in stds])
         with torch.no_grad():
             for name, log_std in whole.log_std.items():
                 log_std.copy_(q.log_std[name])
         return whole
 
 
-def cut(model: Module, examples: Examples, means: Mapping[str, Tensor] | None = None) -> Cut | None:
+def cut_backbone(model: Module, examples: Examples, means: Mapping[str, Tensor] | None = None) -> BackboneCut | None:
     """Put `model` in eval mode, and cut it if that saves work. `means` are by default the trainable parameters."""
     means = stochastic_parameters(model) if means is None else means
     stochastic = {id(mean) for mean in means.values()}
-    if not any(_is_costly(part) and not _holds(part, stochastic) for part in model.eval().modules()):
+    if not any(_is_costly(part) and not _has_parameter_in(part, stochastic) for part in model.eval().modules()):
         return None
     device, stream = next(iter(means.values())).device, Stream(0, "cut")
     x, _ = examples.draw(5, stream.generator()).load(device)
     with evaluating(device), stream.as_global(device):
         activation = check_registered(model, means, x)
         try:
-            front, head = _divide(model, _trace(model, means, x), stochastic)
-            features = front(copied(x))
-            stds = loud(means, {name: mean.new_full((), 1e-3) for name, mean in means.items()})
+            front, head = _divide_graph(model, _trace(model, means, x), stochastic)
+            features = front(clone_inputs(x))
+            stds = inflated_stds(means, {name: mean.new_full((), 1e-3) for name, mean in means.items()})
             weights = one_draw(means, stds, (stream / "weights").generator(device))
             if not _reproduces(model, head, x, features, weights):
                 return None
         except Exception:  # tracing runs the user's code on stand-ins, which can fail in any way
             return None
     size = sum(part.nbytes for part in parts_of(features)) // count_rows(x)
-    return Cut(model, front, head, device, max(8, min(1024, _BATCH_VALUES // activation)), size)
+    return BackboneCut(model, front, head, device, max(8, min(1024, _BATCH_VALUES // activation)), size)
 
 
 @dataclass(frozen=True)
-class _Result:
+class _NodeReference:
     """Stands for a node among the arguments of a later one, in a pickle."""
 
     name: str
 
 
-class _Program:
+class _TracedGraph:
     """A traced graph. It never changes, so copies of a module share it."""
 
     def __init__(self, graph: fx.Graph) -> None:
@@ -120,7 +129,7 @@ class _Program:
         """A flat list of steps, as pickle would recurse through the graph's linked nodes."""
 
         def named(source: fx.Node) -> Any:
-            return _Result(source.name)
+            return _NodeReference(source.name)
 
         steps = []
         for node in self.graph.nodes:
@@ -133,17 +142,17 @@ class _Program:
         made: dict[str, fx.Node] = {}
 
         def linked(argument: Any) -> Any:
-            return made[argument.name] if isinstance(argument, _Result) else argument
+            return made[argument.name] if isinstance(argument, _NodeReference) else argument
 
         for name, op, target, *arguments in steps:
             args, kwargs = fx.node.map_aggregate(tuple(arguments), linked)
             made[name] = self.graph.create_node(op, target, args, kwargs, name)
 
 
-class _Part(Module):
+class _GraphPart(Module):
     def __init__(self, graph: fx.Graph) -> None:
         super().__init__()
-        self._traced_program = _Program(graph)
+        self._traced_program = _TracedGraph(graph)
 
     def forward(self, x: Inputs) -> Any:
         interpreter = fx.Interpreter(self, graph=self._traced_program.graph)
@@ -151,7 +160,7 @@ class _Part(Module):
         return interpreter.run(x)
 
 
-class _Caller(Module):
+class _ModelCaller(Module):
     """Traced in place of the model, so that the model's hooks and default arguments work as in any call."""
 
     def __init__(self, model: Module) -> None:
@@ -162,7 +171,7 @@ class _Caller(Module):
         return self.model(x)
 
 
-class _Tracer(fx.Tracer):
+class _BackboneTracer(fx.Tracer):
     proxy_buffer_attributes = True
 
     def __init__(self, stochastic: set[int], x: Inputs) -> None:
@@ -170,7 +179,7 @@ class _Tracer(fx.Tracer):
         self.stochastic, self.x = stochastic, x
 
     def is_leaf_module(self, m: Module, module_qualified_name: str) -> bool:
-        if not _holds(m, self.stochastic):
+        if not _has_parameter_in(m, self.stochastic):
             return True
         if module_qualified_name == "model" or isinstance(m, Sequential):
             return False
@@ -183,7 +192,7 @@ class _Tracer(fx.Tracer):
 
 def _trace(model: Module, means: Mapping[str, Tensor], x: Inputs) -> fx.Graph:
     trial = copy.deepcopy(model)  # a forward pass may leave stand-ins behind in its module
-    graph = _Tracer({id(trial.get_parameter(name)) for name in means}, x).trace(_Caller(trial))
+    graph = _BackboneTracer({id(trial.get_parameter(name)) for name in means}, x).trace(_ModelCaller(trial))
     for node in graph.nodes:
         if node.op in ("call_module", "get_attr"):
             if not node.target.startswith("model."):
@@ -192,12 +201,12 @@ def _trace(model: Module, means: Mapping[str, Tensor], x: Inputs) -> fx.Graph:
     return graph
 
 
-def _divide(model: Module, graph: fx.Graph, stochastic: set[int]) -> tuple[Module, Module]:
+def _divide_graph(model: Module, graph: fx.Graph, stochastic: set[int]) -> tuple[Module, Module]:
     def held(node: fx.Node) -> Any:
         return operator.attrgetter(str(node.target))(model) if node.op in ("call_module", "get_attr") else None
 
     nodes = list(graph.nodes)
-    first = next(index for index, node in enumerate(nodes) if _holds(held(node), stochastic))
+    first = next(index for index, node in enumerate(nodes) if _has_parameter_in(held(node), stochastic))
     # The order is kept, since a step may write to its argument. Only picking a part of the input moves forward.
     picks = [node for node in nodes[first:] if node.target is operator.getitem and node.all_input_nodes == nodes[:1]]
     early = nodes[:first] + picks
@@ -205,7 +214,7 @@ def _divide(model: Module, graph: fx.Graph, stochastic: set[int]) -> tuple[Modul
     if not any(_is_costly(held(node)) for node in early):
         raise ValueError("nothing would be saved")
     trained = {id(buffer) for node in late if node.op == "call_module" for buffer in held(node).buffers()}
-    if any(_reads(held(node), trained) for node in early):
+    if any(_has_buffer_in(held(node), trained) for node in early):
         raise ValueError("training the head would change the front, whose features are computed only once")
     crossing = [node for node in early if any(user in late for user in node.users)]
     features = [node for node in crossing if node.op != "get_attr"]
@@ -216,7 +225,7 @@ def _divide(model: Module, graph: fx.Graph, stochastic: set[int]) -> tuple[Modul
     x = head.placeholder("x")
     made = {node: head.call_function(operator.getitem, (x, node.name)) if len(features) > 1 else x for node in features}
     _copy_into(head, [node for node in crossing if node not in features] + late, made)
-    return _part(model, front, set()), _part(model, head, stochastic)
+    return _graph_part(model, front, set()), _graph_part(model, head, stochastic)
 
 
 def _copy_into(graph: fx.Graph, nodes: Iterable[fx.Node], made: dict[fx.Node, fx.Node]) -> dict[fx.Node, fx.Node]:
@@ -225,11 +234,11 @@ def _copy_into(graph: fx.Graph, nodes: Iterable[fx.Node], made: dict[fx.Node, fx
     return made
 
 
-def _part(model: Module, graph: fx.Graph, stochastic: set[int]) -> Module:
+def _graph_part(model: Module, graph: fx.Graph, stochastic: set[int]) -> Module:
     """The graph, with what it refers to and every stochastic weight, in the model's own order."""
     needed = [node.target for node in graph.nodes if node.op in ("call_module", "get_attr")]
     needed += [name for name, weight in model.named_parameters(remove_duplicate=False) if id(weight) in stochastic]
-    return _graft(model, _Part(graph), needed).eval()
+    return _graft(model, _GraphPart(graph), needed).eval()
 
 
 def _graft(source: Module, onto: Module, paths: Sequence[str]) -> Module:
@@ -251,15 +260,15 @@ def _reproduces(model: Module, head: Module, x: Inputs, features: Inputs, weight
     """Also on rows of the features in another order, so each row must hold all that belongs to its example."""
     if not all(isinstance(part, Tensor) and len(part) == count_rows(x) for part in parts_of(features)):
         return False
-    outputs, order = call_with(model, weights, copied(x)), [3, 0, 4]
-    return agree(call_with(head, weights, rows(features, order)), outputs[order], outputs)
+    outputs, order = call_with(model, weights, clone_inputs(x)), [3, 0, 4]
+    return equal_up_to_rounding(call_with(head, weights, select_rows(features, order)), outputs[order], outputs)
 
 
-def _holds(part: object, stochastic: set[int]) -> bool:
+def _has_parameter_in(part: object, stochastic: set[int]) -> bool:
     return not stochastic.isdisjoint(map(id, part.parameters() if isinstance(part, Module) else [part]))
 
 
-def _reads(part: object, buffers: set[int]) -> bool:
+def _has_buffer_in(part: object, buffers: set[int]) -> bool:
     return not buffers.isdisjoint(map(id, part.buffers() if isinstance(part, Module) else [part]))
 
 
@@ -270,5 +279,5 @@ def _is_costly(part: object) -> bool:
     return any(layer._parameters or not type(layer).__module__.startswith("torch.nn") for layer in part.modules())
 
 
-def _literally(name: str) -> str:
+def _escape_pattern(name: str) -> str:
     return "".join(f"[{letter}]" if letter in "*?[" else letter for letter in name)

@@ -12,19 +12,19 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .weight_uses import Use, leaves, refilled
+from .weight_uses import WeightUse, leaves, with_leaves
 
-Function = Callable[..., Tensor]
+TorchFunction = Callable[..., Tensor]
 
 _LEAST_STD = 256  # for the local reparameterisation, in steps between the floats near the weight
 
 
 @dataclass(frozen=True)
-class Layer:
+class LayerRule:
     """`weighted(function, x, weights, options)` is the function's output with per-example weights and no bias."""
 
     arguments: tuple[str, ...]
-    weighted: Callable[[Function, Tensor, Tensor, Mapping[str, Any]], Tensor]
+    weighted: Callable[[TorchFunction, Tensor, Tensor, Mapping[str, Any]], Tensor]
     features_last: bool  # whether a bias runs along the last axes, or along the channels
     least_axes: int = 2  # of an input that has an axis for the batch
 
@@ -42,10 +42,10 @@ def local_moments(
     are correlated, so this is wrong for a weight that is reused or shared across positions.
     """
     if bias_variance is not None:
-        return F.linear(x, mean, bias), _spread(x, variance, mean).add_(bias_variance).sqrt_()
+        return F.linear(x, mean, bias), _output_variance(x, variance, mean).add_(bias_variance).sqrt_()
     # With no bias to drown it, the square of a tiny input would underflow, and leave the mean without its noise.
     size = x.abs().amax(dim=1, keepdim=True).clamp_min_(torch.finfo(x.dtype).tiny)
-    return F.linear(x, mean, bias), _spread(x / size, variance, mean).sqrt_().mul_(size)
+    return F.linear(x, mean, bias), _output_variance(x / size, variance, mean).sqrt_().mul_(size)
 
 
 def has_local_moments(mean: Tensor, std: Tensor) -> bool:
@@ -58,14 +58,16 @@ def has_local_moments(mean: Tensor, std: Tensor) -> bool:
     return bool(((std >= least) & (std <= 1 / least) & (std >= _LEAST_STD * precision.eps * mean.abs())).all())
 
 
-def _spread(x: Tensor, variance: Tensor, mean: Tensor) -> Tensor:
+def _output_variance(x: Tensor, variance: Tensor, mean: Tensor) -> Tensor:
     if variance.shape[1] == 1:
         spread: Tensor = torch.linalg.vector_norm(x, dim=1, keepdim=True).square_() * variance.T.expand(1, len(mean))
         return spread
     return F.linear(x.square(), variance.expand_as(mean))
 
 
-def looked_up(indices: Tensor, axis: int, batch: int, mean: Tensor, std: Tensor, generator: torch.Generator) -> Tensor:
+def sampled_embedding(
+    indices: Tensor, axis: int, batch: int, mean: Tensor, std: Tensor, generator: torch.Generator
+) -> Tensor:
     """An embedding with a fresh table for each example, of which only the rows that it looks up are drawn.
 
     A token that occurs twice in one example must get the same row, so it takes the noise of its first occurrence.
@@ -79,7 +81,7 @@ def looked_up(indices: Tensor, axis: int, batch: int, mean: Tensor, std: Tensor,
     return _merged(rows.reshape(*by_example.shape, -1), axis)
 
 
-def for_each_example(use: Use, call: tuple[Any, Any], values: Sequence[Any], batch: int) -> tuple[Any, list[Any]]:
+def for_each_example(use: WeightUse, call: tuple[Any, Any], values: Sequence[Any], batch: int) -> tuple[Any, list[Any]]:
     """The call on each example as a batch of one, with that example's value of every stochastic argument.
 
     Gives the form of the result, and its leaves. One without an axis for the batch gets an extra first axis.
@@ -93,7 +95,7 @@ def for_each_example(use: Use, call: tuple[Any, Any], values: Sequence[Any], bat
     forms = []
 
     def on_one(own: dict[int, Tensor]) -> list[Tensor]:
-        args, kwargs = refilled(call, (own.get(index, value) for index, value in enumerate(fixed)))
+        args, kwargs = with_leaves(call, (own.get(index, value) for index, value in enumerate(fixed)))
         forms.append(use.function(*args, **kwargs))
         return [leaf for leaf in leaves(forms[0]) if leaf is not None]
 
@@ -110,23 +112,23 @@ def _merged(by_example: Tensor, axis: int) -> Tensor:
     return by_example.movedim(0, axis).flatten(axis, axis + 1).contiguous()
 
 
-def _linear(function: Function, x: Tensor, weights: Tensor, options: Mapping[str, Any]) -> Tensor:
+def _linear(function: TorchFunction, x: Tensor, weights: Tensor, options: Mapping[str, Any]) -> Tensor:
     tokens = x.reshape(len(x), -1, x.shape[-1])
     return torch.bmm(tokens, weights.transpose(1, 2)).reshape(*x.shape[:-1], -1)
 
 
-def _convolution(function: Function, x: Tensor, kernels: Tensor, options: Mapping[str, Any]) -> Tensor:
+def _convolution(function: TorchFunction, x: Tensor, kernels: Tensor, options: Mapping[str, Any]) -> Tensor:
     """The batch as the channels of one image, with a group of kernels for each example."""
     grouped = {**options, "groups": len(x) * options.get("groups", 1)}
     output = function(x.flatten(0, 1).unsqueeze(0), kernels.flatten(0, 1), None, **grouped)
     return output.reshape(len(x), -1, *output.shape[2:])
 
 
-def _channel_norm(function: Function, x: Tensor, gains: Tensor, options: Mapping[str, Any]) -> Tensor:
+def _channel_norm(function: TorchFunction, x: Tensor, gains: Tensor, options: Mapping[str, Any]) -> Tensor:
     return function(x, **options) * _along_channels(gains, x)
 
 
-def _feature_norm(function: Function, x: Tensor, gains: Tensor, options: Mapping[str, Any]) -> Tensor:
+def _feature_norm(function: TorchFunction, x: Tensor, gains: Tensor, options: Mapping[str, Any]) -> Tensor:
     return function(x, **options) * _along_features(gains, x)
 
 
@@ -141,14 +143,14 @@ def _along_features(values: Tensor, output: Tensor) -> Tensor:
 _SLIDING = ("input", "weight", "bias", "stride", "padding", "dilation", "groups")
 _RUNNING = ("input", "running_mean", "running_var", "weight", "bias")
 
-LAYERS: Mapping[Function, Layer] = {
-    F.linear: Layer(("input", "weight", "bias"), _linear, True),
-    F.conv1d: Layer(_SLIDING, _convolution, False, least_axes=3),
-    F.conv2d: Layer(_SLIDING, _convolution, False, least_axes=4),
-    F.conv3d: Layer(_SLIDING, _convolution, False, least_axes=5),
-    F.batch_norm: Layer((*_RUNNING, "training", "momentum", "eps"), _channel_norm, False),
-    F.instance_norm: Layer((*_RUNNING, "use_input_stats", "momentum", "eps"), _channel_norm, False),
-    F.group_norm: Layer(("input", "num_groups", "weight", "bias", "eps"), _channel_norm, False),
-    F.layer_norm: Layer(("input", "normalized_shape", "weight", "bias", "eps"), _feature_norm, True),
-    F.rms_norm: Layer(("input", "normalized_shape", "weight", "eps"), _feature_norm, True),
+LAYERS: Mapping[TorchFunction, LayerRule] = {
+    F.linear: LayerRule(("input", "weight", "bias"), _linear, True),
+    F.conv1d: LayerRule(_SLIDING, _convolution, False, least_axes=3),
+    F.conv2d: LayerRule(_SLIDING, _convolution, False, least_axes=4),
+    F.conv3d: LayerRule(_SLIDING, _convolution, False, least_axes=5),
+    F.batch_norm: LayerRule((*_RUNNING, "training", "momentum", "eps"), _channel_norm, False),
+    F.instance_norm: LayerRule((*_RUNNING, "use_input_stats", "momentum", "eps"), _channel_norm, False),
+    F.group_norm: LayerRule(("input", "num_groups", "weight", "bias", "eps"), _channel_norm, False),
+    F.layer_norm: LayerRule(("input", "normalized_shape", "weight", "bias", "eps"), _feature_norm, True),
+    F.rms_norm: LayerRule(("input", "normalized_shape", "weight", "eps"), _feature_norm, True),
 }

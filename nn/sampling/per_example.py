@@ -14,20 +14,20 @@ from torch.nn import Module
 from torch.overrides import TorchFunctionMode
 
 from ...derive import Refused
-from ..laws.gaussian import noise
-from .layers import LAYERS, Layer, for_each_example, local_moments, looked_up
+from ..laws.gaussian import standard_normal_like
+from .layers import LAYERS, LayerRule, for_each_example, local_moments, sampled_embedding
 from .weight_uses import (
     DERIVED,
     METADATA,
     Route,
-    Use,
+    WeightUse,
     is_affine,
     is_in_place,
     leaves,
     name_of,
-    refilled,
     require_registered,
     shape_of,
+    with_leaves,
 )
 
 
@@ -35,7 +35,7 @@ class OffRoute(Refused):
     """A batch makes other calls than the trial batches did."""
 
 
-class PerExample:
+class PerExampleNetwork:
     """A network whose weights `means` are drawn for each example. A draw is shared by all the uses of its weight."""
 
     def __init__(self, network: Module, means: Mapping[str, Tensor], stds: Mapping[str, Tensor], route: Route) -> None:
@@ -49,7 +49,7 @@ class PerExample:
         self.own = {id(weight) for weight in self.network.parameters()}
 
 
-class Draws(TorchFunctionMode):
+class PerExampleDraws(TorchFunctionMode):
     """While active, the network gives each of `batch` examples weights of its own.
 
     No draw comes before the first use of a weight, so its moments are the same whenever one batch is run again. Such
@@ -57,7 +57,7 @@ class Draws(TorchFunctionMode):
     """
 
     def __init__(
-        self, of: PerExample, batch: int, generator: torch.Generator, memo: list[Tensor] | None = None
+        self, of: PerExampleNetwork, batch: int, generator: torch.Generator, memo: list[Tensor] | None = None
     ) -> None:
         super().__init__()
         self.of, self.batch, self.generator, self.memo = of, batch, generator, memo
@@ -83,15 +83,15 @@ class Draws(TorchFunctionMode):
         if is_lookup and (name := use.arguments[1].name) in self.of.route.looked_up:
             axis = use.arguments[0].axis
             assert axis is not None
-            return looked_up(args[0], axis, self.batch, args[1], self.of.stds[name], self.generator)
-        if args and (layer := LAYERS.get(func)) and _suits(layer, use):
+            return sampled_embedding(args[0], axis, self.batch, args[1], self.of.stds[name], self.generator)
+        if args and (layer := LAYERS.get(func)) and _rule_applies(layer, use):
             options = dict(zip(layer.arguments, args, strict=False)) | kwargs
             x, weight, bias = options.pop("input"), options.pop("weight", None), options.pop("bias", None)
             if not any(id(leaf) in self.names for leaf in leaves(options)):
                 return self._layer(func, layer, x, weight, bias, options)
         return self._any_function(use, (args, kwargs), arguments)
 
-    def _expected(self, func: Callable[..., Any], arguments: list[Any]) -> Use:
+    def _expected(self, func: Callable[..., Any], arguments: list[Any]) -> WeightUse:
         use = next(self.uses, None)
         seen = [(self.names.get(id(leaf)), shape_of(leaf)) for leaf in arguments]
         if use is None or use.function != func or seen != [(s.name, s.shape_in(self.batch)) for s in use.arguments]:
@@ -103,7 +103,7 @@ class Draws(TorchFunctionMode):
         return use
 
     def _layer(
-        self, func: Callable[..., Any], layer: Layer, x: Tensor, weight: Any, bias: Any, options: dict[str, Any]
+        self, func: Callable[..., Any], layer: LayerRule, x: Tensor, weight: Any, bias: Any, options: dict[str, Any]
     ) -> Tensor:
         variance, bias_variance = (self.of.variances.get(self.names.get(id(w), DERIVED)) for w in (weight, bias))
         if variance is not None:
@@ -111,7 +111,7 @@ class Draws(TorchFunctionMode):
             if not moments:
                 moments += local_moments(x, weight, variance, None if bias_variance is None else bias, bias_variance)
             mean, std = moments
-            output = noise(mean, self.generator)
+            output = standard_normal_like(mean, self.generator)
             torch.addcmul(mean, output, std, out=output)
             if bias_variance is not None:
                 return output
@@ -123,7 +123,7 @@ class Draws(TorchFunctionMode):
             return output
         return output.add_(layer.align(self._draw(bias) if id(bias) in self.names else bias.unsqueeze(0), output))
 
-    def _any_function(self, use: Use, call: tuple[Any, Any], arguments: list[Any]) -> Any:
+    def _any_function(self, use: WeightUse, call: tuple[Any, Any], arguments: list[Any]) -> Any:
         values = [self._draw(leaf) if id(leaf) in self.names else leaf for leaf in arguments]
         form, results = for_each_example(use, call, values, self.batch)
         if is_in_place(use.function):
@@ -134,16 +134,19 @@ class Draws(TorchFunctionMode):
                 results[index] = stand_in = result[0]
                 self.names[id(stand_in)], self.drawn[id(stand_in)] = DERIVED, result
                 self.stand_ins.append(stand_in)
-        return refilled(form, iter(results))
+        return with_leaves(form, iter(results))
 
     def _draw(self, tensor: Tensor) -> Tensor:
         if id(tensor) not in self.drawn:
-            std, values = self.of.stds[self.names[id(tensor)]], noise(tensor, self.generator, (self.batch,))
+            std, values = (
+                self.of.stds[self.names[id(tensor)]],
+                standard_normal_like(tensor, self.generator, (self.batch,)),
+            )
             self.drawn[id(tensor)] = torch.addcmul(tensor, values, std, out=values)
         return self.drawn[id(tensor)]
 
 
-def _suits(layer: Layer, use: Use) -> bool:
+def _rule_applies(layer: LayerRule, use: WeightUse) -> bool:
     """Whether the examples are the first axis of the input, one row each, and are nowhere else."""
     x, *rest = use.arguments
     if use.function is F.linear:

@@ -5,14 +5,22 @@ from torch import Tensor
 
 from ...derive import Refused
 from ..data.examples import Examples
-from ..data.inputs import Columns, Inputs, count_rows, rows
+from ..data.inputs import ColumnNames, Inputs, count_rows, select_rows
 from ..laws.gaussian import Gaussian, call_with, placement, private_copy, require_precision
 from ..laws.unpriced_state import differences
 from ..runtime.devices import evaluating as evaluating
 from ..runtime.randomness import Stream
-from .backbone_cut import cut
-from .per_example import Draws, OffRoute, PerExample
-from .trial_runs import check_independence, check_registered, checked_route, copied, loud, one_draw, output_shape
+from .backbone_cut import cut_backbone
+from .per_example import OffRoute, PerExampleDraws, PerExampleNetwork
+from .trial_runs import (
+    check_independence,
+    check_registered,
+    clone_inputs,
+    inflated_stds,
+    one_draw,
+    output_shape,
+    verified_route,
+)
 from .weight_uses import NoRoute, Route
 
 LOCAL, EXPLICIT, BLOCKS = "local reparameterisation", "per-example weights", "one draw for each block"
@@ -29,7 +37,7 @@ class Sampler:
     the frozen front. Where `blocks` is set, a draw for each example takes a forward pass each, and `obstacle` says why.
     """
 
-    columns: Columns | None = None  # an older pickle has none
+    columns: ColumnNames | None = None  # an older pickle has none
 
     def __init__(self, q: Gaussian, examples: Examples, stream: Stream) -> None:
         require_precision(q.mean)  # a Gaussian can be cast after it is made
@@ -55,8 +63,8 @@ class Sampler:
         """The outputs under a draw for each row. Calls on equal features may share a `memo`, which starts empty."""
         count = count_rows(features)
         if self._exact is None or count == 1:  # a model may squeeze a batch axis of one away
-            return torch.cat([self.shared(rows(features, [row]), generator) for row in range(count)])
-        with evaluating(self.device), Draws(self._exact, count, generator, memo):
+            return torch.cat([self.shared(select_rows(features, [row]), generator) for row in range(count)])
+        with evaluating(self.device), PerExampleDraws(self._exact, count, generator, memo):
             outputs: Tensor = self._head(features)
         return outputs
 
@@ -94,17 +102,17 @@ class Sampler:
         self.output_shape = output_shape(model, small)
         check_independence(model, small)
         activation = check_registered(model, means, small)
-        self._cut = cut(model, examples, means)
+        self._cut = cut_backbone(model, examples, means)
         self._head = self._cut.head if self._cut else model
-        trials = [self.features(copied(x)) for x in (small, large)]
+        trials = [self.features(clone_inputs(x)) for x in (small, large)]
         if self._cut:
             activation = check_registered(self._head, means, trials[0])
 
-        self._exact: PerExample | None = None
+        self._exact: PerExampleNetwork | None = None
         self.obstacle: str | None = None
         try:
-            route = checked_route(self._head, means, self._stds, trials, generator)
-            self._exact = PerExample(self._head, means, self._stds, route)
+            route = verified_route(self._head, means, self._stds, trials, generator)
+            self._exact = PerExampleNetwork(self._head, means, self._stds, route)
             self._size_batches(activation + self._count_drawn(route))
             # Shapes that depend on the data, as in routing to experts, may show only in a full batch.
             self(batch(min(self.batch_size, self.load_size)), generator)
@@ -112,7 +120,7 @@ class Sampler:
             self._exact, self.obstacle = None, str(reason)
             self._size_batches(activation)
             # Examples may meet only through weights whose mean is zero, as in a residual branch at its start.
-            check_independence(self._head, trials[1], one_draw(means, loud(means, self._stds), generator))
+            check_independence(self._head, trials[1], one_draw(means, inflated_stds(means, self._stds), generator))
         check_independence(model, batch(self.load_size))
 
     def _size_batches(self, values_per_example: int) -> None:

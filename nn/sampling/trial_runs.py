@@ -12,11 +12,11 @@ from torch import Tensor
 from torch.nn import Module
 
 from ...derive import Refused
-from ..data.inputs import Inputs, Layout, count_rows, each, parts_of, rows
-from ..laws.gaussian import call_with, noise
+from ..data.inputs import Inputs, Layout, count_rows, map_inputs, parts_of, select_rows
+from ..laws.gaussian import call_with, standard_normal_like
 from ..runtime.devices import in_float64
 from .layers import has_local_moments
-from .per_example import Draws, OffRoute, PerExample
+from .per_example import OffRoute, PerExampleDraws, PerExampleNetwork
 from .weight_uses import NoRoute, Recording, Route, find_route, require_registered
 
 _BATCH_DEPENDENCE = (
@@ -29,7 +29,7 @@ def output_shape(model: Module, x: Inputs) -> torch.Size:
     """The shape of the output for one example."""
     count = count_rows(x)
     try:
-        outputs = model(copied(x))
+        outputs = model(clone_inputs(x))
     except (RuntimeError, TypeError, IndexError, KeyError, AttributeError) as error:
         raise ValueError(f"the model fails on a batch of {count} inputs {Layout.of(x)}: {error}") from error
     if not isinstance(outputs, Tensor):
@@ -45,7 +45,7 @@ def check_registered(model: Module, means: Mapping[str, Tensor], x: Inputs) -> i
     """Check that a draw replaces the mean in every use. Return the size of the largest activation of one example."""
     recording = Recording()
     values = {id(mean): mean.detach().clone() for mean in means.values()}
-    call_with(model, values, copied(x), recording)
+    call_with(model, values, clone_inputs(x), recording)
     frozen = {id(weight) for weight in model.parameters()} - values.keys()
     for call in recording.calls:
         require_registered(call.function, call.arguments, frozen)
@@ -53,7 +53,7 @@ def check_registered(model: Module, means: Mapping[str, Tensor], x: Inputs) -> i
     return max(sum(part.numel() for part in parts_of(x)), *sizes) // count_rows(x)
 
 
-def checked_route(
+def verified_route(
     network: Module,
     means: Mapping[str, Tensor],
     stds: Mapping[str, Tensor],
@@ -61,17 +61,17 @@ def checked_route(
     generator: torch.Generator,
 ) -> Route:
     """A route on which each row of the outputs is that of its example alone, under that example's weights."""
-    route = find_route(network, means, *map(copied, batches))
-    explicit = PerExample(network, means, loud(means, stds), Route(route.uses))
+    route = find_route(network, means, *map(clone_inputs, batches))
+    explicit = PerExampleNetwork(network, means, inflated_stds(means, stds), Route(route.uses))
     for x in batches:
         try:
-            with Draws(explicit, count_rows(x), generator) as draws:
-                outputs = network(copied(x))
+            with PerExampleDraws(explicit, count_rows(x), generator) as draws:
+                outputs = network(clone_inputs(x))
         except (RuntimeError, TypeError, IndexError, AssertionError, ValueError, OffRoute) as error:
             raise NoRoute(str(error)) from error
         for row in range(count_rows(x)):
             weights = {id(mean): draws.drawn[id(mean)][row] for mean in means.values() if id(mean) in draws.drawn}
-            if not agree(outputs[row], _alone(network, weights, x, row), outputs):
+            if not equal_up_to_rounding(outputs[row], _single_example_output(network, weights, x, row), outputs):
                 raise NoRoute("the rows of some layer are not the examples in their order")
     return _with_faithful_moments(route, means, stds)
 
@@ -83,28 +83,28 @@ def _with_faithful_moments(route: Route, means: Mapping[str, Tensor], stds: Mapp
     return replace(route, local=route.local.difference(*(names for names in layers if names & coarse)))
 
 
-def loud(means: Mapping[str, Tensor], stds: Mapping[str, Tensor]) -> dict[str, Tensor]:
+def inflated_stds(means: Mapping[str, Tensor], stds: Mapping[str, Tensor]) -> dict[str, Tensor]:
     """Stds for a trial, as a draw that goes to the wrong example would not show at a small one."""
     return {name: stds[name] + 0.3 * mean.square().mean().sqrt() for name, mean in means.items()}
 
 
 def one_draw(means: Mapping[str, Tensor], stds: Mapping[str, Tensor], generator: torch.Generator) -> dict[int, Tensor]:
     """Values for `call_with`."""
-    return {id(mean): noise(mean, generator).mul_(stds[name]).add_(mean) for name, mean in means.items()}
+    return {id(mean): standard_normal_like(mean, generator).mul_(stds[name]).add_(mean) for name, mean in means.items()}
 
 
 def check_independence(model: Module, x: Inputs, weights: Mapping[int, Tensor] | None = None) -> None:
     """Check, on the batch x, that no example's output depends on its companions."""
     weights, count = weights or {}, count_rows(x)
-    outputs = call_with(model, weights, copied(x))
+    outputs = call_with(model, weights, clone_inputs(x))
     for row in {0, count // 2, count - 1}:
-        alone = _alone(model, weights, x, row)
-        in_company = outputs[row], _among_nans(model, weights, x, row)
-        if not all(output is None or agree(output, alone, outputs) for output in in_company):
+        alone = _single_example_output(model, weights, x, row)
+        in_company = outputs[row], _output_among_nans(model, weights, x, row)
+        if not all(output is None or equal_up_to_rounding(output, alone, outputs) for output in in_company):
             raise Refused(_BATCH_DEPENDENCE)
 
 
-def agree(a: Tensor, b: Tensor, typical: Tensor) -> bool:
+def equal_up_to_rounding(a: Tensor, b: Tensor, typical: Tensor) -> bool:
     """Equality up to the rounding of float32 kernels that sum in different orders.
 
     The tolerance comes from the `typical` values of a whole batch, as one value may be near zero by cancellation.
@@ -116,13 +116,13 @@ def agree(a: Tensor, b: Tensor, typical: Tensor) -> bool:
     return torch.allclose(a, b, rtol=0.0, atol=2e-4 * scale, equal_nan=True)
 
 
-def copied(x: Inputs) -> Inputs:
-    return each(torch.clone, x)
+def clone_inputs(x: Inputs) -> Inputs:
+    return map_inputs(torch.clone, x)
 
 
-def _among_nans(model: Module, weights: Mapping[int, Tensor], x: Inputs, row: int) -> Tensor | None:
+def _output_among_nans(model: Module, weights: Mapping[int, Tensor], x: Inputs, row: int) -> Tensor | None:
     """The output between two NaNs, which spread through any dependence, even one too weak to show in real data."""
-    three = rows(x, [row] * 3)
+    three = select_rows(x, [row] * 3)
     floating = [part for part in parts_of(three) if part.is_floating_point()]
     if not floating:
         return None
@@ -135,8 +135,8 @@ def _among_nans(model: Module, weights: Mapping[int, Tensor], x: Inputs, row: in
     return outputs[1]
 
 
-def _alone(model: Module, weights: Mapping[int, Tensor], x: Inputs, row: int) -> Any:
+def _single_example_output(model: Module, weights: Mapping[int, Tensor], x: Inputs, row: int) -> Any:
     try:
-        return call_with(model, weights, rows(x, [row]))
+        return call_with(model, weights, select_rows(x, [row]))
     except (RuntimeError, ValueError, IndexError) as error:
         raise Refused(f"{_BATCH_DEPENDENCE} It fails on a batch of one: {error}") from error

@@ -44,7 +44,7 @@ class Slot:
 
 
 @dataclass(frozen=True)
-class Use:
+class WeightUse:
     """One call that has a stochastic argument. The slots follow `leaves`."""
 
     function: Callable[..., Any]
@@ -56,13 +56,13 @@ class Use:
 class Route:
     """The uses in order. Weights in `local` and `looked_up` are used once, in a way that needs no draw of them all."""
 
-    uses: tuple[Use, ...]
+    uses: tuple[WeightUse, ...]
     local: frozenset[str] = frozenset()
     looked_up: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
-class Call:
+class RecordedCall:
     function: Callable[..., Any]
     arguments: list[Any]
     results: list[Any]
@@ -74,7 +74,7 @@ class Recording(TorchFunctionMode):
 
     def __init__(self) -> None:
         super().__init__()
-        self.calls: list[Call] = []
+        self.calls: list[RecordedCall] = []
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
@@ -84,11 +84,11 @@ class Recording(TorchFunctionMode):
             if args and isinstance(result, Tensor) and result is args[0] and not is_in_place(func):
                 result = result.view_as(result)  # an idle cast gives its argument back, but a result needs its own id
             arguments, results = list(leaves((args, kwargs or {}))), list(leaves(result))
-            self.calls.append(Call(func, arguments, results, [shape_of(leaf) for leaf in arguments + results]))
+            self.calls.append(RecordedCall(func, arguments, results, [shape_of(leaf) for leaf in arguments + results]))
         return result
 
 
-def record(network: Module, x: Inputs) -> list[Call]:
+def record_calls(network: Module, x: Inputs) -> list[RecordedCall]:
     recording = Recording()
     with recording:
         network(x)
@@ -98,14 +98,14 @@ def record(network: Module, x: Inputs) -> list[Call]:
 def find_route(network: Module, means: Mapping[str, Tensor], small: Inputs, large: Inputs) -> Route:
     """From two batches whose sizes have no common factor."""
     batches = count_rows(small), count_rows(large)
-    first, second = record(network, small), record(network, large)
+    first, second = record_calls(network, small), record_calls(network, large)
     if [call.function for call in first] != [call.function for call in second]:
         raise NoRoute("the calls that the model makes change with the batch")
     names = {id(mean): name for name, mean in means.items()}
     uses = []
     for ours, theirs in zip(first, second, strict=True):
         if any(id(leaf) in names for leaf in ours.arguments):
-            use = _use(ours, theirs, names, batches)
+            use = _weight_use(ours, theirs, names, batches)
             for leaf, slot in zip(ours.results, use.results, strict=True):
                 if slot.shape is not None and slot.axis is None:
                     names[id(leaf)] = DERIVED
@@ -113,7 +113,9 @@ def find_route(network: Module, means: Mapping[str, Tensor], small: Inputs, larg
     return _with_shortcuts(uses)
 
 
-def _use(ours: Call, theirs: Call, names: Mapping[int, str], batches: tuple[int, int]) -> Use:
+def _weight_use(
+    ours: RecordedCall, theirs: RecordedCall, names: Mapping[int, str], batches: tuple[int, int]
+) -> WeightUse:
     where = f"{', '.join(names[id(a)] or 'a function of the weights' for a in ours.arguments if id(a) in names)} in "
     where += name_of(ours.function)
     if (len(ours.arguments), len(ours.results)) != (len(theirs.arguments), len(theirs.results)):
@@ -124,7 +126,7 @@ def _use(ours: Call, theirs: Call, names: Mapping[int, str], batches: tuple[int,
         _slot(names.get(id(pair[0])) if index < count else None, pair, shapes, batches, where)
         for index, (pair, *shapes) in enumerate(zip(values, ours.shapes, theirs.shapes, strict=True))
     ]
-    use = Use(ours.function, tuple(slots[:count]), tuple(slots[count:]))
+    use = WeightUse(ours.function, tuple(slots[:count]), tuple(slots[count:]))
     tensors = [slot for slot in use.results if slot.shape is not None]
     if not tensors or len(tensors) != sum(leaf is not None for leaf in ours.results):
         raise NoRoute(f"{where} gives something other than tensors")
@@ -154,7 +156,7 @@ def _slot(name: str | None, pair: tuple[Any, Any], shapes: Sequence[Any], batche
     return Slot(name, (*ours[:axis], for_one(ours[axis], theirs[axis]), *ours[axis + 1 :]), axis)
 
 
-def _with_shortcuts(uses: Sequence[Use]) -> Route:
+def _with_shortcuts(uses: Sequence[WeightUse]) -> Route:
     counts = Counter(slot.name for use in uses for slot in use.arguments)
     local: set[str] = set()
     looked_up: set[str] = set()
@@ -169,7 +171,7 @@ def _with_shortcuts(uses: Sequence[Use]) -> Route:
     return Route(tuple(uses), frozenset(local), frozenset(looked_up))
 
 
-def is_affine(use: Use) -> bool:
+def is_affine(use: WeightUse) -> bool:
     """Whether a call of `linear` has a matrix, at most a bias for each of its rows, and examples on its first axis."""
     x, weight, *rest = use.arguments
     if x.axis != 0 or len(x.shape or ()) < 2 or weight.shape is None or len(weight.shape) != 2:
@@ -199,12 +201,12 @@ def leaves(value: object) -> Iterator[Any]:
         yield value
 
 
-def refilled(value: Any, new: Iterator[Any]) -> Any:
+def with_leaves(value: Any, new: Iterator[Any]) -> Any:
     """`value` with its leaves taken from `new`."""
     if isinstance(value, dict):
-        return {key: refilled(item, new) for key, item in value.items()}
+        return {key: with_leaves(item, new) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        items = [refilled(item, new) for item in value]
+        items = [with_leaves(item, new) for item in value]
         return value._make(items) if hasattr(value, "_make") else type(value)(items)
     return next(new)
 

@@ -9,8 +9,8 @@ from torch.nn import Module
 from torch.nn.functional import cross_entropy
 
 from ...derive import Refused
-from ..data.examples import Batch, Examples
-from ..estimation.losses import Loss
+from ..data.examples import Examples, LabelledBatch
+from ..estimation.losses import LossFunction
 from ..laws.gaussian import Gaussian, private_copy, stochastic_parameters
 from ..laws.unpriced_state import differences
 from ..runtime.randomness import Stream
@@ -24,7 +24,7 @@ class SGD:
     learning_rate: float
     momentum: float
     batch_size: int | None  # None: a hundredth of the half, so that a step is the same share of an epoch at any n
-    loss: Loss | None  # None: cross-entropy
+    loss: LossFunction | None  # None: cross-entropy
 
     def batch_size_for(self, n: int) -> int:
         return min(n, self.batch_size or max(_SMALLEST_BATCH, -(-n // _STEPS_IN_EPOCH)))
@@ -62,7 +62,7 @@ class Descent:
         if not all(weight.isfinite().all() for weight in self._weights):
             raise ValueError(f"SGD diverged within {steps} steps; lower learning_rate={self._sgd.learning_rate}")
 
-    def _epochs(self, half: Examples) -> Iterator[Batch]:
+    def _epochs(self, half: Examples) -> Iterator[LabelledBatch]:
         size = self._sgd.batch_size_for(len(half))
         for epoch in count():
             yield from half.batches(size, self._device, (self._stream / f"epoch {epoch}").generator())

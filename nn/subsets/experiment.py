@@ -10,9 +10,9 @@ import torch
 from torch.nn import Module
 
 from ... import catalog
-from ..arguments import fraction, integer
-from ..data.examples import Data, read
-from ..estimation.losses import Loss, checked_for, count_classes, require_loss, zero_one
+from ...numeric.arguments import integer, probability
+from ..data.examples import LabelledData, read_examples
+from ..estimation.losses import LossFunction, count_classes, require_loss, validate_for_loss, zero_one
 from ..laws.gaussian import Gaussian, placement, private_copy
 from ..runtime.devices import choose_device
 from ..runtime.progress import track
@@ -32,7 +32,7 @@ MOST_ROWS = 1000
 
 def study(
     model: Module,
-    data: Data,
+    data: LabelledData,
     *,
     steps: int | Iterable[int] = STEPS,
     n: int | Iterable[int] | None = None,
@@ -43,7 +43,7 @@ def study(
     momentum: float = 0.9,
     batch_size: int | None = None,
     prior_tosses: int = 1,
-    loss: Loss | None = None,
+    loss: LossFunction | None = None,
     slack: float = 0.01,
     vc_dim: int | None = None,
     device: str | torch.device | None = None,
@@ -63,7 +63,7 @@ def study(
     checkpoints = _values("steps", steps, lambda name, x: integer(name, x, minimum=1))
     shares = _values("random_labels", random_labels, _probability)
     sizes = None if n is None else _values("n", n, lambda name, x: integer(name, x, minimum=2))
-    delta, slack = fraction("delta", delta), fraction("slack", slack)
+    delta, slack = probability("delta", delta), probability("slack", slack)
     stream, tosses = Stream(integer("seed", seed, minimum=0)), integer("prior_tosses", prior_tosses, minimum=1)
     vc_dim = None if vc_dim is None else integer("vc_dim", vc_dim, minimum=1)
     sgd = _sgd(learning_rate, momentum, batch_size, loss)
@@ -77,12 +77,12 @@ def study(
 
     model = private_copy(model).to(choose_device(device))
     untrained = Gaussian(model, 1e-3)
-    examples = read("data", data, placement(untrained)[1])
+    examples = read_examples("data", data, placement(untrained)[1])
     sizes = sizes or [max(2, len(examples) // 2)]
     if 2 * sizes[-1] > len(examples):
         raise ValueError(f"n={sizes[-1]} needs {2 * sizes[-1]} examples, two for each pair; data has {len(examples)}")
     sampler = Sampler(untrained, examples, stream / "probe")
-    examples = checked_for(loss, sampler, examples, "data", stream / "loss")
+    examples = validate_for_loss(loss, sampler, examples, "data", stream / "loss")
     require_only_weights_learn(model, examples, sgd, stream / "trial")
 
     rows: list[Row] = []
@@ -125,12 +125,12 @@ def _vc_bound(n: int, delta: float, train_loss: float, vc_dim: int | None) -> fl
     return float(catalog.get("vc_sauer")(n=n, delta=delta, train_loss=train_loss, vc_dim=vc_dim))
 
 
-def _sgd(learning_rate: object, momentum: object, batch_size: object, loss: Loss | None) -> SGD:
+def _sgd(learning_rate: object, momentum: object, batch_size: object, loss: LossFunction | None) -> SGD:
     require_loss(loss)
     if not 0 < (rate := _number("learning_rate", learning_rate)) < math.inf:
         raise ValueError(f"learning_rate must be positive and finite, got {learning_rate!r}")
     size = None if batch_size is None else integer("batch_size", batch_size, minimum=1)
-    return SGD(rate, fraction("momentum", momentum, allow_zero=True), size, loss)
+    return SGD(rate, probability("momentum", momentum, allow_zero=True), size, loss)
 
 
 def _values(name: str, given: Any, check: Callable[[str, object], T]) -> list[T]:

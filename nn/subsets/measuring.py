@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import Module
 
 from ..data.examples import Examples
-from ..estimation.losses import Loss
+from ..estimation.losses import LossFunction
 from ..estimation.risk import estimate, mean_loss, round_up
 from ..laws.divergence import kl, upper_log_ratio
 from ..laws.gaussian import Gaussian, private_copy, rounded_draw
@@ -39,7 +39,7 @@ def measure(
     trained: Module,
     centre: Module,
     halves: tuple[Examples, Examples],
-    loss: Loss,
+    loss: LossFunction,
     ledger: Ledger,
     slack: float,
     stream: Stream,
@@ -76,7 +76,7 @@ def measure(
     return Measured(std, prior_std, train_loss, test_loss, pac_bayes, single_draw, predictor)
 
 
-def _rough_test_loss(sampler: Sampler, unpicked: Examples, loss: Loss, stream: Stream) -> float:
+def _rough_test_loss(sampler: Sampler, unpicked: Examples, loss: LossFunction, stream: Stream) -> float:
     """One pass, with a draw for each example or, where that is slow, for each few. No bound rests on it."""
     generator = stream.generator(sampler.device)
     run, size = (sampler.shared, 32) if sampler.blocks else (sampler.per_example, sampler.batch_size)

@@ -8,7 +8,7 @@ the label of the point from its weight on feature j. So any labelling of the I·
 from torch import channels_last
 from torch.nn import Conv2d, Flatten, Linear, MaxPool2d, Module, ReLU, Sequential, init
 
-from ..arguments import integer
+from ...numeric.arguments import integer
 from ..runtime.randomness import Stream
 
 _WIDTH = 600

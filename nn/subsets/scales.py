@@ -6,7 +6,7 @@ import torch
 from torch.nn import Module
 
 from ..data.examples import Examples
-from ..estimation.losses import Loss
+from ..estimation.losses import LossFunction
 from ..estimation.risk import mean_loss
 from ..laws.divergence import gaussian_kl
 from ..laws.gaussian import Gaussian, placement, stochastic_parameters
@@ -23,7 +23,7 @@ def isotropic(network: Module, std: float) -> Gaussian:
 
 
 def choose_stds(
-    trained: Module, centre: Module, picked: Examples, loss: Loss, ledger: Ledger, stream: Stream
+    trained: Module, centre: Module, picked: Examples, loss: LossFunction, ledger: Ledger, stream: Stream
 ) -> tuple[float, float]:
     """The stds of the posterior around `trained` and of the prior around `centre`, by a rough forecast of the bound."""
     n, weights = len(picked), stochastic_parameters(trained)
@@ -48,7 +48,7 @@ def choose_stds(
     return best
 
 
-def _rough_loss(q: Gaussian, pilot: Examples, loss: Loss, stream: Stream) -> float:
+def _rough_loss(q: Gaussian, pilot: Examples, loss: LossFunction, stream: Stream) -> float:
     """Every std gets the same noise, so that their comparison is steadier than each value."""
     device, _ = placement(q)
     generator = stream.generator(device)

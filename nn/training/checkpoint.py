@@ -20,7 +20,7 @@ from torch.nn import Module
 
 from ...derive import Refused
 from ...numeric.files import require_writable
-from ..runtime.tensor_files import detached, digest, read_tensors, under, within, write_tensors
+from ..runtime.tensor_files import cpu_copy, digest, read_tensors, with_prefix, without_prefix, write_tensors
 
 _SECONDS_BETWEEN_WRITES = 5.0
 _DEEPEST = 50
@@ -54,7 +54,7 @@ class Checkpoint:
 
     def _keep(self, tensors: Mapping[str, Tensor]) -> None:
         # One assignment, so that an interruption cannot leave parts of two epochs.
-        self._tensors = self._tensors | {name: detached(tensor) for name, tensor in tensors.items()}
+        self._tensors = self._tensors | {name: cpu_copy(tensor) for name, tensor in tensors.items()}
         self._is_written = False
         if time.monotonic() - self._written_at >= _SECONDS_BETWEEN_WRITES:
             self.flush()
@@ -66,10 +66,10 @@ class _Stage:
     name: str
 
     def load(self) -> Mapping[str, Tensor] | None:
-        return within(self.name, self.checkpoint._tensors) or None
+        return without_prefix(self.name, self.checkpoint._tensors) or None
 
     def save(self, state: Mapping[str, Tensor]) -> None:
-        self.checkpoint._keep(under(self.name, state))
+        self.checkpoint._keep(with_prefix(self.name, state))
 
 
 def _describe(value: object, above: tuple[int, ...] = ()) -> str:

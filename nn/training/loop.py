@@ -13,7 +13,7 @@ from ..runtime.progress import track
 from ..runtime.randomness import Stream
 
 
-class Memory(Protocol):
+class StageCheckpoint(Protocol):
     """Where one stage of training keeps its state between epochs."""
 
     def load(self) -> Mapping[str, Tensor] | None: ...
@@ -21,7 +21,7 @@ class Memory(Protocol):
     def save(self, state: Mapping[str, Tensor]) -> None: ...
 
 
-def descend(
+def train_epochs(
     module: Module,
     optimisers: Sequence[Optimizer],
     backward: Callable[[Any, Tensor], None],
@@ -31,7 +31,7 @@ def descend(
     steps_per_epoch: int,
     stream: Stream,
     stage: str | None,
-    memory: Memory | None,
+    memory: StageCheckpoint | None,
 ) -> None:
     """Train `module` in place. `batches(shuffle)` gives one epoch, and `backward(x, y)` the gradients of one batch.
 
@@ -62,13 +62,13 @@ def one_cycle(step: int, steps: int) -> float:
     return max(0.0, min(elapsed / 0.2, (1 - elapsed) / 0.8))
 
 
-def _changing(module: Module) -> dict[str, Tensor]:
+def _trained_tensors(module: Module) -> dict[str, Tensor]:
     trained = ((name, weight) for name, weight in module.named_parameters() if weight.requires_grad)
     return {f"module/{name}": tensor for name, tensor in chain(trained, module.named_buffers())}
 
 
 def _snapshot(epochs: int, module: Module, optimisers: Sequence[Optimizer]) -> dict[str, Tensor]:
-    state = {"epochs": torch.tensor(epochs)} | _changing(module)
+    state = {"epochs": torch.tensor(epochs)} | _trained_tensors(module)
     for index, optimiser in enumerate(optimisers):
         for slot, moments in optimiser.state_dict()["state"].items():
             state |= {f"optimiser {index}/{slot}/{name}": moment for name, moment in moments.items()}
@@ -78,7 +78,7 @@ def _snapshot(epochs: int, module: Module, optimisers: Sequence[Optimizer]) -> d
 @torch.no_grad()
 def _restore(state: Mapping[str, Tensor], module: Module, optimisers: Sequence[Optimizer]) -> int:
     """Undo `_snapshot`, and give the number of epochs that it had behind it."""
-    for name, tensor in _changing(module).items():
+    for name, tensor in _trained_tensors(module).items():
         tensor.copy_(state[name])
     for index, optimiser in enumerate(optimisers):
         weights = [weight for group in optimiser.param_groups for weight in group["params"]]

@@ -9,9 +9,9 @@ from torch.nn import Module
 from ...catalog.planning import Plan
 from ...derive import Fact, Refused
 from ...numeric import Bound
-from ..arguments import integer
+from ...numeric.arguments import integer
 from ..data.inputs import Inputs
-from ..estimation.losses import Loss, require_loss, require_unit_range, score, surrogate
+from ..estimation.losses import LossFunction, example_losses, require_loss, require_unit_range, surrogate
 from ..laws.divergence import gaussian_kl, require_comparable
 from ..laws.gaussian import Gaussian
 
@@ -21,7 +21,7 @@ _LEAST_LOSS = 1e-12  # bounds such as the kl inverse have an infinite slope at a
 class PlannedObjective(Module):
     """The bound of a plan that already exists, on one batch."""
 
-    def __init__(self, plan: Plan, q: Gaussian, p: Gaussian, n: int, loss: Loss | None = None) -> None:
+    def __init__(self, plan: Plan, q: Gaussian, p: Gaussian, n: int, loss: LossFunction | None = None) -> None:
         super().__init__()
         require_comparable(q, p)
         self.q = q
@@ -32,7 +32,7 @@ class PlannedObjective(Module):
             self.register_buffer(f"prior_log_std_{index}", p.log_std[name].detach().to(mean.device, copy=True))
 
     def forward(self, x: Inputs, y: Tensor) -> Tensor:
-        losses = score(surrogate if self._loss is None else self._loss, self.q(x), y)
+        losses = example_losses(surrogate if self._loss is None else self._loss, self.q(x), y)
         if self._loss is not None:
             require_unit_range(float(losses.detach().min()), float(losses.detach().max()))
         value: Tensor = self._plan.bound(n=self._n, kl=self._kl(), train_loss=losses.mean().clamp_min(_LEAST_LOSS))
@@ -66,7 +66,7 @@ class Objective(PlannedObjective):
         n: int,
         delta: float = 0.05,
         params: Mapping[str, float] | None = None,
-        loss: Loss | None = None,
+        loss: LossFunction | None = None,
     ) -> None:
         require_loss(loss)
         plan = Plan(bound, delta=delta, params=params, zero_one=loss is None)

@@ -12,13 +12,13 @@ from torch import Tensor
 
 from ...catalog.planning import Plan
 from ..data.examples import Examples
-from ..estimation.losses import Loss, zero_one
+from ..estimation.losses import LossFunction, zero_one
 from ..estimation.risk import mean_loss
 from ..laws.divergence import kl
 from ..laws.gaussian import Gaussian, placement, private_copy
 from ..runtime.randomness import Stream
 from ..sampling.sampler import evaluating
-from .loop import Memory, descend
+from .loop import StageCheckpoint, train_epochs
 from .objective import PlannedObjective
 
 
@@ -32,7 +32,7 @@ class PosteriorTraining:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class PosteriorCandidate:
     """A posterior and its prior, with rough values of the risk and the bound that serve only to choose."""
 
     q: Gaussian
@@ -49,8 +49,8 @@ def train_posterior(
     stream: Stream,
     stage: str | None,
     *,
-    loss: Loss | None = None,
-    memory: Memory | None = None,
+    loss: LossFunction | None = None,
+    memory: StageCheckpoint | None = None,
 ) -> Gaussian:
     """Start from the prior and descend the bound."""
     q = private_copy(p)
@@ -68,7 +68,7 @@ def train_posterior(
             if weight.grad is not None:
                 weight.grad.nan_to_num_(0.0, 0.0, 0.0)  # one draw that overflows should not end the run
 
-    descend(
+    train_epochs(
         q,
         [optimiser],
         backward,
@@ -82,13 +82,13 @@ def train_posterior(
     return q
 
 
-def appraise(
-    q: Gaussian, p: Gaussian, examples: Examples, plan: Plan, stream: Stream, loss: Loss | None = None
-) -> Candidate:
+def rate_posterior(
+    q: Gaussian, p: Gaussian, examples: Examples, plan: Plan, stream: Stream, loss: LossFunction | None = None
+) -> PosteriorCandidate:
     """Estimate the bound cheaply, with one draw a batch. On one stream, candidates share their noise."""
     device, _ = placement(q)
     generator = stream.generator(device)
     batch_size = max(2, min(128, len(examples) // 32))
     with evaluating(device):
         risk = mean_loss(lambda x: q(x, generator=generator), examples, loss or zero_one, batch_size, device)
-        return Candidate(q, p, risk, float(plan.bound(n=len(examples), kl=float(kl(q, p)), train_loss=risk)))
+        return PosteriorCandidate(q, p, risk, float(plan.bound(n=len(examples), kl=float(kl(q, p)), train_loss=risk)))

@@ -11,10 +11,10 @@ from torch.nn import Module
 from torch.optim import Optimizer
 
 from ..data.examples import Examples
-from ..estimation.losses import Loss
+from ..estimation.losses import LossFunction
 from ..laws.gaussian import Gaussian, stochastic_parameters
 from ..runtime.randomness import Stream
-from .loop import Memory, descend
+from .loop import StageCheckpoint, train_epochs
 from .muon import Muon
 
 
@@ -39,8 +39,8 @@ def train_prior(
     stream: Stream,
     stage: str | None,
     *,
-    loss: Loss | None = None,
-    memory: Memory | None = None,
+    loss: LossFunction | None = None,
+    memory: StageCheckpoint | None = None,
 ) -> None:
     """Train `model` in place. Whatever it fits, BatchNorm statistics included, it fits to `examples`."""
     weights = list(stochastic_parameters(model).values())
@@ -54,7 +54,7 @@ def train_prior(
             value = loss(outputs, y) if loss else F.cross_entropy(outputs, y, label_smoothing=how.label_smoothing)
         value.mean().backward()  # type: ignore[no-untyped-call]
 
-    descend(
+    train_epochs(
         model.train(),
         _optimisers(weights, how),
         backward,

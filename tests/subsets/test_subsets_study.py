@@ -9,7 +9,7 @@ from torch.nn.utils import parameters_to_vector
 from genbounds import nn
 from genbounds.derive import Refused
 from genbounds.nn import subsets
-from genbounds.nn.data.examples import read
+from genbounds.nn.data.examples import read_examples
 from genbounds.nn.runtime.randomness import Stream
 from genbounds.nn.subsets import experiment, ledger, measuring
 from genbounds.nn.subsets.supersample import Supersample, with_random_labels
@@ -136,7 +136,7 @@ def test_more_data_gives_a_smaller_bound():
 
 
 def test_each_label_is_randomised_by_its_own_coin():
-    examples = read("data", (torch.zeros(4000, 1), torch.zeros(4000).long()), torch.float32)
+    examples = read_examples("data", (torch.zeros(4000, 1), torch.zeros(4000).long()), torch.float32)
     changed = [int(with_random_labels(examples, 0.5, 4, Stream(seed)).y.count_nonzero()) for seed in range(3)]
     assert changed == pytest.approx([1500] * 3, abs=120)
     assert not examples.y.any()

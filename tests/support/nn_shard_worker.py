@@ -58,7 +58,7 @@ def main():
         "arguments": refusal(q, blobs(N), rank),
         "alone": estimate_risk(q, blobs(N), slack=0.1, seed=0, sharded=False).mean if rank else None,
     }
-    shards.share(own)
+    shards.broadcast_weights(own)
     report["shared"] = refusal(own, blobs(N), 0)
     Path(sys.argv[1], f"{rank}.json").write_text(json.dumps(report))
     dist.destroy_process_group()

@@ -11,7 +11,7 @@ from torch.utils.data import ConcatDataset, DataLoader, StackDataset, Subset, Te
 
 from genbounds import catalog, nn
 from genbounds.derive import Refused
-from genbounds.nn.data.examples import read
+from genbounds.nn.data.examples import read_examples
 
 X, Y = blobs(40)
 BASE, LISTED = TensorDataset(X, Y), list(zip(X, Y, strict=True))
@@ -51,7 +51,7 @@ def test_an_example_that_is_listed_twice_is_refused(data):
     ],
 )
 def test_distinct_examples_are_taken_even_if_their_rows_are_equal(data):
-    assert len(read("data", data, torch.float32)) == 40
+    assert len(read_examples("data", data, torch.float32)) == 40
 
 
 def test_a_given_split_may_repeat_examples_for_the_prior_alone():

@@ -13,7 +13,7 @@ from torch.utils.data import DataLoader, Dataset, Subset, WeightedRandomSampler
 
 from genbounds.derive import Refused
 from genbounds.nn import Gaussian, estimate_risk
-from genbounds.nn.data.examples import read
+from genbounds.nn.data.examples import read_examples
 
 CPU = torch.device("cpu")
 X, Y = blobs(60)
@@ -40,7 +40,7 @@ def jittered(index):
 
 
 def examples_of(data):
-    return read("data", data, torch.float32)
+    return read_examples("data", data, torch.float32)
 
 
 def test_every_form_of_the_data_gives_the_same_estimate():
@@ -65,7 +65,7 @@ def test_random_transforms_are_fixed_once_and_leave_the_global_generators_alone(
     assert torch.equal(torch.cat([batch for batch, _ in examples.batches(7, CPU)]), x)
     assert torch.equal(examples.take(torch.tensor([5, 2])).load(CPU)[0], x[[5, 2]])
     assert len(x.unique()) == 900
-    assert not torch.equal(read("test_data", Made(jittered, 300), torch.float32).load(CPU)[0], x)
+    assert not torch.equal(read_examples("test_data", Made(jittered, 300), torch.float32).load(CPU)[0], x)
     assert torch.equal(states[0], torch.get_rng_state())
     assert (states[1] == np.random.get_state()[1]).all()
     assert states[2] == random.getstate()

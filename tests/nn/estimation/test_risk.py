@@ -13,7 +13,7 @@ from genbounds.catalog.planning.monte_carlo import Estimate
 from genbounds.derive import Refused
 from genbounds.nn import Gaussian, estimate_risk
 from genbounds.nn.estimation import risk
-from genbounds.nn.estimation.tally import Terms, draw_terms, passes_in_cycle
+from genbounds.nn.estimation.tally import TermSummary, draw_terms, passes_in_cycle
 from genbounds.nn.runtime.randomness import Stream
 
 SIGN = [[-1.0, 0.0], [1.0, 0.0]]  # class 1 where the first input is positive
@@ -60,7 +60,7 @@ def test_the_pilot_is_discarded_and_its_draws_are_not_reused(monkeypatch, build)
 
     def recording(sampler, examples, loss, passes, stream, stage=None, **options):
         calls.append(stream.generator().initial_seed())
-        return Terms(1000, 0.0 if len(calls) == 1 else 0.25, 0.01)
+        return TermSummary(1000, 0.0 if len(calls) == 1 else 0.25, 0.01)
 
     monkeypatch.setattr(risk, "draw_terms", recording)
     assert estimate_risk(Gaussian(build(SIGN), 0.1), blobs(10), seed=0).mean == 0.25
@@ -84,7 +84,7 @@ def test_blocks_are_equal_and_weigh_every_example_equally(n):
         seen.append(labels)
         return labels / n
 
-    examples = risk.read("data", (torch.ones(n, 2), torch.arange(n)), torch.float32)
+    examples = risk.read_examples("data", (torch.ones(n, 2), torch.arange(n)), torch.float32)
     sampler = risk.Sampler(Gaussian(in_blocks(SIGN), 1.0), examples, Stream(0))
     block = risk.block_size(n)
     passes = 2 * passes_in_cycle(n, block)
@@ -96,7 +96,7 @@ def test_blocks_are_equal_and_weigh_every_example_equally(n):
 
 
 def test_passes_that_reuse_the_first_layers_moments_draw_the_same_terms(monkeypatch):
-    examples = risk.read("data", blobs(1100), torch.float32)
+    examples = risk.read_examples("data", blobs(1100), torch.float32)
     sampler = risk.Sampler(
         Gaussian(Sequential(Linear(2, 2), ReLU(inplace=True), Linear(2, 2)), 1.0), examples, Stream(0)
     )
@@ -121,7 +121,7 @@ def test_a_block_counts_as_one_term():
 
 def test_an_uneven_last_batch_is_weighted_by_its_examples():
     x, y = torch.ones(251, 2), (torch.arange(251) >= 125).long()
-    examples = risk.read("data", (x, y), torch.float32)
+    examples = risk.read_examples("data", (x, y), torch.float32)
     assert risk.mean_loss(linear(SIGN), examples, risk.zero_one, 250, x.device) == 125 / 251
     assert estimate_risk(Gaussian(linear(SIGN), 1e-6), (x, y), slack=0.02, seed=0).mean == 125 / 251
 

@@ -125,7 +125,7 @@ def test_a_damaged_state_is_named_and_changes_nothing(damage, message):
 
 
 def test_a_state_of_version_1_is_read():
-    state = json.loads((Path(__file__).parents[1] / "data" / "sgld_state_v1.json").read_text())
+    state = json.loads((Path(__file__).parents[2] / "data" / "sgld_state_v1.json").read_text())
     left = torch.tensor(state["sgld"]["left"]["parameter 0"], dtype=torch.float64)
     state["sgld"] |= {"left": {"parameter 0": left}, "noise": torch.Generator().get_state()}  # torch's own format
     optimiser = SGLD([left.clone().requires_grad_()], 1, 1, grad_bound=2)

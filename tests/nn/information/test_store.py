@@ -111,7 +111,7 @@ def test_a_file_with_the_wrong_tensors_is_named(damage, message, tmp_path):
 
 
 def test_a_store_of_version_1_is_read(tmp_path):
-    store = shutil.copytree(Path(__file__).parents[1] / "data" / "trainings_v1", tmp_path / "store")
+    store = shutil.copytree(Path(__file__).parents[2] / "data" / "trainings_v1", tmp_path / "store")
     sizes, learner = {"supersamples": 1, "trainings": 2}, Counted()
     stored = estimate(learner, line(), 4, store=store, name="nearest", **sizes)
     assert not learner.seeds
@@ -130,7 +130,7 @@ def test_two_processes_divide_what_is_left(tmp_path):
     expected = run(whole).predictions.tolist()
     done = {"fresh": [], "resumed": interrupt(tmp_path / "common", 2), "own disks": interrupt(tmp_path / "disk1", 6)}
 
-    worker = Path(__file__).with_name("information_worker.py")
+    worker = Path(__file__).parents[2] / "support/information_worker.py"
     options = ["--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo", "OMP_NUM_THREADS": "1"}
     command = [sys.executable, "-m", "torch.distributed.run", *options, str(worker), str(tmp_path)]

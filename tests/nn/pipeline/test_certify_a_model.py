@@ -10,7 +10,7 @@ from torch.utils.data import Subset, TensorDataset
 
 from genbounds import catalog, nn, numeric
 from genbounds.derive import Refused
-from genbounds.nn.data.examples import Split, read, split
+from genbounds.nn.data.examples import Split, random_split, read_examples
 from genbounds.nn.pipeline import api as certification
 from genbounds.nn.pipeline import procedure
 from genbounds.nn.runtime.randomness import Stream
@@ -91,7 +91,7 @@ def test_arrays_and_datasets_give_the_same_certificate_without_the_test_data(mod
 
 def test_the_prior_does_not_depend_on_the_bounds_data(model, certificate):
     x, y = blobs(1001)
-    held_out = split(read("data", (x, y), x.dtype), 0.4, Stream(0) / "split").bound.indices
+    held_out = random_split(read_examples("data", (x, y), x.dtype), 0.4, Stream(0) / "split").bound.indices
     x[held_out], y[held_out] = 3 * x[held_out] + 1, 1 - y[held_out]
     other = certify(model, (x, y), prior_fraction=0.4)
     ours, theirs = certificate.predictor.prior.state_dict(), other.predictor.prior.state_dict()
@@ -126,7 +126,7 @@ def test_another_bound_drops_in(model):
 
 
 def test_overlapping_parts_are_refused():
-    examples = read("data", blobs(10), torch.float32)
+    examples = read_examples("data", blobs(10), torch.float32)
     with pytest.raises(Refused, match=r"examples \[4\] more than once"):
         Split(prior=examples.take(slice(5)), bound=examples.take(slice(4, None)))
 

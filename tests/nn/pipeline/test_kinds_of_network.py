@@ -16,7 +16,7 @@ from genbounds.nn.pipeline import procedure
 from genbounds.nn.pipeline.weights import laws_of
 from genbounds.nn.runtime.randomness import Stream
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 KINDS = ["pac-bayes", "single-draw", "held-out", "recursive"]
 QUICK = {"slack": 0.03, "device": "cpu", "progress": False}
 DATA, FRESH = blobs(600), blobs(20_000, seed=2)

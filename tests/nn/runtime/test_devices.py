@@ -9,7 +9,7 @@ from test_nn_sampling import MODELS, sampler_for
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from genbounds.nn import Gaussian, estimate_risk
-from genbounds.nn.data.examples import read
+from genbounds.nn.data.examples import read_examples
 from genbounds.nn.estimation.losses import zero_one
 from genbounds.nn.estimation.tally import Tally, sweep
 from genbounds.nn.laws.divergence import gaussian_kl
@@ -82,7 +82,7 @@ def test_terms_are_drawn_and_added_up_on_the_device_without_waiting_for_it(monke
         return find_route(network, means, *batches)
 
     # The probes compare values, once, before the estimate.
-    monkeypatch.setattr(sampler, "checked_route", route)
+    monkeypatch.setattr(sampler, "verified_route", route)
     monkeypatch.setattr(sampler, "check_independence", lambda *arguments: None)
     monkeypatch.setattr(sampler, "differences", lambda *arguments: [])
     monkeypatch.setattr(Stream, "generator", lambda *arguments: torch.Generator())
@@ -90,7 +90,7 @@ def test_terms_are_drawn_and_added_up_on_the_device_without_waiting_for_it(monke
     assert moved.path == on_cpu.path
 
     block = 4 if moved.blocks else 1
-    examples, tally = read("data", (x, torch.zeros(12, dtype=torch.long)), torch.float32), Tally(META, block)
+    examples, tally = read_examples("data", (x, torch.zeros(12, dtype=torch.long)), torch.float32), Tally(META, block)
     with OneDevice():
         for losses in sweep(moved, examples, zero_one, 2, block, torch.Generator(), None):
             tally.add(losses)

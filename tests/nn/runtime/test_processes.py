@@ -18,7 +18,7 @@ from genbounds.nn.runtime.processes import Shard
 
 @pytest.fixture(scope="module")
 def reports(tmp_path_factory):
-    folder, worker = tmp_path_factory.mktemp("ranks"), Path(__file__).with_name("nn_shard_worker.py")
+    folder, worker = tmp_path_factory.mktemp("ranks"), Path(__file__).parents[2] / "support/nn_shard_worker.py"
     options = ["--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo", "OMP_NUM_THREADS": "1"}
     command = [sys.executable, "-m", "torch.distributed.run", *options, str(worker), str(folder)]

@@ -9,7 +9,7 @@ from torch.nn import BatchNorm1d, Embedding, Linear, Module, ReLU, Sequential
 
 from genbounds.derive import Refused
 from genbounds.nn import Gaussian, certify, estimate_risk, kl
-from genbounds.nn.data.examples import read
+from genbounds.nn.data.examples import read_examples
 from genbounds.nn.laws.gaussian import choose_stochastic, private_copy
 from genbounds.nn.sampling import backbone_cut as frozen
 
@@ -49,8 +49,8 @@ class Masked(Module):
 
 def cut_at(model, x, stochastic=("head",)):
     choose_stochastic(model, stochastic)
-    examples = read("data", (x, torch.zeros(40)), torch.float32)
-    return frozen.cut(model, examples), examples
+    examples = read_examples("data", (x, torch.zeros(40)), torch.float32)
+    return frozen.cut_backbone(model, examples), examples
 
 
 def with_hook():
@@ -100,7 +100,7 @@ def test_the_front_runs_once_however_many_draws_there_are(monkeypatch):
         counts.append(sum(ROWS))
     assert estimates[1].terms > 50 * estimates[0].terms
     assert counts[0] == counts[1]
-    monkeypatch.setattr("genbounds.nn.sampling.sampler.cut", lambda *arguments: None)
+    monkeypatch.setattr("genbounds.nn.sampling.sampler.cut_backbone", lambda *arguments: None)
     assert estimate_risk(q, data, slack=0.005, seed=1).mean == pytest.approx(estimates[1].mean, abs=0.007)
 
 

@@ -10,8 +10,8 @@ from torch.nn import Linear, Sequential
 
 from genbounds.derive import Refused
 from genbounds.nn import Gaussian, estimate_risk
-from genbounds.nn.data.examples import read
-from genbounds.nn.data.inputs import count_rows, rows
+from genbounds.nn.data.examples import read_examples
+from genbounds.nn.data.inputs import count_rows, select_rows
 from genbounds.nn.runtime.randomness import Stream
 from genbounds.nn.sampling.sampler import Sampler
 
@@ -20,7 +20,7 @@ MIXED = f"{EXPLICIT} and {LOCAL}"
 
 
 def sampler_for(q, x):
-    return Sampler(q, read("data", (x, torch.zeros(count_rows(x))), torch.float32), Stream(0))
+    return Sampler(q, read_examples("data", (x, torch.zeros(count_rows(x))), torch.float32), Stream(0))
 
 
 def tied():
@@ -211,11 +211,11 @@ def naive(q, example, draws):
 @torch.no_grad()
 def assert_same_law(q, shape, path):
     x = shape(12) if callable(shape) else torch.randn(12, *shape)
-    example = rows(x, [0]) if callable(shape) else 1 + torch.rand(1, *shape)
+    example = select_rows(x, [0]) if callable(shape) else 1 + torch.rand(1, *shape)
     sampler = sampler_for(q, x)
     assert sampler.path == path, sampler.obstacle
     count = 600 if sampler.blocks else 4000
-    ours = sampler(rows(example, [0] * count), torch.Generator().manual_seed(0)).flatten(1)
+    ours = sampler(select_rows(example, [0] * count), torch.Generator().manual_seed(0)).flatten(1)
     reference = naive(q, example, 1000)
     for direction in torch.eye(ours.shape[1])[0], torch.ones(ours.shape[1]):
         assert ks_2samp(ours @ direction, reference @ direction).pvalue > 1e-4

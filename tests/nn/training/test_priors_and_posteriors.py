@@ -10,7 +10,7 @@ from torch.nn import BatchNorm2d, Conv2d, Dropout, Flatten, Linear, ReLU, Sequen
 
 from genbounds.catalog.planning.plan import Plan
 from genbounds.nn import datasets, kl
-from genbounds.nn.data.examples import read
+from genbounds.nn.data.examples import read_examples
 from genbounds.nn.recipes import architectures
 from genbounds.nn.recipes.augment import Affine
 from genbounds.nn.recipes.linear_head import HeadTraining, error_probability
@@ -38,7 +38,7 @@ class Interrupting:
 @pytest.fixture(scope="module")
 def digits():
     (x, y), _ = datasets.load("digits")
-    return read("data", (x[:200], y[:200]), torch.float32)
+    return read_examples("data", (x[:200], y[:200]), torch.float32)
 
 
 def small_cnn():
@@ -75,7 +75,7 @@ def test_a_resumed_run_ends_with_the_same_bits(digits, train):
 
 def test_the_prior_trains_on_a_loss_of_the_users():
     x = torch.randn(256, 3, generator=torch.Generator().manual_seed(0))
-    examples = read("data", (x, x @ torch.tensor([0.3, -0.2, 0.1])), torch.float32)
+    examples = read_examples("data", (x, x @ torch.tensor([0.3, -0.2, 0.1])), torch.float32)
     with Stream(0).as_global():
         model = Linear(3, 1)
     how = PriorTraining(epochs=40, learning_rate=0.05, weight_decay=0)

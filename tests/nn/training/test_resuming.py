@@ -109,7 +109,7 @@ def test_another_file_is_neither_loaded_nor_overwritten(tmp_path):
 
 def test_the_sample_of_version_1_opens():
     tensors, notes = read_tensors(
-        Path(__file__).parents[1] / "data/certificate_v1_checkpoint.safetensors", "checkpoint"
+        Path(__file__).parents[2] / "data/certificate_v1_checkpoint.safetensors", "checkpoint"
     )
     assert (int(tensors["prior/epochs"]), set(notes)) == (2, {"data", "model", "arguments"})
 
@@ -118,6 +118,7 @@ def test_two_processes_certify_one_posterior(tmp_path):
     environment = os.environ | {
         "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
         "OMP_NUM_THREADS": "1",
+        "PYTHONPATH": os.pathsep.join(sys.path),
     }
     processes = [subprocess.Popen([sys.executable, __file__, str(rank), tmp_path], env=environment) for rank in (0, 1)]
     try:
