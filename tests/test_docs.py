@@ -73,7 +73,10 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in PAGES[0].read_text(encoding="utf-8")] == []
 
 
-@pytest.mark.parametrize(("name", "script"), [("catalogue.md", "generate.py"), ("trusted.md", "generate_trusted.py")])
+@pytest.mark.parametrize(
+    ("name", "script"),
+    [("catalogue.md", "generate.py"), ("bibliography.md", "generate.py"), ("trusted.md", "generate_trusted.py")],
+)
 def test_a_generated_page_is_current(name, script):
     generated = runpy.run_path(str(ROOT / "docs" / script))["PAGES"][name]()
     assert (ROOT / "docs" / name).read_text(encoding="utf-8") == generated, "run `make docs`"

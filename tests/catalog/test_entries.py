@@ -43,10 +43,19 @@ def test_the_catalogue_is_whole_and_mostly_derived():
 
 
 @EACH
-def test_inputs_and_flavour(id):
-    bound, published = catalog.get(id), PUBLISHED[id]
-    assert sorted(bound.inputs) == sorted(published["inputs"]) == sorted(bound.describe())
-    assert bound.flavour in (published["flavours"] or [bound.flavour])
+def test_an_entry_has_the_published_inputs(id):
+    bound = catalog.get(id)
+    assert sorted(bound.inputs) == sorted(PUBLISHED[id]["inputs"]) == sorted(bound.describe())
+
+
+@EACH
+def test_an_entry_has_the_published_flavour(id):
+    """A statement that is published with no flavour is about expectations or constants, so it can never fail."""
+    bound, published = catalog.get(id), PUBLISHED[id]["flavours"]
+    if published:
+        assert bound.flavour in published
+    else:
+        assert (bound.flavour, bound.fact.events, bound.fact.delta) == ("average", (), 0)
 
 
 @pytest.mark.parametrize("row", REFERENCE, ids=lambda row: row["id"])
@@ -84,7 +93,8 @@ def test_no_premise_bounds_the_entry_s_own_left_side(id):
 
 
 @pytest.mark.parametrize("id", [id for id in PUBLISHED if PUBLISHED[id]["formula"] and id not in SPELLED_OUT])
-def test_the_conclusion_is_no_longer_than_the_published_formula(id):
+def test_the_conclusion_prints_as_compactly_as_the_published_formula(id):
+    """This is about the printer alone. test_published_formulas.py shows that the two are equal."""
     excess = width(inequality(catalog.get(id).fact)) - width(PUBLISHED[id]["formula"])
     assert excess <= 0
 
