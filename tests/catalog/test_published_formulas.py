@@ -31,9 +31,10 @@ TO_PYTHON = [
     (r"sum_j (.*)", r"sum(\1)"),
     (r"sum_t (.*)", r"sum(\1)"),
     (r"\[[ijt]\]", ""),
-    (r"ln (2|C\(.*?\))", r"ln(\1)"),
+    ("ln 2", "ln(2)"),
+    ("ln C", "ln_C"),
     (r"\^", "**"),
-    (r"(?<=[\w)]) (?=[\w(])|(?<=\d)(?=n\b)|(?<=\))(?=\()", "*"),
+    (r"(?<=[\w)]) (?=[\w(])|(?<=\d)(?=[n(])|(?<=\))(?=\()", "*"),
 ]
 
 
@@ -48,7 +49,7 @@ FUNCTIONS = {
     **{name: getattr(np, name) for name in ("sqrt", "exp", "ceil", "e", "sum")},
     "ln": np.log,
     "mean": lambda x: np.mean(x, axis=-1),
-    "C": lambda n, k: float(math.comb(int(n), int(k))),
+    "ln_C": lambda n, k: math.log(math.comb(int(n), int(k))),
     "kl_up": lambda p, b: kl_end(p, b, 1),
     "kl_low": lambda p, b: kl_end(p, b, 0),
     "h": lambda p: -p * math.log(p) - (1 - p) * math.log(1 - p),
