@@ -42,6 +42,7 @@ class Declared(Setting):
 
     @cached_property
     def variables(self) -> dict[str, Output | Sample]:
+        """Z and each declared sample and output, by name."""
         found: dict[str, Output | Sample] = {"Z": self.Z}
         for label, size in self.samples:
             found[label] = Sample(self, label, Index(self, f"i_{label}", self.size(spelled(size))), EXAMPLE)
@@ -97,11 +98,34 @@ def declare_setting(
     samples: Mapping[str, str] | None = None,
     outputs: Mapping[str, str | Sequence[str]] | None = None,
 ) -> Declared:
-    """A setting of your own. Losses are taken on Z, a sample of n examples.
+    """Declare a setting of your own, with further samples and a graph of what is computed from what.
 
-    `samples` maps each further i.i.d. sample to the name of its size. `outputs` maps each random hypothesis to what it
-    is computed from. One of them is the learner's output W, which by default sees everything else. A prior may
-    depend on whatever has not seen Z.
+    Losses are taken on Z, a sample of n examples. One of the outputs is the learner's, W, which by default sees
+    everything else. A prior may depend on whatever has not seen Z.
+
+    Args:
+        name: The name under which the setting prints.
+        losses: What is known of the loss, as for `Setting`.
+        samples: For each further i.i.d. sample, its name and the name of its size.
+        outputs: For each random hypothesis, its name and the names of what it is computed from. Each comes after its
+            inputs.
+
+    Returns:
+        A `Setting` that has each declared variable as an attribute.
+
+    Raises:
+        Refused: If a name is taken or is no Python name, an output comes before one of its inputs, or more than 32
+            variables are declared.
+        TypeError: If `samples` or `outputs` is not a dictionary of names.
+        ValueError: If `losses` is not one of the known kinds.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.declare_setting("Transfer", "unit", samples={"Source": "m"}, outputs={"U": "Source"})
+        >>> s.side_data
+        (Source, U)
+        >>> s.learner
+        P(W|U,Z,Source)
     """
     for role, given in (("samples", samples), ("outputs", outputs)):
         if not isinstance(given, Mapping | None):

@@ -24,7 +24,27 @@ from .symmetry import rademacher_signs, sign, stability
 def bounded_differences(step: Step, f: Term, over: Sample, rate: Term) -> Sides:
     """E exp(rate·(f - E f)) ≤ exp(rate² n c²/8), where changing one entry moves f by at most c.
 
-    Here f may use the whole sample. With Markov's inequality this is McDiarmid's.
+    Here f may use the whole sample, of n entries. The kernel works out c from the form of f. It can do so for sums,
+    constant multiples, suprema and means of sample means of a bounded term, for Rademacher complexities, and for the
+    losses under a law of W, where c holds its `stability`. For a `Setting.statistic` of the sample, c is its
+    `sensitivity`. With Markov's inequality this is McDiarmid's, which `mcdiarmid` derives.
+
+    Args:
+        f: A function of the sample.
+        over: The sample over which both means are taken.
+        rate: A number of either sign that does not depend on the sample, usually a parameter.
+
+    Returns:
+        The moment bound, for every value of the other variables.
+
+    Raises:
+        Refused: If the rate depends on the sample, or the kernel cannot bound how far one entry moves f.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> print(derive.bounded_differences(s.train_loss, s.Z, s.param("t")).inequality)
+        E_{P(Z)}[exp(t (L̂(W) - L(W)))] ≤ exp(t²/(8n))
     """
     require_fixed(rate, over)
     law = (generative(over),)

@@ -21,7 +21,28 @@ from ..theorem import Theorem
 
 @rule("the Gaussian integral")
 def gaussian_integral(step: Step, a: Term, b: Term, noise: Noise) -> Sides:
-    """exp(a²/(2(1 + b)))/√(1 + b) ≤ E exp(aG - bG²/2), for a standard normal G and b > -1. In truth an equality."""
+    """exp(a²/(2(1 + b)))/√(1 + b) ≤ E exp(aG - bG²/2), for a standard normal G and b > -1. In truth an equality.
+
+    This is the method of mixtures: it averages a bound over a normal rate G, so that no rate has to be chosen in
+    advance.
+
+    Args:
+        a: The coefficient of G.
+        b: The coefficient of -G²/2, which is above -1.
+        noise: The variable G, from `Setting.noise`.
+
+    Returns:
+        The inequality, for every value of the variables of a and b.
+
+    Raises:
+        Refused: If a or b depends on G, or the side condition b > -1 fails.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> print(derive.gaussian_integral(s.param("a"), s.param("b"), s.noise()).inequality)
+        exp(a²/(2(b + 1))) √(1/(b + 1)) ≤ E_{N(G)}[exp(a G - b G²/2)]
+    """
     if depends(a, noise) or depends(b, noise):
         raise Refused(f"the coefficients of a Gaussian integral may not depend on {noise}")
     step.needs(positive(1 + b, "the Gaussian integral"))
@@ -33,7 +54,30 @@ def gaussian_integral(step: Step, a: Term, b: Term, noise: Noise) -> Sides:
 def ville(step: Step, fact: Theorem, f: Term, over: Sample, laws: tuple[Law, ...], delta: Term) -> Sides:
     """From E exp(f) ≤ b over one entry: with probability 1 - δ, E_laws exp(Σ_i (f - log b)) ≤ 1/δ for all n.
 
-    That mixture is a nonnegative supermartingale, provided that nothing in it changes with n.
+    That mixture is a nonnegative supermartingale, provided that nothing in it changes with n. The sum runs over the
+    first n examples of an endless stream, so a bound that follows may be read at any stopping time.
+
+    Args:
+        fact: The bound on the moment of one entry. It must hold always, and not just with high probability.
+        f: The exponent in that moment.
+        over: The sample `s.Z` of the `Standard` setting.
+        laws: The laws of the mixture, which are priors that see no data, or standard normal laws. If f depends on W,
+            one of them must be a law of W.
+        delta: The probability of failure, a positive constant.
+
+    Returns:
+        The tail bound, which holds for all n at once.
+
+    Raises:
+        Refused: In any other setting, if the fact is a tail bound or does not have that form, if f, b, δ or anything
+            that the fact assumes may change with n, or if the laws are not as described.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> one = derive.hoeffding(s.loss, s.Z.i, 1)
+        >>> print(derive.ville(one, s.risk - s.loss, s.Z, (s.prior(),), s.probability()).inequality)
+        E_{Q}[exp(n (L(W) - L̂(W)))] exp(-n/8) ≤ 1/δ
     """
     setting = setting_of(over)
     if not setting.is_one_stream or over != setting.Z:

@@ -21,11 +21,43 @@ from ..syntax.terms import Call, Distribution, Loss, Mean, Pick, Reading, Sup, b
 
 
 def rademacher_signs(over: Sample) -> Sample:
+    """The fair coins ε, one for each entry of a sample, over which a Rademacher complexity averages.
+
+    `sign` reads one of them as +1 or -1. Every call for one sample gives the same coins, and it refuses nothing.
+
+    Args:
+        over: The sample whose index the coins share.
+
+    Returns:
+        A sample of coins, which is independent of all the data.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> coins = derive.rademacher_signs(s.Z)
+        >>> derive.text(derive.E(derive.sign(s.Z), derive.P(coins)))
+        '0'
+    """
     return Sample(over.setting, "ε", over.index, COIN)
 
 
 def sign(over: Sample) -> Term:
-    """A fair sign for each entry of the sample."""
+    """A fair sign, +1 or -1, for each entry of a sample.
+
+    It is the value of the coin of `rademacher_signs` at the sample's index. It refuses nothing.
+
+    Args:
+        over: The sample whose entries get the signs.
+
+    Returns:
+        The sign of the entry at the index, as a term.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> derive.text(derive.sign(s.Z) * s.loss)
+        'ℓ(W, Z_i) ε_i'
+    """
     return Pick(rademacher_signs(over).i, sympy.S.One, sympy.S.NegativeOne)
 
 
@@ -39,7 +71,28 @@ def rademacher_complexity(f: Term, h: Hypothesis | Output, over: Sample) -> Term
 
 @rule("symmetrization")
 def symmetrization(step: Step, f: Term, h: Hypothesis, over: Sample) -> Sides:
-    """E sup_h (q - f̂) ≤ 2 E Rad(f), where f̂ is the sample mean of f and q its expectation."""
+    """E sup_h (q - f̂) ≤ 2 E Rad(f), where f̂ is the sample mean of f and q its expectation.
+
+    Rad(f) is the empirical Rademacher complexity that `rademacher` writes. Both outer means are over the sample.
+
+    Args:
+        f: A term in h and in one entry of the sample, such as `s.loss_of(h)`.
+        h: The hypothesis over whose class the supremum runs.
+        over: The sample.
+
+    Returns:
+        The inequality between the two expectations.
+
+    Raises:
+        Refused: If f uses the whole sample and not just one entry, or already holds the signs of that sample.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> h = s.hypothesis()
+        >>> print(derive.symmetrization(s.loss_of(h), h, s.Z).inequality)
+        E[sup_h[L(h) - L̂(h)]] ≤ 2 E[Rad(h)]
+    """
     if over in free(f):
         raise Refused(f"{show(f)} uses all of {over}; symmetrization needs a term in {over.i} alone")
     gap = Mean((Uniform(over.index),), Mean((generative(over.i),), f) - f)
@@ -85,7 +138,31 @@ def _on(term: Term, entry: Coordinate, other: Coordinate) -> Term:
 
 @rule("swapping by fair coins")
 def swap(step: Step, f: Term, a: Sample, b: Sample, coins: Sample) -> Sides:
-    """Letting fair coins exchange the entries of two samples of examples does not change the mean of f."""
+    """Letting fair coins exchange the entries of two samples of examples does not change the mean of f.
+
+    This is the permutation step of a double-sample argument. The means are over the two samples and the coins, and
+    everything else is held fixed.
+
+    Args:
+        f: A term that uses the two samples only through losses or statistics of one entry at a time.
+        a: A sample of examples.
+        b: Another sample of examples with the same index, such as `s.ghost_sample`.
+        coins: Coins with that index which f does not use, such as `rademacher_signs(a)`.
+
+    Returns:
+        The mean of f on the left, and on the right its mean after the exchange.
+
+    Raises:
+        Refused: If the three samples are not of those kinds, f uses the coins, or f uses a sample in any other way,
+            such as through a posterior.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> h, coins = s.hypothesis(), derive.rademacher_signs(s.Z)
+        >>> print(derive.swap(s.train_loss_of(h), s.Z, s.ghost_sample, coins).inequality)
+        L(h) ≤ L(h)/2 + E[ℓ(h, Z′_i)]/2
+    """
     alike = a != b and a.source == b.source == EXAMPLE and coins.source == COIN and a.index == b.index == coins.index
     if not alike or coins in touched(free(f)):
         raise Refused("swap needs two samples of examples and one of new coins, all with one index")
@@ -101,7 +178,24 @@ def swap(step: Step, f: Term, a: Sample, b: Sample, coins: Sample) -> Sides:
 def held_out(step: Step, f: Term, reverse: bool = False) -> Sides:
     """f(W, sample) has the same mean on a fresh sample as on the points that were not picked. Write f with Z0.
 
-    The learner ignores those points. No graph can say so, since which points they are depends on the coins.
+    The learner ignores those points. No graph can say so, since which points they are depends on the coins, so the fact
+    lists it among its assumptions. The lemma turns a bound on the test loss into one on the risk.
+
+    Args:
+        f: A term in W and `s.Z0` alone, in the `RandomSubset` setting. A term in one entry is averaged over the index.
+        reverse: Whether to put the points that were not picked on the left.
+
+    Returns:
+        The mean on a fresh sample on the left, and that on the points that were not picked on the right.
+
+    Raises:
+        Refused: If the setting is not `RandomSubset`, or f depends on any other variable.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.RandomSubset()
+        >>> print(derive.held_out(s.loss_on(s.Z0)).inequality)
+        E[L] ≤ E[T]
     """
     setting = next(iter(occurrences(f, Setting)), None)
     if setting is None or (coins := setting.selection_coins) is None:
@@ -122,14 +216,49 @@ def held_out(step: Step, f: Term, reverse: bool = False) -> Sides:
 
 
 def stability(law: Distribution) -> Term:
-    """The most that replacing one training example moves the mean loss under the law, on any example."""
+    """The most that replacing one training example moves the mean loss under the law, on any example.
+
+    This is the uniform stability β of a randomised learner. The kernel knows only that it is nonnegative, so bound it
+    with `suppose`, or make it an input with `named`. It refuses nothing.
+
+    Args:
+        law: A law of W given the data, such as `s.learner` or a posterior.
+
+    Returns:
+        The stability, as a term that does not depend on the data.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> derive.text(derive.stability(s.learner))
+        'sensitivity(E_{P(W|Z)}[ℓ(W, Z′_i)], Z)'
+    """
     setting = setting_of(law.out)
     return Sensitivity(Mean((law,), Loss(law.out, setting.ghost_sample.i)), setting.Z)
 
 
 @rule("replace-one stability")
 def replace_one(step: Step, law: Distribution) -> Sides:
-    """The expected gap of a law of W is at most its stability: exchange each training example with a fresh one."""
+    """The expected gap of a law of W is at most its stability: exchange each training example with a fresh one.
+
+    The gap is the risk minus the training loss, and its mean is over the sample Z and the law. The right side is the
+    term that `stability` writes.
+
+    Args:
+        law: A law of W given the data, such as `s.learner` or a posterior.
+
+    Returns:
+        The inequality between the expected gap and the stability.
+
+    Raises:
+        Refused: In the `RandomSubset` setting, or if the law is not one of W, or is given anything but the data.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> print(derive.replace_one(s.learner).inequality)
+        E[L] - E[L̂] ≤ sensitivity(E_{P(W|Z)}[ℓ(W, Z′_i)], Z)
+    """
     setting = setting_of(law.out)
     if setting.paired_samples or law.out != setting.W or not set(law.given) <= set(setting.data):
         raise Refused("replace_one needs a law of W given the data, in the Standard or the HoldOut setting")
