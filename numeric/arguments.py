@@ -25,7 +25,8 @@ def number(
     allow_high: bool = False,
 ) -> float:
     """A real number between `low` and `high`, which are excluded unless allowed. By default, any finite number."""
-    allowed = f"{'[' if allow_low else '('}{low:g}, {high:g}{']' if allow_high else ')'}".replace("inf", "∞")
+    opening, closing = "[" if allow_low else "(", "]" if allow_high else ")"
+    allowed = f"{opening}{_end(low)}, {_end(high)}{closing}"
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a number in {allowed}, got {value!r:.80}")
     try:
@@ -36,6 +37,10 @@ def number(
     if not (low < result < high or is_allowed_end):
         raise ValueError(f"{name} must be in {allowed}, got {value!r:.80}")
     return result
+
+
+def _end(x: float) -> str:
+    return {math.inf: "∞", -math.inf: "-∞"}.get(x, f"{x:g}")
 
 
 def positive(name: str, value: object, *, allow_zero: bool = False) -> float:

@@ -40,7 +40,8 @@ def binomial_cdf(k: Array, n: Array, q: Array) -> Array:
     k, n, q = np.broadcast_arrays(np.floor(k + _slack(k)), n, q)
     cdf = np.where(k >= n, 1.0, betaincc(k + 1, np.maximum(n - k, 1), q))
     # For few errors scipy forms 1 - q, and so is off by an ulp of 1.
-    if (few := (k < _FEW) & (k < n) & (q < 0.01) & (n * q < 2000)).any():
+    few = (k < _FEW) & (k < n) & (q < 0.01) & (n * q < 2000)
+    if few.any():
         cdf[few] = _summed_cdf(k[few], n[few], q[few])
     return cdf
 
@@ -57,9 +58,11 @@ def binomial_up(k: Array, n: Array, delta: Array) -> Array:
     """The largest q at which the cdf is at least δ, rounded upward."""
     k, n, delta = np.broadcast_arrays(count(k), n, delta)
     q = np.ones(k.shape)
-    if (usual := (k < n) & (delta >= _SMALLEST_LEVEL)).any():
+    usual = (k < n) & (delta >= _SMALLEST_LEVEL)
+    if usual.any():
         q[usual] = _checked_inverse(k[usual], n[usual], delta[usual])
-    if (tiny := (k < n) & (delta > 0) & (delta < _SMALLEST_LEVEL)).any():  # Chernoff's bound on the cdf
+    tiny = (k < n) & (delta > 0) & (delta < _SMALLEST_LEVEL)
+    if tiny.any():  # Chernoff's bound on the cdf
         q[tiny] = kl_solver.upper_end(np, k[tiny] / n[tiny], -np.log(delta[tiny]) / n[tiny])
     return np.minimum(q * (1 + MARGIN), 1.0)
 
@@ -70,7 +73,8 @@ def _checked_inverse(k: Array, n: Array, delta: Array) -> Array:
     q = betainccinv(k + 1, n - k, delta)
     is_high_enough = _is_past_root(k, n, delta, np.minimum(q * (1 + MARGIN / 2), 1.0))
     is_too_high = _is_past_root(k, n, delta, q * (1 - MARGIN / 2))
-    if (wrong := ~is_high_enough | is_too_high).any():
+    wrong = ~is_high_enough | is_too_high
+    if wrong.any():
         q[wrong] = _bisected(k[wrong], n[wrong], delta[wrong])
     return q
 

@@ -143,13 +143,17 @@ def _losses(bound: Bound, s: Setting, source: Measures, n: int) -> Suppliers:
 def _divergences(s: Setting, source: Measures) -> Suppliers:
     """The learner against its marginal: at each draw, at each outcome, on average, and for each example."""
     hidden = s.concentrating_sample
-    return {
+    found: Suppliers = {
         log_ratio(s.learner, s.marginal): source.info_density,
         KL(s.learner, s.marginal): source.kl,
         E(KL(s.learner, s.marginal)): lambda: source._information,
         information(s.W, hidden, *s.side_data): lambda: source._information,
         information(s.W, hidden.i, *s.side_data): lambda: source.mi_list,
     }
+    if not s.paired_samples:  # the problem's learner sees Z alone, so other data changes nothing
+        found[information(s.W, hidden)] = lambda: source._information
+        found[information(s.W, hidden.i)] = lambda: source.mi_list
+    return found
 
 
 def _table_terms(s: Setting) -> tuple[Term, Term]:

@@ -38,6 +38,7 @@ from ...derive.kernel import (
     contents,
     free,
     occurrences,
+    show,
     subterms,
 )
 from ..compiler.backends import NUMPY
@@ -97,7 +98,7 @@ def obstacle(target: Target) -> str:
             return f"the law {law} is not one of a type"
     for term in sorted((x for x in contents(target.parts) if isinstance(x, sympy.Expr)), key=str):
         if not _is_known(term, s):
-            return f"they have no rule for {term}"
+            return f"they have no rule for {show(term)}"
     return ""
 
 
@@ -189,7 +190,7 @@ class ProblemBatch:
             function = _FUNCTIONS.get(term.function) or NUMPY.function(forms)
             return np.asarray(function(*map(self.value, forms.array_arguments(*term.arguments))))
         if term.func not in _FUNCTIONS:
-            raise Refused(f"type counts have no rule for {term}")
+            raise Refused(f"type counts have no rule for {show(term)}")
         return np.asarray(_FUNCTIONS[term.func](*map(self.value, term.args)))
 
     def _compare(self, term: KullbackLeibler | LogRatio | Density) -> NumpyArray:

@@ -73,7 +73,7 @@ class Grid(Shown):
     def __init__(self, listed: CompiledFunction, size: str, values: Mapping[str, Any], dependent: set[str]) -> None:
         self.values = {name: NUMPY.convert(name, given) for name, given in values.items()}
         shapes = {x.shape for x in self.values.values()}
-        shape = shapes.pop() if len(shapes) == 1 else ()
+        shape: tuple[int, ...] = shapes.pop() if len(shapes) == 1 else ()
         if len(shape) != 1 or not 0 < shape[0] <= LARGEST_GRID:
             raise ValueError(f"a grid needs lists of one length, from 1 to {LARGEST_GRID:,}, for {', '.join(values)}")
         # Pickles hold these attributes by name.

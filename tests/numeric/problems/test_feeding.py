@@ -6,6 +6,7 @@ import pytest
 
 from genbounds import catalog, derive, numeric
 from genbounds.derive import KL, E, algebra, information, named
+from genbounds.derive.kernel.declared import Declared
 from genbounds.numeric import FiniteProblem
 
 LOSS, DATA = [[0, 0, 1], [1, 1, 0], [1, 0, 0]], [0.27, 0.23, 0.5]
@@ -65,6 +66,12 @@ def test_another_term_under_a_familiar_name_is_not_supplied(term):
     bound = numeric.compile(algebra(E(s.risk), 1 + term))
     assert len(bound.inputs) == 1
     assert PROBLEM.inputs(bound) == {}
+
+
+def test_side_data_that_the_learner_ignores_changes_nothing():
+    t = Declared("unit", "WithSideData", (("A", "m"),), (("W", "Z", "A"),))
+    for term in (information(t.W, t.Z), information(t.W, t.Z, t.A)):
+        assert list(PROBLEM.inputs(numeric.compile(algebra(E(t.risk), 1 + term))).values()) == [PROBLEM.mi]
 
 
 def test_a_margin_loss_is_not_taken_for_the_training_loss():

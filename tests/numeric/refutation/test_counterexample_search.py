@@ -1,5 +1,6 @@
 import itertools
 import math
+import pickle
 from fractions import Fraction
 from functools import partial
 
@@ -189,12 +190,13 @@ class TestWorlds:
     def test_a_fact_by_a_false_lemma_is_refuted_where_its_premise_holds(self, monkeypatch):
         monkeypatch.setattr(kernel, "RULES", {})
 
-        @kernel.rule
+        @kernel.rule("halving")
         def halve(step: kernel.Step, fact: derive.Fact) -> kernel.Sides:
             return fact.lhs, fact.rhs / 2
 
         lam = s.param("λ", high=1)
-        found = refutation(halve(derive.suppose(lam * E(s.gap), lam / 10, "the learner is careful", forall=(lam,))))
+        careful = derive.suppose(lam * E(s.gap), lam / 10, "the learner is careful", forall=(lam,))
+        found = refutation(as_fact(halve(careful)))
         assert 1 / 20 < float(found.world(E(s.gap))) <= 1 / 10
 
     def test_what_no_world_expresses_is_not_searched(self):
@@ -207,7 +209,16 @@ class TestWorlds:
                 assert_no_counterexample(claim, at=at, steps=20)
 
 
+def no_gap(train_loss):
+    return train_loss
+
+
 class TestFunctions:
+    def test_a_claim_pickled_under_the_class_name_of_the_first_release(self):
+        stored = pickle.dumps(Claim.from_function(no_gap, "average"), protocol=2)
+        assert b"\nPythonBound\n" in stored
+        assert refutation(pickle.loads(stored.replace(b"\nPythonBound\n", b"\nFormula\n"))).used_floats
+
     def test_one_that_takes_arrays(self):
         def without_kl(n, delta, train_loss):
             return numeric.kl_up(train_loss, np.log(2 * np.sqrt(n) / delta) / n)
