@@ -36,7 +36,7 @@ def variance_bound(s: Setting) -> Fact:
     tuned = grid.near(within_grid)
 
     # 3. Write v as 2ε u(u - 1) and solve for Var, which is then at most ε times a function of u alone.
-    product = u * (u - 1)
+    product: Term = u * (u - 1)
     in_u = epsilon * (2 * product + c * u) + variance / (2 * u)
     solved = tuned.weaken(in_u.subs(u, chosen)).isolate(variance)
 
