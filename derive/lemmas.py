@@ -83,9 +83,27 @@ algebra = lifted(basic.algebra)
 def lemma(source: str) -> Callable[[Callable[Arguments, Stated]], Callable[Arguments, Fact]]:
     """Make a lemma of a function that returns (lhs, rhs), and then any terms that must be nonnegative.
 
-    The lemma is assumed, not proved: its name and `source` are shown on every fact and certificate that rests on it.
-    It is taken to hold for every value of the parameters and declared laws in its arguments. A function that returns
-    a Fact has proved its lemma, and assumes nothing.
+    The lemma is assumed, not proved: its name and `source` are shown on every fact and certificate that rests on it. It
+    is taken to hold for every value of the parameters and declared laws in its arguments. A function that returns a
+    Fact has proved its lemma, and assumes nothing.
+
+    Args:
+        source: One line that says where the lemma is proved.
+
+    Returns:
+        A decorator. The function that it makes takes the same arguments, and returns a `Fact`.
+
+    Raises:
+        TypeError: If the source is left out, or if the function, once called, returns neither a tuple of at least two
+            terms nor a fact.
+
+    Example:
+        >>> from genbounds import derive
+        >>> @derive.lemma("the concavity of the logarithm")
+        ... def log_tangent(x):
+        ...     return derive.log(x), x - 1
+        >>> print(log_tangent(derive.Standard().param("x")).inequality)
+        ln(x) ≤ x - 1
     """
     if not isinstance(source, str):
         raise TypeError('a lemma needs its source: write @lemma("where it is proved") above the function')

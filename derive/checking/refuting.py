@@ -34,7 +34,26 @@ Judge: TypeAlias = Callable[[Term, Term, World], Table]  # where lhs ≤ rhs cou
 
 
 class Counterexample(AssertionError):
-    """A step is false in a finite world."""
+    """A step is false in a finite world. `check` raises it, and it refuses nothing itself.
+
+    Its attributes `fact` and `world` hold the step and the world, so that the terms can be evaluated there.
+
+    Args:
+        message: How the step fails, such as "is false".
+        fact: The step.
+        world: The world in which it fails.
+
+    Example:
+        >>> from genbounds import derive
+        >>> @derive.lemma("a mistake")
+        ... def no_gap(s):
+        ...     return s.risk, s.train_loss
+        >>> try:
+        ...     derive.check(no_gap(derive.Standard("unit")))
+        ... except derive.Counterexample as found:
+        ...     print(found.fact.inequality)
+        L(W) ≤ L̂(W)
+    """
 
     def __init__(self, message: str, fact: Theorem, world: World) -> None:
         super().__init__(f"{inequality(fact)} (by {lemma_name(fact) or fact.rule}) {message} in {world}")
@@ -47,7 +66,18 @@ class _Vacuous(Exception):
 
 @dataclass(frozen=True)
 class Checks:
-    """For each step, the number of worlds that met its assumptions and in which it held."""
+    """What `check` found, when it found no counterexample. It is a plain record, and refuses nothing.
+
+    Args:
+        worlds: The number of worlds that were tried.
+        meaningful: For each step, by its label, the number of worlds that met its assumptions and in which it held.
+
+    Example:
+        >>> from genbounds import derive
+        >>> checks = derive.check(derive.tangent(derive.Standard("unit").gap), worlds=5)
+        >>> checks.worlds, checks.untested
+        (5, [])
+    """
 
     worlds: int
     meaningful: dict[str, int]
@@ -65,7 +95,29 @@ class Checks:
 
 
 def check(fact: Theorem, worlds: int = 40, seed: int = 0) -> Checks:
-    """Check every step in seeded worlds. Raises `Counterexample`, an AssertionError, at the first false one."""
+    """Look for a counterexample to every step of a derivation, in seeded finite worlds.
+
+    This tests lemmas, such as those made with `lemma`, and does not certify bounds. A false tail bound often survives,
+    since the worlds are tiny. A world that does not meet what a step supposes or cites does not count for that step.
+
+    Args:
+        fact: The fact whose steps are checked.
+        worlds: The number of worlds to try.
+        seed: The seed from which they are drawn.
+
+    Returns:
+        The number of worlds that tested each step.
+
+    Raises:
+        Counterexample: At the first step that is false in a world.
+        ValueError: If `worlds` is below 1.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> print(derive.check(derive.maurer(s.loss, s.Z), worlds=5))
+        no counterexample found in 5 worlds; each step was tested in at least 5 of them
+    """
     if worlds < 1:
         raise ValueError(f"worlds is {worlds}; it must be at least 1")
     steps = labelled_steps(fact)

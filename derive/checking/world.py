@@ -43,14 +43,32 @@ _NODES = np.linspace(-16, 16, 513)
 
 
 class World:
-    """A data distribution, a loss table, and a value for every parameter and law.
+    """A learning problem so small that every law is a table, with a value for every parameter and law.
 
-    Whatever is not given is drawn from the seed, with a taste for the extremes at which a false lemma fails: losses at
-    the ends of their range, deterministic learners, learners that ignore the data, and sparse posteriors.
+    Calling a world on a term evaluates the term by enumeration. The result has an axis for each variable of the term,
+    and `float` reads it if there is none. Whatever is not given is drawn from the seed, with a taste for the extremes
+    at which a false lemma fails: losses at the ends of their range, deterministic learners, learners that ignore the
+    data, and sparse posteriors.
 
-    `data` holds the probability of each example, and `loss` has a row for each example and a column for each
-    hypothesis. `values` maps a parameter to a number, and a law to a table with a row for each value of what it is
-    given. A sample's values are counted like numerals, with its first entry as the leading digit.
+    Args:
+        setting: The setting of the terms, or None for terms that are numbers alone.
+        seed: The seed for all that is not given.
+        data: The probability of each example.
+        loss: A table with a row for each example and a column for each hypothesis.
+        values: A number for any parameter, and for any law a table with a row for each value of what it is given. A
+            sample's values are counted like numerals, with its first entry as the leading digit.
+
+    Raises:
+        ValueError: If `data` is no distribution, or `loss` does not have a row for each example. A call raises it if a
+            law in `values` is no distribution, or a table would have more than 20 million entries.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("zero-one")
+        >>> memoriser = {s.n: 1, s.learner: [[1, 0], [0, 1]]}
+        >>> world = derive.World(s, data=[0.5, 0.5], loss=[[0, 1], [1, 0]], values=memoriser)
+        >>> float(world(derive.E(s.gap)))
+        0.5
     """
 
     def __init__(
@@ -85,14 +103,43 @@ class World:
         return self._valuation.resolved(term)
 
     def enclosure(self, term: Term) -> Enclosure:
-        """Two tables between which the exact value of a term lies."""
+        """Two tables between which the exact value of a term lies.
+
+        Args:
+            term: Any term of the setting.
+
+        Returns:
+            The tables `low` and `high`, which allow for rounding.
+
+        Example:
+            >>> from genbounds import derive
+            >>> low, high = derive.World(None).enclosure(derive.log(2))
+            >>> float(low) < 0.6931471805599453 < float(high)
+            True
+        """
         return self._rounding.resolved(term)
 
     def __repr__(self) -> str:
         return f"World({self.setting}, seed={self.seed}, data={self.data.tolist()}, loss={self.loss.tolist()})"
 
     def varied(self, symbol: Param | DeclaredLaw, variant: int) -> World:
-        """The same world with another value for one symbol. Variant 0 is its own value."""
+        """The same world with another value for one symbol.
+
+        Args:
+            symbol: A parameter or a declared law.
+            variant: Which of its seeded values to take. Variant 0 is the original one.
+
+        Returns:
+            The world at that value.
+
+        Example:
+            >>> from genbounds import derive
+            >>> s = derive.Standard("unit")
+            >>> lam = s.param("λ")
+            >>> world = derive.World(s, values={lam: 20})
+            >>> world.varied(lam, 0).number(lam), world.varied(lam, 1).number(lam) == 20
+            (20.0, False)
+        """
         if variant == self._variant.get(symbol, 0):
             return self
         if (symbol, variant) not in self._variants:
@@ -130,6 +177,20 @@ class World:
         return spread * unit + rng.normal(size=self.hypotheses)
 
     def number(self, p: Param) -> float:
+        """The value of a parameter.
+
+        Args:
+            p: The parameter.
+
+        Returns:
+            The value that was given, or else one drawn from its range.
+
+        Example:
+            >>> from genbounds import derive
+            >>> s = derive.Standard("unit")
+            >>> derive.World(s, values={s.n: 3}).number(s.n)
+            3.0
+        """
         if p not in self._numbers:
             self._numbers[p] = self._draw(p)
         return self._numbers[p]
@@ -147,7 +208,20 @@ class World:
         return pick(p.domain, random.Random(int(rng.integers(2**32))), decades=0.3 if p.structural else 1)
 
     def size(self, variable: Variable) -> int:
-        """How many values a variable has."""
+        """How many values a variable has.
+
+        Args:
+            variable: Any variable of the setting.
+
+        Returns:
+            The length of its axis in a table.
+
+        Example:
+            >>> from genbounds import derive
+            >>> s = derive.Standard("unit")
+            >>> derive.World(s, data=[0.5, 0.5], values={s.n: 3}).size(s.Z)
+            8
+        """
         if isinstance(variable, Index):
             return int(self.number(variable.size))
         if isinstance(variable, Noise):
@@ -162,16 +236,56 @@ class World:
         return self.hypotheses
 
     def entries(self, sample: Sample) -> Table:
-        """The value of the sample's entry, for each value of the sample and of the index."""
+        """The value of the sample's entry, for each value of the sample and of the index.
+
+        Args:
+            sample: A sample of the setting.
+
+        Returns:
+            A table over the sample and its index.
+
+        Example:
+            >>> from genbounds import derive
+            >>> s = derive.Standard("unit")
+            >>> derive.World(s, data=[0.5, 0.5], values={s.n: 2}).entries(s.Z).values.tolist()
+            [[0, 0], [0, 1], [1, 0], [1, 1]]
+        """
         base, length = self.size(sample.i), self.size(sample.index)
         places = base ** np.arange(length)[::-1]
         return Table((sample, sample.index), np.arange(self.size(sample))[:, None] // places % base)
 
     def identity(self, variable: Variable) -> Table:
+        """The values of a variable, which are numbered from 0.
+
+        Args:
+            variable: Any variable of the setting.
+
+        Returns:
+            A table over that variable.
+
+        Example:
+            >>> from genbounds import derive
+            >>> s = derive.Standard("unit")
+            >>> derive.World(s, data=[0.5, 0.5]).identity(s.Z.i).values.tolist()
+            [0, 1]
+        """
         return Table((variable,), np.arange(self.size(variable)))
 
     def reading(self, term: Term) -> Table:
-        """A function that the setting leaves open, drawn once for all the variables that it is read at."""
+        """A function that the setting leaves open, drawn once for all the variables that it is read at.
+
+        Args:
+            term: A statistic, a prediction, a weight or the value of a noise variable.
+
+        Returns:
+            A table over its variables.
+
+        Example:
+            >>> from genbounds import derive
+            >>> s = derive.Standard("unit")
+            >>> derive.World(s).reading(s.statistic("norm", s.W)).axes
+            (W,)
+        """
         if isinstance(term, Value):
             return Table(term.parts, _NODES)
         if isinstance(term, Prediction):  # the loss, and one more bit
@@ -189,13 +303,39 @@ class World:
         return Table(term.arguments, np.reshape([pick(term.domain, rng) for _ in range(size)], shape))
 
     def link(self, coordinate: Coordinate) -> Table:
-        """1 where a coordinate equals its sample's entry."""
+        """The indicator that a coordinate equals its sample's entry at the index.
+
+        Args:
+            coordinate: The entry of a sample, such as `s.Z.i`.
+
+        Returns:
+            A table over the sample, its index and the coordinate.
+
+        Example:
+            >>> from genbounds import derive
+            >>> s = derive.Standard("unit")
+            >>> derive.World(s, data=[0.5, 0.5], values={s.n: 1}).link(s.Z.i).values.squeeze().tolist()
+            [[True, False], [False, True]]
+        """
         if coordinate not in self._links:
             self._links[coordinate] = combine(np.equal, self.entries(coordinate.sample), self.identity(coordinate))
         return self._links[coordinate]
 
     def law(self, law: Law) -> Table:
-        """The probability of each value of `out`, for each value of what the law is given."""
+        """The probability of each value of a law's variable, for each value of what the law is given.
+
+        Args:
+            law: A true or declared law.
+
+        Returns:
+            A table over those variables.
+
+        Example:
+            >>> from genbounds import derive
+            >>> s = derive.Standard("unit")
+            >>> derive.World(s, data=[0.25, 0.75]).law(derive.P(s.Z.i)).values.tolist()
+            [0.25, 0.75]
+        """
         if law not in self._laws:
             self._laws[law] = self._tabulate(law)
         return self._laws[law]

@@ -37,9 +37,27 @@ def average(fact: Theorem, laws: tuple[Law, ...] = ()) -> Theorem:
 
 
 def algebra(lhs: Term, rhs: Term) -> Theorem:
-    """lhs ≤ rhs, where the sign of the difference can be proved, or left open as a condition of the fact.
+    """Conclude lhs ≤ rhs, where the sign of the difference can be proved, or left open as a condition of the fact.
 
     It warns if what it leaves open is about the problem and not about parameters, since it has then proved nothing.
+
+    Args:
+        lhs: The smaller term.
+        rhs: The larger term.
+
+    Returns:
+        The inequality. Its `conditions` hold what was not proved.
+
+    Raises:
+        Refused: If the inequality is found to be false, or depends on the data and cannot be proved.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> print(derive.algebra(s.risk**2, s.risk).inequality)
+        L(W)² ≤ L(W)
+        >>> derive.algebra(2, s.n).conditions
+        (n - 2 ≥ 0,)
     """
     step = structural.algebra(lhs, rhs)
     if assumed := [condition for condition in left_open(step) if is_about_the_problem(condition)]:

@@ -28,14 +28,60 @@ def _rate(sample: Sample) -> Param:
 
 
 def mcdiarmid(f: Term, over: Sample, delta: Term) -> Theorem:
-    """With probability 1 - δ: f ≤ E f + c √(n log(1/δ)/2), where changing one entry moves f by at most c."""
+    """McDiarmid's inequality: with probability 1 - δ, f ≤ E f + c √(n log(1/δ)/2).
+
+    The sample has n independent entries, and replacing one of them moves f by at most c. The kernel works out c from
+    the form of f, as `bounded_differences` describes. The proof is `chernoff` on that lemma, at the best rate. For the
+    lower tail, give -f.
+
+    Args:
+        f: A function of the sample, such as the largest gap in a class.
+        over: The sample.
+        delta: The probability of failure.
+
+    Returns:
+        The tail bound on f.
+
+    Raises:
+        Refused: If the kernel cannot bound how far one entry moves f, δ depends on the data, or f is about the
+            learner's output W, which has seen the sample.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> h = s.hypothesis()
+        >>> largest_gap = derive.sup(s.gap_of(h), h)
+        >>> print(derive.mcdiarmid(largest_gap, s.Z, s.probability()).inequality)
+        sup_h[L(h) - L̂(h)] ≤ E[sup_h[L(h) - L̂(h)]] + √(ln(1/δ)/(2n))
+    """
     t = _rate(over)
     tail = chernoff(bounded_differences(f, over, t), delta)
     return minimize(isolate(tail, f), t)
 
 
 def chernoff_kl(f: Term, over: Sample, delta: Term) -> Theorem:
-    """With probability 1 - δ: E f̂ ≤ kl_up(f̂, log(1/δ)/n), for the mean f̂ of n independent terms in [0, 1]."""
+    """Chernoff's bound in kl form: with probability 1 - δ, E f̂ ≤ kl_up(f̂, log(1/δ)/n).
+
+    Here f̂ is the mean of n independent terms in [0, 1], and kl_up(p, b) is the largest q with kl(p, q) ≤ b. No rate is
+    left to tune.
+
+    Args:
+        f: A term in one entry of the sample, with values in [0, 1], such as the loss of a fixed hypothesis.
+        over: The sample.
+        delta: The probability of failure.
+
+    Returns:
+        The tail bound on the expectation.
+
+    Raises:
+        Refused: If f is not known to lie in [0, 1], uses the whole sample, or is about the learner's output W.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> print(derive.chernoff_kl(s.loss_of(s.hypothesis()), s.Z, s.probability()).inequality)
+        L(h) ≤ kl_up(L̂(h), ln(1/δ)/n)
+    """
     t, n = _rate(over), over.index.size
     observed = E(f, uniform(over))
     expected = E(f, uniform(over), generative(over.i))
@@ -47,9 +93,27 @@ def chernoff_kl(f: Term, over: Sample, delta: Term) -> Theorem:
 
 
 def sampled_loss_bound(posterior: DeclaredLaw, delta: Term) -> Theorem:
-    """With probability 1 - δ over the draws, a posterior's training loss is at most kl_up(its estimate, …).
+    """Bound a posterior's training loss by its Monte Carlo estimate, with probability 1 - δ over the draws.
 
-    Each of `n_draws` hypotheses is scored on a batch of the examples, which may be one example or all of them.
+    Each of `n_draws` hypotheses is drawn from the posterior and scored on a batch of the examples, which may be one
+    example or all of them. The batches must not depend on the draws or the data, and together must give every example
+    the same weight. The bound is `chernoff_kl` for the mean of those scores.
+
+    Args:
+        posterior: A declared law, such as `s.posterior()`, which is final before the draws.
+        delta: The probability of failure.
+
+    Returns:
+        The tail bound on the posterior's training loss.
+
+    Raises:
+        Refused: If the loss is not known to lie in [0, 1].
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> print(derive.sampled_loss_bound(s.posterior(), s.probability("delta_mc")).inequality)
+        L̂(ρ) ≤ kl_up(L̃(ρ), ln(1/δ_mc)/n_draws)
     """
     setting = setting_of(posterior.out)
     draws = setting.draws(posterior)
@@ -60,7 +124,34 @@ def sampled_loss_bound(posterior: DeclaredLaw, delta: Term) -> Theorem:
 def monte_carlo(
     fact: Theorem, delta: Term, estimate: Callable[[DeclaredLaw, Term], Theorem] = sampled_loss_bound
 ) -> Theorem:
-    """Replace the posterior's training loss in a PAC-Bayes bound by a Monte Carlo estimate, at a further cost of δ."""
+    """Replace the posterior's training loss in a PAC-Bayes bound by a Monte Carlo estimate, at a further cost of δ.
+
+    The training loss of a posterior is a mean over all hypotheses, which can rarely be computed. The new fact has in
+    its place an upper bound from `n_draws` hypotheses, drawn once the posterior is final. It fails with the probability
+    of the old fact plus `delta`.
+
+    Args:
+        fact: A bound whose right side rises with the training loss of one declared posterior.
+        delta: The probability that the estimate fails. Give it a name of its own to set it apart from the bound's δ.
+        estimate: A function of the posterior and `delta` that returns a fact bounding that training loss.
+
+    Returns:
+        The bound in terms of the estimate.
+
+    Raises:
+        Refused: If the right side does not hold the training loss of exactly one declared posterior, or the estimate is
+            refused, as the default is for a loss outside [0, 1].
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> bound = derive.to_pac_bayes(derive.maurer(s.loss, s.Z)).jensen().isolate()
+        >>> estimated = derive.monte_carlo(bound, s.probability("delta_mc"))
+        >>> print(estimated.inequality)
+        L(ρ) ≤ kl_up(kl_up(L̃(ρ), ln(1/δ_mc)/n_draws), (KL(ρ‖Q) + ln(2√n/δ))/n)
+        >>> derive.text(estimated.delta)
+        'δ + δ_mc'
+    """
     losses = {as_mean_loss(node) for node in atoms(fact.rhs)}
     posteriors = [loss.outer[0] for loss in losses if loss and loss.kind == TRAIN and len(loss.outer) == 1]
     if len(posteriors) != 1 or not isinstance(posteriors[0], DeclaredLaw):

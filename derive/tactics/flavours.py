@@ -72,7 +72,28 @@ def _in_logarithms(fact: Theorem, moment: Theorem) -> Theorem:
 
 
 def tilt(moment: Theorem, posterior: Distribution | None = None, prior: Distribution | None = None) -> Theorem:
-    """E exp(f - log dposterior/dprior)/M ≤ 1, under the joint law of the data and the hypothesis."""
+    """From a moment bound E exp(f) ≤ M, conclude E exp(f - log dposterior/dprior)/M ≤ 1.
+
+    The new mean is under the joint law of the data and the hypothesis. `to_average`, `to_pac_bayes` and
+    `to_single_draw` all take this form too.
+
+    Args:
+        moment: A bound E exp(f) ≤ M over the sample, for each hypothesis, such as `hoeffding` gives.
+        posterior: The law from which W is drawn. By default it is the setting's learner.
+        prior: A law of W that has not seen the sample. By default it is `s.prior()`.
+
+    Returns:
+        The tilted moment bound.
+
+    Raises:
+        Refused: If the fact is no exponential moment, or the prior has seen the sample.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> print(derive.tilt(derive.maurer(s.loss, s.Z)).inequality)
+        E[exp(n kl(L̂(W)‖L(W)) - ln(dP(W|Z)/dQ))] √(1/(4n)) ≤ 1
+    """
     s = _setting(moment)
     changed = change_of_measure(exp(exponent(moment)), posterior or s.learner, prior or s.prior())
     bounded = using(average(changed), moment)
@@ -80,7 +101,29 @@ def tilt(moment: Theorem, posterior: Distribution | None = None, prior: Distribu
 
 
 def to_average(moment: Theorem, posterior: Distribution | None = None, prior: Distribution | None = None) -> Theorem:
-    """E f ≤ E KL(posterior‖prior) + log M. By default the prior is the best one, so that term is the information."""
+    """From a moment bound E exp(f) ≤ M, conclude the bound on average E f ≤ E KL(posterior‖prior) + log M.
+
+    Args:
+        moment: A bound E exp(f) ≤ M over the sample, for each hypothesis, or its form from `tilt`.
+        posterior: The law from which W is drawn. By default it is the setting's learner.
+        prior: A law of W that has not seen the sample. By default it is the best one, `s.marginal`, which makes the
+            mean KL a mutual information.
+
+    Returns:
+        The bound, which holds always and so costs no δ.
+
+    Raises:
+        Refused: If the fact is no exponential moment, the prior has seen the sample, or a law is given for a tilted
+            moment, which already has its own.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("subgaussian")
+        >>> lam = s.param("λ")
+        >>> fact = derive.to_average(derive.hoeffding(s.loss, s.Z, lam))
+        >>> print(fact.isolate().minimize(lam).inequality)
+        E[L] ≤ E[L̂] + σ √(2I(W;Z)/n)
+    """
     s, f = _setting(moment), exponent(moment)
     if _posterior_if_tilted(moment, posterior, prior):
         return _in_logarithms(jensen(exp(f), _core(moment).laws), moment)
@@ -91,9 +134,30 @@ def to_average(moment: Theorem, posterior: Distribution | None = None, prior: Di
 def to_pac_bayes(
     moment: Theorem, posterior: Distribution | None = None, prior: Distribution | None = None, delta: Term | None = None
 ) -> Theorem:
-    """With probability 1 - δ: E_posterior f ≤ KL(posterior‖prior) + log(M/δ).
+    """From a moment bound E exp(f) ≤ M, conclude the PAC-Bayes bound E_posterior f ≤ KL(posterior‖prior) + log(M/δ).
 
-    It holds for all posteriors at once, unless the inequality is tilted.
+    It holds with probability 1 - δ over the sample, for all posteriors at once unless the moment is tilted. The prior,
+    and every parameter of f, must be fixed before the data.
+
+    Args:
+        moment: A bound E exp(f) ≤ M over the sample, for each hypothesis, or its form from `tilt`.
+        posterior: The law under which f is averaged. By default it is `s.posterior()`.
+        prior: A law of W that has not seen the sample. By default it is `s.prior()`.
+        delta: The probability of failure. By default it is `s.probability()`.
+
+    Returns:
+        The tail bound.
+
+    Raises:
+        Refused: If the fact is no exponential moment, the prior has seen the sample, δ depends on the data, or a law is
+            given for a tilted moment, which already has its own.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> fact = derive.to_pac_bayes(derive.maurer(s.loss, s.Z))
+        >>> print(fact.jensen().isolate().inequality)
+        L(ρ) ≤ kl_up(L̂(ρ), (KL(ρ‖Q) + ln(2√n/δ))/n)
     """
     s, f = _setting(moment), exponent(moment)
     delta = s.probability() if delta is None else delta
@@ -107,7 +171,29 @@ def to_pac_bayes(
 def to_single_draw(
     moment: Theorem, posterior: Distribution | None = None, prior: Distribution | None = None, delta: Term | None = None
 ) -> Theorem:
-    """With probability 1 - δ over the data and the learner's output: f ≤ log dposterior/dprior + log(M/δ)."""
+    """From a moment bound E exp(f) ≤ M, conclude the single-draw bound f ≤ log dposterior/dprior + log(M/δ).
+
+    It holds with probability 1 - δ over the data and the one hypothesis that the learner draws.
+
+    Args:
+        moment: A bound E exp(f) ≤ M over the sample, for each hypothesis, or its form from `tilt`.
+        posterior: The true law from which W is drawn. By default it is the setting's learner.
+        prior: A law of W that has not seen the sample. By default it is `s.prior()`.
+        delta: The probability of failure. By default it is `s.probability()`.
+
+    Returns:
+        The tail bound.
+
+    Raises:
+        Refused: If the fact is no exponential moment, the posterior is not the learner's law, the prior has seen the
+            sample, or a law is given for a tilted moment, which already has its own.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> print(derive.to_single_draw(derive.maurer(s.loss, s.Z)).isolate().inequality)
+        L(W) ≤ kl_up(L̂(W), (ln(dP(W|Z)/dQ) + ln(2√n/δ))/n)
+    """
     s, f = _setting(moment), exponent(moment)
     delta = s.probability() if delta is None else delta
     if _posterior_if_tilted(moment, posterior, prior):
@@ -119,7 +205,34 @@ def to_single_draw(
 
 
 def chernoff(moment: Theorem, delta: Term | None = None) -> Theorem:
-    """With probability 1 - δ, for one hypothesis that is fixed before the sample: f ≤ log(M/δ)."""
+    """From a moment bound E exp(f) ≤ M, conclude f ≤ log(M/δ) with probability 1 - δ.
+
+    This is Chernoff's method: Markov's inequality for exp(f), and then the logarithm of both sides. There is no change
+    of measure, so the bound is about one hypothesis that is fixed before the sample, as on a test set. Any rate in f is
+    fixed too. `Fact.minimize` can still choose it if its best value does not depend on the data, and `Fact.union_over`
+    extends the bound to a finite class.
+
+    Args:
+        moment: A bound E exp(f) ≤ M over the sample, such as `hoeffding` gives for `s.loss_of(h)`.
+        delta: The probability of failure. By default it is `s.probability()`.
+
+    Returns:
+        The tail bound on f.
+
+    Raises:
+        Refused: If the fact is no exponential moment, δ depends on the data, or f is about the learner's output W,
+            which has seen the sample. Use `to_single_draw` for that.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> h, lam = s.hypothesis(), s.param("λ")
+        >>> tail = derive.chernoff(derive.hoeffding(s.loss_of(h), s.Z, lam))
+        >>> print(tail.inequality)
+        λ (L(h) - L̂(h)) ≤ λ²/(8n) + ln(1/δ)
+        >>> print(tail.isolate().minimize(lam).inequality)
+        L(h) ≤ L̂(h) + √(ln(1/δ)/(2n))
+    """
     delta = _setting(moment).probability() if delta is None else delta
     tail = markov(exp(exponent(moment)), delta, _sample(moment))
     return _in_logarithms(tail, moment)
