@@ -2,17 +2,16 @@
 
 from sympy import exp, log, sqrt
 
-from .checking.refuting import Counterexample, check
+from .checking.refuting import Checks, Counterexample, check
 from .checking.world import World
 from .display.notation import latex, text
 from .display.notebook import install as _install_notation
-from .fact import Fact, replay
+from .fact import Fact, record, replay
 from .kernel.declared import declare_setting
 from .kernel.lemmas.symmetry import rademacher_signs, sign, stability
-from .kernel.replay import record
 from .kernel.settings import HoldOut, RandomSubset, Setting, Standard
 from .kernel.syntax.nodes import Refused, Term
-from .kernel.syntax.symbols import Law, Param, Sample
+from .kernel.syntax.symbols import Hypothesis, Law, Output, Param, Sample
 from .lemmas import (
     algebra,
     am_gm,
@@ -115,6 +114,8 @@ __all__ = [  # noqa: RUF022 (grouped by subject)
     "Param",
     "Law",
     "Sample",
+    "Hypothesis",
+    "Output",
     "E",
     "P",
     "KL",
@@ -211,6 +212,7 @@ __all__ = [  # noqa: RUF022 (grouped by subject)
     "record",
     "replay",
     "check",
+    "Checks",
     "Counterexample",
     "World",
 ]

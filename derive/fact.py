@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ParamSpec, cast
+from typing import Any, ParamSpec, cast, get_type_hints
 
 from .display.cards import of_fact
 from .display.graph import Graph
@@ -14,7 +15,7 @@ from .display.statement import as_latex, as_text
 from .display.suggestions import Suggestion, Suggestions
 from .display.theorem import theorem
 from .kernel.ledger import Inequality
-from .kernel.replay import record
+from .kernel.replay import record as record_theorem
 from .kernel.replay import replay as replay_theorem
 from .kernel.rules import structural, tails
 from .kernel.rules.limits import limit
@@ -587,9 +588,27 @@ def lifted(prove: Callable[P, Theorem]) -> Callable[P, Fact]:
     def call(*args: P.args, **kwargs: P.kwargs) -> Fact:
         return as_fact(prove(*args, **kwargs))
 
-    call.__signature__ = inspect.signature(prove).replace(return_annotation="Fact")  # type: ignore[attr-defined]
+    signature = _public_signature(prove)
+    call.__signature__ = signature  # type: ignore[attr-defined]
+    call.__annotations__ = {name: parameter.annotation for name, parameter in signature.parameters.items()}
+    call.__annotations__["return"] = signature.return_annotation
+    call.__annotations__ = get_type_hints(call, localns={"Fact": Fact})  # the kernel's modules do not know that name
     call.__module__ = __package__  # where pickle finds it
     return call
 
 
+def _public_signature(prove: Callable[..., Theorem]) -> inspect.Signature:
+    """The signature that `help` shows. Users meet every theorem as a fact."""
+    parameters = [
+        parameter.replace(annotation=re.sub(r"\bTheorem\b", "Fact", parameter.annotation))
+        for parameter in inspect.signature(prove).parameters.values()
+    ]
+    return inspect.Signature(parameters, return_annotation="Fact")
+
+
+def record(fact: Fact) -> dict[str, Any]:
+    return record_theorem(fact)
+
+
+record.__doc__ = record_theorem.__doc__
 replay = lifted(replay_theorem)

@@ -12,8 +12,8 @@ from .kernel.rules import tails
 from .kernel.syntax.nodes import Term
 from .tactics import assuming, basic, concentration, flavours
 
-Arguments = ParamSpec("Arguments")
-Stated = tuple[Term, ...] | Fact
+P = ParamSpec("P")
+LemmaStatement = tuple[Term, ...] | Fact  # what a user's lemma returns
 
 chernoff_kl = lifted(concentration.chernoff_kl)
 mcdiarmid = lifted(concentration.mcdiarmid)
@@ -80,7 +80,7 @@ union_over_splits = lifted(tails.union_over_splits)
 algebra = lifted(basic.algebra)
 
 
-def lemma(source: str) -> Callable[[Callable[Arguments, Stated]], Callable[Arguments, Fact]]:
+def lemma(source: str) -> Callable[[Callable[P, LemmaStatement]], Callable[P, Fact]]:
     """Make a lemma of a function that returns (lhs, rhs), and then any terms that must be nonnegative.
 
     The lemma is assumed, not proved: its name and `source` are shown on every fact and certificate that rests on it. It
@@ -108,9 +108,9 @@ def lemma(source: str) -> Callable[[Callable[Arguments, Stated]], Callable[Argum
     if not isinstance(source, str):
         raise TypeError('a lemma needs its source: write @lemma("where it is proved") above the function')
 
-    def declare(state: Callable[Arguments, Stated]) -> Callable[Arguments, Fact]:
+    def declare(state: Callable[P, LemmaStatement]) -> Callable[P, Fact]:
         @wraps(state)
-        def apply(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Fact:
+        def apply(*args: P.args, **kwargs: P.kwargs) -> Fact:
             stated = state(*args, **kwargs)
             return as_fact(assuming.assume_lemma(state.__name__, source, stated, (*args, *kwargs.values())))
 

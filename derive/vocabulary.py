@@ -46,7 +46,7 @@ from .kernel.syntax.terms import (
 from .meaning.quantities import GUARD
 
 
-def _settled(term: Term) -> Term:
+def _normal_if_complete(term: Term) -> Term:
     """In `fact.apply(lambda x: E(x, law))` the body is not known yet, so its binder must not be dropped as unused."""
     return term if mentions(term, HOLE) else normal(term)
 
@@ -73,7 +73,7 @@ def E(term: Term, *laws: Law) -> Term:
         'E[L] - E[L̂]'
     """
     term = as_term(term)
-    return _settled(mean(laws or joint_law(free(term)), term))
+    return _normal_if_complete(mean(laws or joint_law(free(term)), term))
 
 
 def P(variable: Random, *given: Random) -> Conditional:
@@ -183,7 +183,7 @@ def sup(term: Term, h: Hypothesis | Output | Sample) -> Term:
         >>> derive.text(derive.sup(s.gap_of(h), h))
         'sup_h[L(h) - L̂(h)]'
     """
-    return _settled(Sup(h, term))
+    return _normal_if_complete(Sup(h, term))
 
 
 def KL(p: Distribution, q: Distribution) -> Term:
@@ -672,8 +672,9 @@ def named(label: str, term: Term, low: Exact | None = 0, high: Exact | None = No
         >>> derive.text(2 * derive.named("beta", derive.stability(s.learner)))
         '2β'
     """
-    ends = (-sympy.oo if low is None else as_term(low)), (sympy.oo if high is None else as_term(high))
-    return normal(Alias(spelled(label), term, Domain(*ends, integer=integer)))
+    least = -sympy.oo if low is None else as_term(low)
+    greatest = sympy.oo if high is None else as_term(high)
+    return normal(Alias(spelled(label), term, Domain(least, greatest, integer=integer)))
 
 
 def guard(term: Term) -> Term:

@@ -38,10 +38,10 @@ class Table:
         return self.values.transpose(order)[(*(slice(None) if axis in self.axes else None for axis in axes), ...)]
 
     def reduce(self, function: Callable[..., Any], variables: set[Variable] | tuple[Variable, ...]) -> Table:
-        gone = tuple(j for j, axis in enumerate(self.axes) if axis in variables)
-        return Table(
-            tuple(axis for axis in self.axes if axis not in variables), np.asarray(function(self.values, gone))
-        )
+        """Remove the axes of these variables, by a reduction such as `np.sum`."""
+        positions = tuple(j for j, axis in enumerate(self.axes) if axis in variables)
+        remaining = tuple(axis for axis in self.axes if axis not in variables)
+        return Table(remaining, np.asarray(function(self.values, positions)))
 
     def __float__(self) -> float:
         if self.axes:
@@ -50,6 +50,7 @@ class Table:
 
 
 def combine(function: Callable[..., Any], *tables: Table) -> Table:
+    """Apply a function entry by entry. The result has the axes of all the tables."""
     if not any(table.axes for table in tables):  # most terms are single numbers
         return Table((), np.asarray(function(*(table.values for table in tables))))
     axes = _union(tuple(table.axes for table in tables))
@@ -62,7 +63,7 @@ def combine(function: Callable[..., Any], *tables: Table) -> Table:
 
 @lru_cache(CACHE_SIZE)
 def _union(axes: tuple[tuple[Variable, ...], ...]) -> tuple[Variable, ...]:
-    return ordered(axis for own in axes for axis in own)
+    return ordered(axis for of_one_table in axes for axis in of_one_table)
 
 
 class Inexpressible(ValueError):

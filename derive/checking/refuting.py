@@ -17,12 +17,12 @@ from typing import TypeAlias
 import numpy as np
 
 from ..display.statement import inequality, labelled_steps, lemma_name
+from ..fact import Fact, as_fact
 from ..kernel.algebra.conditions import Condition
 from ..kernel.ledger import Event, Inequality
 from ..kernel.syntax.dependence import descends, joint_law
 from ..kernel.syntax.nodes import Term
 from ..kernel.syntax.symbols import DeclaredLaw, Hypothesis, Index, Param, Variable
-from ..kernel.theorem import Theorem
 from .labelled_arrays import Inexpressible, Table, combine, weighted
 from .world import World
 
@@ -30,7 +30,7 @@ TOLERANCE = 1e-7  # a root turns a rounding error of 1e-16 into one of 1e-8
 TIE = 1e-12  # two sides so close are taken to be equal
 VARIANTS = 4  # how many values stand for a parameter or a law over which an event is a union
 PREMISE_VARIANTS = 40  # more, since a premise that is wrongly taken to hold would refute a true fact
-Judge: TypeAlias = Callable[[Term, Term, World], Table]  # where lhs ≤ rhs counts as true
+InequalityTest: TypeAlias = Callable[[Term, Term, World], Table]  # where lhs ≤ rhs counts as true
 
 
 class Counterexample(AssertionError):
@@ -55,7 +55,7 @@ class Counterexample(AssertionError):
         L(W) ≤ L̂(W)
     """
 
-    def __init__(self, message: str, fact: Theorem, world: World) -> None:
+    def __init__(self, message: str, fact: Fact, world: World) -> None:
         super().__init__(f"{inequality(fact)} (by {lemma_name(fact) or fact.rule}) {message} in {world}")
         self.fact, self.world = fact, world
 
@@ -94,7 +94,7 @@ class Checks:
         return f"no counterexample found in {self.worlds} worlds; each step was tested in at least {fewest} of them"
 
 
-def check(fact: Theorem, worlds: int = 40, seed: int = 0) -> Checks:
+def check(fact: Fact, worlds: int = 40, seed: int = 0) -> Checks:
     """Look for a counterexample to every step of a derivation, in seeded finite worlds.
 
     This tests lemmas, such as those made with `lemma`, and does not certify bounds. A false tail bound often survives,
@@ -125,11 +125,11 @@ def check(fact: Theorem, worlds: int = 40, seed: int = 0) -> Checks:
     for number in range(worlds):
         world = World(fact.setting, seed * 1_000_003 + number)
         for label, step in steps:
-            meaningful[label] += check_step(step, world)
+            meaningful[label] += check_step(as_fact(step), world)
     return Checks(worlds, meaningful)
 
 
-def check_step(fact: Theorem, world: World) -> bool:
+def check_step(fact: Fact, world: World) -> bool:
     """Check one fact in one world. False means that the check was vacuous."""
     try:
         _require_assumptions(fact, world)
@@ -146,7 +146,7 @@ def check_step(fact: Theorem, world: World) -> bool:
         return False
 
 
-def _check_tail(fact: Theorem, world: World, holds: Table) -> bool:
+def _check_tail(fact: Fact, world: World, holds: Table) -> bool:
     for event in fact.events:
         failure = _failure(_event_holds(event, world, _may_hold), event.over, world)
         if _exceeds(failure, event.cost, world):
@@ -157,7 +157,8 @@ def _check_tail(fact: Theorem, world: World, holds: Table) -> bool:
         on_events = combine(_all, *(_event_holds(event, world, _must_hold) for event in fact.events))
         if not combine(lambda given, concluded: concluded | ~given, on_events, holds).values.all():
             raise Counterexample("is false where its events hold", fact, world)
-    always = holds.reduce(np.all, {v.family for v in fact.uniform if isinstance(v, Variable)} | set(_indices(holds)))
+    uniform = {v.family for v in fact.uniform if isinstance(v, Variable)}
+    always = holds.reduce(np.all, uniform | set(_indices(holds)))
     delta = float(world(fact.delta))
     failure = _failure(always, tuple(v for event in fact.events for v in event.over), world)
     if _exceeds(failure, fact.delta, world):
@@ -195,7 +196,7 @@ def _meets(conditions: tuple[Condition, ...], world: World) -> bool:
     return all(map(is_met, conditions))
 
 
-def _require_assumptions(fact: Theorem, world: World) -> None:
+def _require_assumptions(fact: Fact, world: World) -> None:
     if not _meets(fact.conditions, world):
         raise _Vacuous
     supposed = (premise.claim for premise in fact.premises if not premise.lemma)  # a lemma must hold in every world
@@ -239,30 +240,37 @@ def _seems_to_hold(lhs: Term, rhs: Term, world: World) -> Table:
     return combine(np.logical_and, nearly, _may_hold(lhs, rhs, world))  # tiny values are not thereby equal
 
 
-def _event_holds(event: Event, world: World, judge: Judge) -> Table:
-    return combine(_all, *(_claim_holds(claim, world, judge) for claim in event.claims))
+def _event_holds(event: Event, world: World, test: InequalityTest) -> Table:
+    return combine(_all, *(_claim_holds(claim, world, test) for claim in event.claims))
 
 
-def _claim_holds(claim: Inequality, world: World, judge: Judge, tries: int = VARIANTS) -> Table:
+def _claim_holds(claim: Inequality, world: World, test: InequalityTest, tries: int = VARIANTS) -> Table:
     """A world has one class and one size of each sample, so a union over those is checked for that one alone."""
     groups: dict[object, list[Param | DeclaredLaw]] = {}
     for symbol in claim.forall:
         if isinstance(symbol, DeclaredLaw) or (isinstance(symbol, Param) and not symbol.structural):
-            groups.setdefault(symbol.among if isinstance(symbol, Param) and symbol.among else symbol, []).append(symbol)
+            is_listed = isinstance(symbol, Param) and symbol.among is not None  # those of one list vary together
+            groups.setdefault(symbol.among if is_listed else symbol, []).append(symbol)
     variants = [world]
     for group in groups.values():
         count = tries if group[0].among is None else int(world.number(group[0].among))
-        variants = [reduce(lambda w, x: w.varied(x, j), group, other) for other in variants for j in range(count)]
+        variants = [_varied_together(other, group, j) for other in variants for j in range(count)]
     tables = []
     for variant in filter(lambda variant: _meets(claim.provided, variant), variants):
         try:
-            tables.append(judge(claim.lhs, claim.rhs, variant))
+            tables.append(test(claim.lhs, claim.rhs, variant))
         except _Vacuous:
             if not tables:
                 raise
     if not tables:
         raise _Vacuous
     return combine(_all, *tables).reduce(np.all, {x for x in claim.forall if isinstance(x, Hypothesis)})
+
+
+def _varied_together(world: World, symbols: list[Param | DeclaredLaw], variant: int) -> World:
+    for symbol in symbols:
+        world = world.varied(symbol, variant)
+    return world
 
 
 def _failure(holds: Table, over: tuple[Variable, ...], world: World) -> float:

@@ -17,14 +17,15 @@ from .labelled_arrays import Table, combine, require_enumerable
 from .tabulation import Tabulation
 
 
-def extent(term: Term, world: Tabulation) -> Table:
+def table_measure(term: Term, world: Tabulation) -> Table:
+    """The value of an information, a growth function, a VC dimension or a sensitivity."""
     if isinstance(term, Information):
         return _information(term, world)
     compute: dict[type, Any] = {Growth: _growth, VCDimension: _vc_dimension, Sensitivity: _sensitivity}
     return Table.constant(compute[type(term)](world, *term.parts))
 
 
-def _spread(table: Table, axes: tuple[Variable, ...], world: Tabulation) -> NDArray[Any]:
+def _broadcast(table: Table, axes: tuple[Variable, ...], world: Tabulation) -> NDArray[Any]:
     shape = [world.size(axis) for axis in axes]
     require_enumerable(math.prod(shape))
     return np.broadcast_to(table.along(axes), shape)
@@ -35,7 +36,7 @@ def _growth(world: Tabulation, seen: tuple[Term, ...], h: Variable) -> float:
     axes = ordered(axis for table in tables for axis in table.axes)
     indices = tuple(axis for axis in axes if isinstance(axis, Index))
     frozen = tuple(axis for axis in axes if axis != h and axis not in indices)
-    values = np.stack([_spread(table, (*frozen, h, *indices), world) for table in tables], -1)
+    values = np.stack([_broadcast(table, (*frozen, h, *indices), world) for table in tables], -1)
     patterns = values.reshape(-1, world.size(h), len(seen) * int(np.prod([world.size(i) for i in indices])))
     repeats = np.tril((patterns[:, :, None] == patterns[:, None]).all(-1), -1).any(-1)
     return float((~repeats).sum(-1).max())
@@ -49,7 +50,7 @@ def _vc_dimension(world: Tabulation, h: Variable) -> float:
 
 def _sensitivity(world: Tabulation, term: Term, sample: Any) -> float:
     table = world(term)
-    values = _spread(table, (sample, *(axis for axis in table.axes if axis != sample)), world)
+    values = _broadcast(table, (sample, *(axis for axis in table.axes if axis != sample)), world)
     n = world.size(sample.index)
     by_entry = values.reshape(*[world.size(sample.i)] * n, -1)
     return float(max((np.ptp(by_entry, axis=i).max() for i in range(n)), default=0))
@@ -61,7 +62,7 @@ def _information(term: Information, world: Tabulation) -> Table:
     laws = [world.law(law) for law in joint_law(axis for table in tables for axis in table.axes)]
     joint = combine(lambda *factors: np.prod(np.broadcast_arrays(*factors), 0), *laws)
     indices = ordered(term.variables)
-    columns = [_spread(table, (*indices, *joint.axes), world) for table in tables]
+    columns = [_broadcast(table, (*indices, *joint.axes), world) for table in tables]
 
     def entropy(*chosen: NDArray[Any]) -> float:
         _, cell = np.unique(

@@ -32,7 +32,7 @@ from ..kernel.syntax.terms import (
     as_term,
 )
 from .labelled_arrays import Inexpressible, Table, combine, require_enumerable, weighted
-from .table_measures import extent
+from .table_measures import table_measure
 from .tabulation import Tabulation
 
 ROUNDING = 1e-12
@@ -166,7 +166,7 @@ class Valuation:
         if isinstance(term, Statistic | Prediction | Value | Weight):
             return world.reading(term)
         if isinstance(term, Primitive):
-            return extent(term, world)
+            return table_measure(term, world)
         if isinstance(term, Density):
             return combine(lambda a, b: np.where(a > 0, a / b, 0.0), world.law(term.p), world.law(term.q))
         if isinstance(term, Divergence) and not isinstance(term, KullbackLeibler):

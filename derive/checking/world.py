@@ -146,7 +146,8 @@ class World:
             other = self._variants[symbol, variant] = copy.copy(self)
             other._variant, other._variants = self._variant | {symbol: variant}, {}
             other._numbers = {p: x for p, x in self._numbers.items() if p != symbol}
-            other._laws, other._links = dict(self._laws) if isinstance(symbol, Param) else {}, {}
+            other._laws = dict(self._laws) if isinstance(symbol, Param) else {}
+            other._links = {}
             other._valuation = Valuation(other, (self._valuation, symbol))
             other._rounding = Rounding(other._valuation)
         return self._variants[symbol, variant]
@@ -290,7 +291,7 @@ class World:
             return Table(term.parts, _NODES)
         if isinstance(term, Prediction):  # the loss, and one more bit
             loss = self.loss[:, : self.size(term.parts[0])]
-            return Table(term.parts[::-1], _codes(loss, self._rng("prediction")))
+            return Table(term.parts[::-1], _prediction_codes(loss, self._rng("prediction")))
         if isinstance(term, Weight):
             axes = tuple(term.variables)
             weights = self._rng(term).dirichlet(np.ones(self.size(axes[0]) if axes else 2))
@@ -354,7 +355,7 @@ class World:
             entry = combine(np.multiply, self.law(generative(out.i)), self.link(out.i)).reduce(np.sum, {out.i})
             return entry.reduce(np.prod, {out.index})
         if not isinstance(out, Coordinate):
-            return self._kernel(law)
+            return self._hypothesis_law(law)
         if isinstance(source := out.sample.source, Law):
             table = self.law(source)
             return Table(tuple(out if axis == source.out else axis for axis in table.axes), table.values)
@@ -364,9 +365,9 @@ class World:
         """Each draw gets all the examples, or else an equal stretch of them."""
         draws, examples = self.size(law.given[0]), self.size(law.out)
         edges = np.linspace(0, examples, draws + 1)
-        overlap = np.minimum(edges[1:, None], np.arange(examples) + 1) - np.maximum(
-            edges[:-1, None], np.arange(examples)
-        )
+        starts = np.maximum(edges[:-1, None], np.arange(examples))
+        ends = np.minimum(edges[1:, None], np.arange(examples) + 1)
+        overlap = ends - starts
         weights = overlap.clip(0) if self._rng(law).random() < 0.7 else np.ones((draws, examples))
         return Table((*law.given, law.out), weights / weights.sum(1, keepdims=True))
 
@@ -380,7 +381,8 @@ class World:
         evidence, marginal = joint.reduce(np.sum, {law.out}), joint.reduce(np.sum, law.given)
         return combine(lambda j, e, m: np.where(e > 0, j / np.where(e > 0, e, 1), m), joint, evidence, marginal)
 
-    def _kernel(self, law: Law) -> Table:
+    def _hypothesis_law(self, law: Law) -> Table:
+        """A law of a hypothesis: the given table, a Gibbs posterior, or random rows."""
         setting, axes = self.setting, tuple(sorted(law.inputs, key=str))
         assert setting is not None
         shape = (*map(self.size, axes), self.hypotheses)
@@ -392,7 +394,7 @@ class World:
         if sees_data and law.out == setting.W and rng.random() < 0.3:
             gibbs = combine(lambda x: np.exp(-rng.choice([1, 4, 30]) * (x - x.min())), self(setting.train_loss))
             return combine(np.divide, gibbs, gibbs.reduce(np.sum, {law.out}))
-        if setting.selection_coins is not None and law == setting.learner:
+        if setting.selection_coins is not None and law == setting.learner:  # it may see the picked examples only
             coins, first, second = map(self.entries, (setting.selection_coins, *setting.paired_samples))
             places = Table((setting.index,), self.data.size ** np.arange(self.size(setting.index)))
             picked = combine(lambda s, a, b, w: np.where(s, b, a) * w, coins, first, second, places)
@@ -403,7 +405,7 @@ class World:
         return Table((*axes, law.out), _random_rows(rng, int(np.prod(shape[:-1])), shape[-1], sparse).reshape(shape))
 
 
-def _codes(loss: NDArray[np.float64], rng: np.random.Generator) -> NDArray[Any]:
+def _prediction_codes(loss: NDArray[np.float64], rng: np.random.Generator) -> NDArray[Any]:
     rank = np.unique(loss, return_inverse=True)[1].reshape(loss.shape)
     return np.asarray(2.0 * rank + rng.integers(2, size=loss.shape))
 

@@ -94,7 +94,10 @@ def union_over(fact: Theorem, member: Param | DeclaredLaw | Hypothesis, delta: P
 
 def guarded(fact: Theorem, term: Term, rhs: Term | None) -> Theorem:
     term = normal(as_term(term))
-    return weaken(structural.monotone(fact, guard(term) * HOLE), fact.rhs.xreplace({term: 0}) if rhs is None else rhs)
+    restricted = structural.monotone(fact, guard(term) * HOLE)
+    if rhs is None:
+        rhs = fact.rhs.xreplace({term: 0})
+    return weaken(restricted, rhs)
 
 
 def apply_jensen(fact: Theorem) -> Theorem:
@@ -115,7 +118,8 @@ def apply_markov(fact: Theorem, delta: Term, on: Term | None = None, over: Sourc
     if on is None:
         random = [node for node in ordered(atoms(fact.rhs)) if any(isinstance(v, Random) for v in free(node))]
         moments = [node for node in random if isinstance(node, Mean) and isinstance(node.body, sympy.exp)]
-        if len(candidates := moments or random) != 1:
+        candidates = moments or random
+        if len(candidates) != 1:
             raise Refused(f"{show(fact.rhs)} has {len(candidates)} random terms to choose from; name one with on=")
         (on,) = candidates
     return using(fact, markov(on, delta, over))
@@ -126,17 +130,21 @@ def isolate(fact: Theorem, target: Term | None = None) -> Theorem:
     target = bounded_quantity(fact) if target is None else normal(as_term(target))
     if target is None:
         raise Refused("the fact does not hold exactly one population loss; name the term to isolate")
-    inner = set(atoms(target))
+    target_atoms = set(atoms(target))
     peeled = fact
     for _ in range(MOST_LAYERS):
-        holders = {f for f in _factors(normal(peeled.lhs - peeled.rhs)) if not inner.isdisjoint(atoms(f))}
-        if holders <= _factors(target) and (linear := _isolate_linear(peeled, target)) is not None:
+        factors = _factors(normal(peeled.lhs - peeled.rhs))
+        enclosing = {factor for factor in factors if not target_atoms.isdisjoint(atoms(factor))}
+        if enclosing <= _factors(target) and (linear := _isolate_linear(peeled, target)) is not None:
             return linear
-        if len(holders) != 1 or not ((holder := holders.pop()).args or isinstance(holder, Call)):
+        if len(enclosing) != 1:
             break
-        if (isolated := _isolate_linear(peeled, holder)) is None:
+        (outer,) = enclosing
+        is_function = bool(outer.args) or isinstance(outer, Call)
+        isolated = _isolate_linear(peeled, outer) if is_function else None
+        if isolated is None:
             break
-        peeled = _undo(isolated, holder, target)
+        peeled = _invert_outermost(isolated, outer, target)
     raise Refused(
         f"cannot isolate {show(target)} in {show(fact.lhs)} ≤ {show(fact.rhs)}: it must occur linearly, or inside "
         "one function. If it stands under a mean, apply .jensen() first"
@@ -148,34 +156,36 @@ def _factors(term: Term) -> set[Term]:
 
 
 def _isolate_linear(fact: Theorem, target: Term) -> Theorem | None:
+    """Solve for the target if lhs - rhs is slope × target plus a remainder that is free of it."""
     difference = normal(fact.lhs - fact.rhs)
-    wanted = {factor for factor in _factors(target) if list(atoms(factor))}
-    found, asked = (collect(term, wanted.__contains__) for term in (difference, target))
-    shape = next((shape for shape in asked if shape != 1 and shape in found), None)
-    if shape is None:
+    unknowns = {factor for factor in _factors(target) if list(atoms(factor))}
+    in_difference = collect(difference, unknowns.__contains__)
+    in_target = collect(target, unknowns.__contains__)
+    shared = next((monomial for monomial in in_target if monomial != 1 and monomial in in_difference), None)
+    if shared is None:
         return None
-    slope = normal(found[shape] / asked[shape])
-    if any(shape != 1 for shape in collect(normal(difference - slope * target), wanted.__contains__)):
+    slope = normal(in_difference[shared] / in_target[shared])
+    remainder = normal(difference - slope * target)
+    if any(monomial != 1 for monomial in collect(remainder, unknowns.__contains__)):
         return None
-    upper = orientation(slope) >= 0
-    side, scale = (fact.lhs, 1 / slope) if upper else (fact.rhs, -1 / slope)
+    is_upper_bound = orientation(slope) >= 0
+    side, scale = (fact.lhs, 1 / slope) if is_upper_bound else (fact.rhs, -1 / slope)
     if scale == 1 and same(side, target):
         return fact
     return structural.rearrange(fact, normal(scale), normal(target - normal(scale) * side))
 
 
-def _undo(fact: Theorem, holder: Term, target: Term) -> Theorem:
+def _invert_outermost(fact: Theorem, outer: Term, target: Term) -> Theorem:
     """Remove the outermost function from the isolated side."""
-    if isinstance(holder, sympy.log):
+    if isinstance(outer, sympy.log):
         return structural.monotone(fact, sympy.exp(HOLE))
-    if isinstance(holder, sympy.exp):
+    if isinstance(outer, sympy.exp):
         return structural.monotone(fact, sympy.log(HOLE))
-    if holder.is_Pow and holder.exp != 2:
-        return structural.monotone(fact, HOLE ** (1 / holder.exp))
-    if isinstance(holder, Call):
-        return invert(fact, holder.arguments[-1])
-    inside = holder.args[0]  # of a square or an absolute value, which has two orientations
-    rising = orientation(sympy.diff(inside, next(atoms(target)))) == orientation(
-        sympy.diff(target, next(atoms(target)))
-    )
-    return invert(fact, inside if rising else -inside)
+    if outer.is_Pow and outer.exp != 2:
+        return structural.monotone(fact, HOLE ** (1 / outer.exp))
+    if isinstance(outer, Call):
+        return invert(fact, outer.arguments[-1])
+    inside = outer.args[0]  # of a square or an absolute value, which has two orientations
+    unknown = next(atoms(target))
+    rises_with_target = orientation(sympy.diff(inside, unknown)) == orientation(sympy.diff(target, unknown))
+    return invert(fact, inside if rises_with_target else -inside)

@@ -25,7 +25,8 @@ from .basic import apply, apply_jensen, apply_markov, average, scaled
 from .rewriting import using
 
 
-def _core(moment: Theorem) -> Mean:
+def _exponential_mean(moment: Theorem) -> Mean:
+    """The E exp(f) on the left of a moment bound, without any constant factor."""
     expect(moment, Theorem, "the exponential inequality")
     _, core = split(moment.lhs, lambda factor: not isinstance(factor, Mean))
     if not (isinstance(core, Mean) and isinstance(core.body, sympy.exp) and moment.setting):
@@ -35,32 +36,35 @@ def _core(moment: Theorem) -> Mean:
 
 def exponent(moment: Theorem) -> Term:
     """The f of a moment bound E exp(f) ≤ M."""
-    return _core(moment).body.args[0]
+    return _exponential_mean(moment).body.args[0]
 
 
 def over_sample(moment: Theorem) -> Theorem:
     """A moment over one example as one over its sample. A bound that varies with the hypothesis joins the exponent."""
-    entry = _core(moment).laws[-1].out
+    entry = _exponential_mean(moment).laws[-1].out
     if not isinstance(entry, Coordinate):
         raise Refused(f"{show(moment.lhs)} is not over one example; average a pointwise fact with .average(P(s.Z.i))")
-    if (scale := normal(moment.lhs / _core(moment))) != 1:  # the normal form moves a constant out of the exponent
+    scale = normal(moment.lhs / _exponential_mean(moment))
+    if scale != 1:  # the normal form moves a constant out of the exponent
         moment = scaled(moment, 1 / scale)
     return tensorize(moment, exponent(moment), entry.sample, normalised=not is_closed(moment.rhs))
 
 
 def _setting(moment: Theorem) -> Setting:
-    _core(moment)
+    _exponential_mean(moment)
     assert moment.setting is not None
     return moment.setting
 
 
 def _sample(moment: Theorem) -> Sources:
     """What a moment is taken over. Whatever else it depends on may count as fixed."""
-    return tuple(law.out.family for law in _core(moment).laws)
+    return tuple(law.out.family for law in _exponential_mean(moment).laws)
 
 
 def _posterior_if_tilted(moment: Theorem, *laws: Distribution | None) -> Distribution | None:
-    ratios = [-x for x in summands(exponent(moment)) if isinstance(-x, LogRatio) and (-x).p in _core(moment).laws]
+    """The posterior that a tilted moment names. The caller's own `laws` must then all be None."""
+    subtracted = [-summand for summand in summands(exponent(moment))]
+    ratios = [term for term in subtracted if isinstance(term, LogRatio) and term.p in _exponential_mean(moment).laws]
     if ratios and any(laws):
         raise Refused(f"the inequality already has the posterior {ratios[0].p} and the prior {ratios[0].q}; give none")
     return ratios[0].p if ratios else None
@@ -126,7 +130,7 @@ def to_average(moment: Theorem, posterior: Distribution | None = None, prior: Di
     """
     s, f = _setting(moment), exponent(moment)
     if _posterior_if_tilted(moment, posterior, prior):
-        return _in_logarithms(jensen(exp(f), _core(moment).laws), moment)
+        return _in_logarithms(jensen(exp(f), _exponential_mean(moment).laws), moment)
     change = donsker_varadhan(f, posterior or s.learner, prior or s.marginal)
     return using(apply_jensen(average(change)), moment)
 
@@ -161,8 +165,8 @@ def to_pac_bayes(
     """
     s, f = _setting(moment), exponent(moment)
     delta = s.probability() if delta is None else delta
-    if own := _posterior_if_tilted(moment, posterior, prior):
-        tail = using(jensen(exp(f), (own,)), markov(E(exp(f), own), delta))
+    if tilted := _posterior_if_tilted(moment, posterior, prior):
+        tail = using(jensen(exp(f), (tilted,)), markov(E(exp(f), tilted), delta))
         return _in_logarithms(tail, moment)
     change = donsker_varadhan(f, posterior or s.posterior(), prior or s.prior())
     return using(apply_markov(change, delta, over=_sample(moment)), moment)

@@ -23,10 +23,12 @@ def using(fact: Theorem, lemma: Theorem, replacing: Term | None = None) -> Theor
     if replacing is None and (same(fact.rhs, lemma.lhs) or same(lemma.rhs, fact.lhs)):
         return structural.using(fact, lemma, HOLE)
     reasons: list[Refused] = []
-    plain = _is_plain(lemma.lhs) and _is_plain(lemma.rhs)
+    is_parametric = _is_parametric(lemma.lhs) and _is_parametric(lemma.rhs)
     for side, pattern in ((fact.rhs, lemma.lhs), (fact.lhs, lemma.rhs), (fact.rhs, lemma.rhs), (fact.lhs, lemma.lhs)):
-        for core, replacement in _pivots(pattern, plain):
-            for context in _contexts(side, core, replacement, reasons) if replacing in (None, core) else ():
+        for core, replacement in _pivots(pattern, is_parametric):
+            if replacing not in (None, core):
+                continue
+            for context in _contexts(side, core, replacement, reasons):
                 try:
                     return structural.using(fact, lemma, context)
                 except Refused as reason:
@@ -41,17 +43,18 @@ def using(fact: Theorem, lemma: Theorem, replacing: Term | None = None) -> Theor
     )
 
 
-def _is_plain(term: Term) -> bool:
+def _is_parametric(term: Term) -> bool:
     """Whether a term is made of parameters alone."""
     return all(isinstance(symbol, Param) for symbol in term.free_symbols)
 
 
-def _pivots(pattern: Term, plain: bool) -> Iterator[tuple[Term, Term]]:
+def _pivots(pattern: Term, is_parametric: bool) -> Iterator[tuple[Term, Term]]:
     """Each product in the pattern, and what it equals when the hole stands for the whole pattern."""
 
     def is_scale(factor: Term) -> bool:
-        constant = _is_plain(factor) or (isinstance(factor, sympy.exp) and is_closed(factor))
-        return bool(factor.is_Rational if plain else constant)
+        if is_parametric:  # the lemma is about its parameters, so only a number is a mere factor
+            return bool(factor.is_Rational)
+        return _is_parametric(factor) or (isinstance(factor, sympy.exp) and is_closed(factor))
 
     groups = collect(pattern, lambda factor: not is_scale(factor))
     for core, scale in groups.items():
@@ -84,6 +87,7 @@ def _contexts(side: Term, core: Term, replacement: Term, reasons: list[Refused])
 
 
 def _match(part: Term, core: Term, replacement: Term, reasons: list[Refused]) -> Term | None:
+    """The part with the core replaced, if it is the core, a multiple of it, or a mean of it by Fubini's theorem."""
     if part == core:
         return replacement
     if core.is_Mul and part.is_Mul and set(core.args) <= set(part.args):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 import sympy
@@ -18,7 +18,7 @@ from ..kernel.rules.tails import union
 from ..kernel.settings import Setting
 from ..kernel.syntax.nodes import Refused, Term, occurrences, ordered
 from ..kernel.syntax.primitives import Growth
-from ..kernel.syntax.symbols import Coordinate, Hypothesis, Output, Param, Sample
+from ..kernel.syntax.symbols import Coordinate, Hypothesis, Output, Param, Sample, Variable
 from ..kernel.syntax.terms import Call, Loss, Mean, Sup, is_call, is_closed
 from ..kernel.theorem import Theorem
 from ..meaning.quantities import as_information, bounded_quantity
@@ -83,9 +83,8 @@ def _moment_lemmas(fact: Theorem, s: Setting) -> Iterator[Candidate]:
     exponents = [m.body.args[0] for m in occurrences((fact.lhs, fact.rhs), Mean) if isinstance(m.body, sympy.exp)]
     for exponent in ordered(exponents):
         for w in ordered(loss.hypothesis for loss in occurrences(exponent, Loss)):
-            own = "s.loss" if w == s.W else f"s.loss_of({_name(w, s)})"
             f, over = s.concentrating_loss_of(w), s.concentrating_sample
-            code = f"{own} - {own.replace('loss', 'ghost_loss', 1)}, s.S" if s.paired_samples else f"{own}, s.Z"
+            code = _concentration_code(w, s)
             yield _using(fact, "Maurer's lemma", maurer, code, f, over)
             yield _using(fact, "The square moment", square_moment, code, f, over)
             if (rate := _coefficient(exponent, s.train_loss_of(w))) is not None:
@@ -96,6 +95,14 @@ def _moment_lemmas(fact: Theorem, s: Setting) -> Iterator[Candidate]:
                 )
 
 
+def _concentration_code(w: Variable, s: Setting) -> str:
+    """The code for the term of w that concentrates, and for the sample over which it does."""
+    accessor = "" if w == s.W else f"_of({_name(w, s)})"
+    if s.paired_samples:
+        return f"s.loss{accessor} - s.ghost_loss{accessor}, s.S"
+    return f"s.loss{accessor}, s.Z"
+
+
 def _lemmas_about_terms(fact: Theorem, s: Setting) -> Iterator[Candidate]:
     sides = fact.lhs, fact.rhs
     for call in occurrences(fact.lhs, Call):
@@ -104,15 +111,17 @@ def _lemmas_about_terms(fact: Theorem, s: Setting) -> Iterator[Candidate]:
     for found in filter(None, map(as_information, occurrences(sides, Mean))):
         a, b, given = found
         for via in a.parents:
-            code = ", ".join([*(_name(v, s) for v in (a, b, via)), f"[{', '.join(_name(v, s) for v in given)}]"])
-            yield _using(fact, "Data processing", data_processing, code.removesuffix(", []"), a, b, via, given)
+            code = _names((a, b, via), s)
+            if given:
+                code += f", [{_names(given, s)}]"
+            yield _using(fact, "Data processing", data_processing, code, a, b, via, given)
     for h in ordered(sup.variable for sup in occurrences(sides, Sup) if isinstance(sup.variable, Hypothesis)):
         code = f"s.loss_of({_name(h, s)}), {_name(h, s)}, s.Z"
         yield _using(fact, "Symmetrization", symmetrization, code, s.loss_of(h), h, s.Z)
     for growth in occurrences(sides, Growth):
         seen, h = growth.parts
         samples = occurrences(tuple(loss.example for loss in occurrences(seen, Loss)), Sample)
-        code = f"{_name(h, s)}, [{', '.join(_name(sample, s) for sample in samples)}]"
+        code = f"{_name(h, s)}, [{_names(samples, s)}]"
         yield _using(fact, "Sauer's lemma", sauer, code, h, samples)
 
 
@@ -124,14 +133,14 @@ def _choices(fact: Theorem, s: Setting) -> Iterator[Candidate]:
                 code = (
                     f"fact.union(k := s.param('k', integer=True), {p.label}, 2**-k, {fact.delta.label}, 1/(k*(k + 1)))"
                 )
-                yield "A union over a grid", code, partial(_over_halves, fact, s, p)
+                yield "A union over a grid", code, partial(_union_over_powers_of_two, fact, s, p)
     for member in ordered(x for x in fact.fixed if getattr(x, "among", None) is not None):
         delta = fact.delta if isinstance(fact.delta, Param) else None
-        code = f"fact.union_over({member.label}{'' if delta is None else f', {delta.label}'})"
-        yield "A union over a finite list", code, partial(union_over, fact, member, delta)
+        arguments = member.label if delta is None else f"{member.label}, {delta.label}"
+        yield "A union over a finite list", f"fact.union_over({arguments})", partial(union_over, fact, member, delta)
 
 
-def _over_halves(fact: Theorem, s: Setting, p: Param) -> Theorem:
+def _union_over_powers_of_two(fact: Theorem, s: Setting, p: Param) -> Theorem:
     k = s.param("k", integer=True)
     return union(fact, k, p, 2**-k, fact.delta, 1 / (k * (k + 1)))
 
@@ -148,21 +157,25 @@ def _coefficient(exponent: Term, term: Term) -> Term | None:
 
 def _mean_losses(s: Setting) -> dict[tuple[Term, ...], str]:
     """The pairs of a training loss and a risk that have short code."""
-    each = {(): "{}", (s.posterior(),): "derive.E({}, s.posterior())", (s.learner,): "derive.E({}, s.learner)"}
-    return {
-        tuple(normal(Mean(laws, x) if laws else x) for x in (s.train_loss, s.risk)): ", ".join(
-            map(form.format, ("s.train_loss", "s.risk"))
-        )
-        for laws, form in each.items()
-    }
+    losses = s.train_loss, s.risk
+    codes = {tuple(map(normal, losses)): "s.train_loss, s.risk"}
+    for law, name in ((s.posterior(), "s.posterior()"), (s.learner, "s.learner")):
+        means = tuple(normal(Mean((law,), loss)) for loss in losses)
+        codes[means] = f"derive.E(s.train_loss, {name}), derive.E(s.risk, {name})"
+    return codes
+
+
+def _names(variables: Iterable[object], s: Setting) -> str:
+    return ", ".join(_name(variable, s) for variable in variables)
 
 
 def _name(variable: object, s: Setting) -> str:
+    """The code for a symbol: an attribute of the setting if it is one, and otherwise its label."""
     if isinstance(variable, Coordinate):
         return f"{_name(variable.sample, s)}.i"
     label = getattr(variable, "label", "")
-    own = (name for name in (label, "n", "ghost_sample") if name != "sigma" or s.is_subgaussian)
-    return next((f"s.{name}" for name in own if getattr(s, name, None) == variable), label)
+    attributes = (name for name in (label, "n", "ghost_sample") if name != "sigma" or s.is_subgaussian)
+    return next((f"s.{name}" for name in attributes if getattr(s, name, None) == variable), label)
 
 
 def _code(term: Term, s: Setting) -> str:

@@ -37,7 +37,8 @@ def minimize(fact: Theorem, p: Param) -> Theorem:
         raise Refused(f"the right side {show(fact.rhs)} does not depend on {p}; there is nothing to tune")
     if (parts := as_tradeoff(fact.rhs, p)) is not None and p.domain == POSITIVE:
         return _balance(fact, p, *parts)
-    _require_known_in_advance(fact, p, fact.rhs - collect(fact.rhs, lambda f: mentions(f, p)).get(sympy.S.One, 0))
+    constant = collect(fact.rhs, lambda factor: mentions(factor, p)).get(sympy.S.One, 0)
+    _require_known_in_advance(fact, p, fact.rhs - constant)
     reasons, conditional = [], []
     for value, least in chain(_minima(fact.rhs, p, 1), _minima(fact.rhs, p, 2)):
         try:
@@ -72,7 +73,8 @@ def _balance(fact: Theorem, p: Param, a: Term, b: Term, c: Term) -> Theorem:
         _require_known_in_advance(fact, p, b / a, f" {show(sympy.sqrt(b / a))}")
     if p in fact.fixed and not (is_positive(a) and is_positive(b)):
         # No finite p is best where a or b vanishes, so free p and take the infimum.
-        return rearrange(infimum(release(rearrange(fact, 1, -c), p), p), 1, c)
+        released = release(rearrange(fact, 1, -c), p)
+        return rearrange(infimum(released, p), 1, c)
     return infimum(fact, p)
 
 
@@ -86,11 +88,11 @@ def _minima(term: Term, p: Param, degree: int) -> Iterator[tuple[Term, Term]]:
     if any(mentions(power.exp, p) for power in term.atoms(sympy.Pow)):  # Hölder's order, on which sympy can hang
         return
     # sympy sees each whole coefficient as one positive unknown, which keeps its answers short.
-    meaning, masked = {}, sympy.S.Zero
+    coefficients, masked = {}, sympy.S.Zero
     x = sympy.Dummy(positive=True)
     for shape, coefficient in collect(term, lambda factor: mentions(factor, p)).items():
         unknown, sign = sympy.Dummy(positive=True), orientation(coefficient) or 1
-        meaning[unknown] = sympy.root(sign * coefficient, degree)
+        coefficients[unknown] = sympy.root(sign * coefficient, degree)
         masked += sign * unknown**degree * shape.xreplace({p: x})
     trial = {symbol: sympy.Rational(1, 7 + j) for j, symbol in enumerate(sorted(masked.free_symbols - {x}, key=str))}
     # The same root can divide by a coefficient that may be 0, or not, as it is solved for p or for 1/p.
@@ -101,9 +103,11 @@ def _minima(term: Term, p: Param, degree: int) -> Iterator[tuple[Term, Term]]:
         except Exception:  # besides NotImplementedError, sympy gives up with errors from its internals
             return
         for root in roots:
-            point, bend = (value.xreplace(trial).evalf() for value in (root**power, curve.diff(x, 2).subs(x, root)))
-            if point.is_real and p.domain.low < point < p.domain.high and bend.is_positive:
-                yield (root**power).xreplace(meaning), normal(_rationalised(curve.subs(x, root)).xreplace(meaning))
+            point = (root**power).xreplace(trial).evalf()
+            curvature = curve.diff(x, 2).subs(x, root).xreplace(trial).evalf()
+            if point.is_real and p.domain.low < point < p.domain.high and curvature.is_positive:
+                least = _rationalised(curve.subs(x, root))
+                yield (root**power).xreplace(coefficients), normal(least.xreplace(coefficients))
 
 
 def _rationalised(term: Term) -> Term:
@@ -112,8 +116,9 @@ def _rationalised(term: Term) -> Term:
     term = term.replace(
         lambda x: x.is_Pow and x.base in roots and not x.exp.is_Integer, lambda x: roots[x.base] ** (2 * x.exp)
     )
-    above, below = sympy.fraction(sympy.cancel(term))
+    numerator, denominator = sympy.fraction(sympy.cancel(term))
     for base, root in roots.items():
-        conjugate = below.xreplace({root: -root})
-        above, below = (sympy.rem(sympy.expand(side * conjugate), root**2 - base, root) for side in (above, below))
-    return sympy.cancel(above / below).xreplace({root: sympy.sqrt(base) for base, root in roots.items()})
+        conjugate = denominator.xreplace({root: -root})
+        numerator = sympy.rem(sympy.expand(numerator * conjugate), root**2 - base, root)
+        denominator = sympy.rem(sympy.expand(denominator * conjugate), root**2 - base, root)
+    return sympy.cancel(numerator / denominator).xreplace({root: sympy.sqrt(base) for base, root in roots.items()})

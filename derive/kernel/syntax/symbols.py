@@ -141,6 +141,7 @@ class Variable(Record):
 
     @property
     def parents(self) -> tuple[Variable, ...]:
+        """The variables that it is computed from."""
         return ()
 
     @cached_property
@@ -172,7 +173,22 @@ class Index(Named):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Hypothesis(Named):
-    """A member of a non-empty class that does not depend on the data. `among` is the size of a finite class."""
+    """A member of a non-empty class that does not depend on the data. `Setting.hypothesis` declares one.
+
+    Args:
+        setting: The setting that it belongs to.
+        label: Its name.
+        among: The size of the class, if that is finite.
+
+    Raises:
+        Refused: If the label is no name, or `among` is not a size.
+
+    Example:
+        >>> from genbounds import derive
+        >>> h = derive.Standard("unit").hypothesis()
+        >>> isinstance(h, derive.Hypothesis), h.label
+        (True, 'h')
+    """
 
     among: Param | None = None
 
@@ -195,12 +211,28 @@ class Noise(Named):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Output(Named):
-    """A random hypothesis, computed from `inputs` and fresh randomness."""
+    """A random hypothesis, such as the learner's W. `Setting.output` declares a further one.
+
+    Args:
+        setting: The setting that it belongs to.
+        label: Its name.
+        inputs: The samples and outputs from which it is computed, with fresh randomness.
+
+    Raises:
+        Refused: If the label is no name.
+
+    Example:
+        >>> from genbounds import derive
+        >>> s = derive.Standard("unit")
+        >>> isinstance(s.W, derive.Output), s.W.inputs
+        (True, (Z,))
+    """
 
     inputs: tuple[Output | Sample, ...]
 
     @property
     def parents(self) -> tuple[Random, ...]:
+        """Its inputs, in the kernel's order."""
         return ordered(self.inputs)
 
 
