@@ -41,6 +41,7 @@ mutation: $(VENV)/installed-dev
 
 docs: $(VENV)/installed
 	$(BIN)/python -m genbounds.catalog.indexing
+	$(BIN)/python -m genbounds.catalog.planning.standard_theorems
 	$(BIN)/python docs/generate.py
 	$(BIN)/python docs/generate_trusted.py
 	$(BIN)/python docs/generate_api.py

@@ -20,7 +20,7 @@ from torch import Tensor
 
 from genbounds import nn
 from genbounds.catalog import Certificate
-from genbounds.catalog.certificates.record import rounded_up
+from genbounds.catalog.certificates import rounded_up
 from genbounds.catalog.planning.plan import make_plan
 from genbounds.nn.data.examples import random_split, read_examples
 from genbounds.nn.pipeline.learning import Recipe

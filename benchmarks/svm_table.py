@@ -14,7 +14,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from genbounds import svm
-from genbounds.catalog.certificates.record import rounded_up
+from genbounds.catalog.certificates import rounded_up
 from genbounds.cli.tables.reading import read_table
 from genbounds.numeric.files import as_json, require_writable, write_bytes
 

@@ -1,9 +1,10 @@
 """The named bounds, each a short derivation; comparisons and plots of them; the certificate record."""
 
+from . import reporting
 from .audit import Audit, audit
 from .certificates.contradiction import ContradictionWarning
 from .certificates.record import Certificate
-from .certificates.verification import load, verify
+from .certificates.verification import Verdict, load, verify
 from .comparison import Comparison, Evaluation, Group, UnmetRequirement
 from .comparison.ranking import compare
 from .plotting.plots import plot_bounds, plot_gaps, plot_winner
@@ -18,6 +19,7 @@ __all__ = [
     "Group",
     "NamedBound",
     "UnmetRequirement",
+    "Verdict",
     "audit",
     "compare",
     "get",
@@ -28,3 +30,5 @@ __all__ = [
     "plot_winner",
     "verify",
 ]
+
+reporting.install()

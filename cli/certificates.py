@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from ..derive.kernel import MOST_WORK
 from ..numeric.files import as_json as certificate_json
 from ..numeric.files import require_writable
 from .formats import JsonFlag, print_json, read_assignments
@@ -39,7 +40,7 @@ def certify(
     files = [require_writable(path) for path in (out, weights, checkpoint) if path is not None]
     if len(set(files)) < len(files):
         raise ValueError("--out, --weights and --checkpoint must name different files")
-    from ..nn.recipes.tasks import certify_dataset
+    from ..nn.recipes import certify_dataset
 
     certificate = certify_dataset(
         dataset,
@@ -62,18 +63,18 @@ def certify(
 
 
 def verify(
-    file: Annotated[Path, typer.Argument(help="A certificate, as `certify --out` saves it.")],
+    file: Annotated[Path, typer.Argument(help="A file that `certify`, `svm` or `subsets` saved with --out.")],
     allow_assumed: Annotated[bool, Option("--allow-assumed", help="Accept the lemmas that it assumes.")] = False,
     as_json: JsonFlag = False,
+    work: Annotated[int, Option(min=0, help="The limit on work, in calls of a function; 0 is no limit.")] = MOST_WORK,
 ) -> None:
     """Replay a certificate's steps and compute its value again. The exit status is 0 only if it is valid."""
-    from ..svm.verification import verify_either
+    from .. import catalog
 
-    verdict = verify_either(file, allow_assumed=allow_assumed)
+    verdict = catalog.verify(file, allow_assumed=allow_assumed, work=work or None)
     if as_json:
-        notes = {"reason": verdict.reason, "assumed": list(getattr(verdict.certificate, "assumed", ()))}
-        # In the text, the certificate itself warns of a contradiction.
-        notes["contradiction"] = getattr(verdict.certificate, "contradiction", None)
+        assumed = [] if verdict.certificate is None else list(verdict.certificate.assumed)
+        notes = {"reason": verdict.reason, "assumed": assumed, "contradiction": verdict.contradiction}
         print_json({"valid": verdict.valid, "value": verdict.value} | {name: x for name, x in notes.items() if x})
     else:
         print(f"valid, given its measurements: {verdict.certificate}" if verdict else f"not valid: {verdict.reason}")

@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ..numeric.files import require_writable
+from ..numeric.files import figure_format, require_writable
 from .formats import JsonFlag, print_json
 
 
@@ -34,12 +34,11 @@ def subsets(
     """Train by SGD on a random half of a data set, and bound the loss on the other half and on the population."""
     if out is not None:
         require_writable(out)
-    from ..nn.subsets.plots import plot_format
     from ..nn.subsets.presets import NETWORKS, require_preset, study_dataset
 
     require_preset(dataset, network, over)
     plot = plot or Path(f"subsets-{dataset}-{network}-{over}.png")
-    plot_format(plot)
+    figure_format(plot)
     if out is not None and require_writable(out) == require_writable(plot):
         raise ValueError("--out and --plot must name different files")
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from ..numeric.files import figure_format, require_writable
 from .console import say
 from .formats import Encoding, JsonFlag, KeepRows, print_json
 from .tables.cells import MARKS, as_indicator, is_missing, is_number, read_number
@@ -16,8 +17,7 @@ from .tables.identifiers import without_identifiers
 from .tables.reading import CsvTable, read_table
 
 if TYPE_CHECKING:
-    from ..svm import Certificate
-    from ..svm.selection import CrossValidation
+    from ..svm import Certificate, CrossValidation
 
 _GRID = "repeat it for each value to try."
 
@@ -47,16 +47,15 @@ def svm(
     keep_row: KeepRows = None,
 ) -> None:
     """Train an SVM with a Gaussian kernel on a table, choose it by its bound, and certify its risk."""
-    from ..numeric.files import require_writable
     from ..svm import cross_validate, select
     from ..svm.kernels import require_room
-    from ..svm.plots import image_format, plot_search
+    from ..svm.plots import plot_search
 
     files = [file.expanduser().resolve(), *(require_writable(path) for path in (out, plot) if path is not None)]
     if len(set(files)) < len(files):
         raise ValueError("the table, --out and --plot must be different files")
     if plot is not None:
-        image_format(plot)
+        figure_format(plot)
     table = read_table(
         file,
         header_row,
@@ -150,19 +149,13 @@ def _labels(table: CsvTable, column: int, positive: list[str], features: int) ->
 def _search_table(certificate: Certificate, validation: CrossValidation | None) -> str:
     from ..catalog.certificates import rounded_up
 
-    lines = [
-        [
-            "width",
-            "C",
-            "training loss",
-            "KL",
-            "Gibbs bound",
-            *([f"{validation.folds}-fold error"] if validation else []),
-        ]
+    header = ["width", "C", "training loss", "KL", "Gibbs bound"]
+    rows = [
+        [f"{x.width:g}", f"{x.C:g}", f"{x.train_loss:.4f}", f"{x.kl:.1f}", rounded_up(x.value)]
+        for x in certificate.candidates
     ]
-    for j, row in enumerate(certificate.candidates):
-        estimate = [f"{validation.errors[j]:.4f}"] if validation else []
-        lines.append(
-            [f"{row.width:g}", f"{row.C:g}", f"{row.train_loss:.4f}", f"{row.kl:.1f}", rounded_up(row.value), *estimate]
-        )
-    return "\n".join("".join(f"{cell:>15}" for cell in line) for line in lines)
+    if validation is not None:
+        header.append(f"{validation.folds}-fold error")
+        for row, error in zip(rows, validation.errors, strict=True):
+            row.append(f"{error:.4f}")
+    return "\n".join("".join(f"{cell:>15}" for cell in line) for line in (header, *rows))

@@ -9,7 +9,7 @@ from types import ModuleType
 # Each old module, and the modules in which its names are looked up, in order.
 MOVED = {
     "catalog.certificate": ("catalog.certificates.record",),
-    "catalog.certified": ("catalog.certificates.admission",),
+    "catalog.certified": ("catalog.certificates.admission", "catalog.certificates.budget"),
     "catalog.comparing": ("catalog.comparison.ranking",),
     "catalog.curves": ("catalog.plotting.curves",),
     "catalog.estimates": ("catalog.planning.monte_carlo",),
@@ -19,7 +19,7 @@ MOVED = {
     "catalog.files": ("numeric.files",),
     "catalog.index": ("catalog.comparison.profiles",),
     "catalog.issuing": ("catalog.certificates.issuing",),
-    "catalog.network_bounds": ("catalog.certificates.kinds.one_network",),
+    "catalog.network_bounds": ("catalog.certificates.kinds.single_draw", "catalog.certificates.kinds.held_out"),
     "catalog.plan": ("catalog.planning.plan",),
     "catalog.plots": ("catalog.plotting.plots",),
     "catalog.posterior_bound": ("catalog.certificates.kinds.pac_bayes",),
@@ -123,9 +123,14 @@ MOVED = {
     "numeric.solving": ("numeric.tuning.solving",),
     "numeric.special": ("numeric.functions.xi", "numeric.functions.log_ways", "numeric.functions.lambert"),
     "numeric.torch_backend": ("numeric.compiler.torch_backend",),
+    "svm.verification": ("svm.certificate",),
 }
 # The names that have changed as well, by their old module.
 RENAMED = {
+    ("catalog.network_bounds", "HeldOutBound"): "HeldOutKind",
+    ("catalog.network_bounds", "SingleDrawBound"): "SingleDrawKind",
+    ("catalog.posterior_bound", "PosteriorBound"): "PacBayesKind",
+    ("catalog.stage_bound", "StageBound"): "RecursiveKind",
     ("catalog.situation", "Lack"): "UnmetRequirement",
     ("nn.draws", "PerExample"): "PerExampleNetwork",
     ("nn.frozen", "Cut"): "BackboneCut",

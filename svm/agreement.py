@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..derive import Refused
-from .arguments import Floats
+from ..numeric.functions import Floats
 
 _NEIGHBOURS = 64
 

@@ -1,40 +1,18 @@
-"""Checks of arguments, with messages that name the argument, the value and what is allowed."""
+"""Checks of grids, tables and labels, with messages that name the argument, the value and what is allowed."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
-from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..numeric.arguments import positive
 from ..numeric.columns import Names, column_order
+from ..numeric.functions import Floats
 
-Floats: TypeAlias = NDArray[np.float64]
-Data: TypeAlias = tuple[Any, Any]
-
-
-def positive(name: str, value: object, *, below: float = math.inf, or_zero: bool = False) -> float:
-    allowed = f"{'[' if or_zero else '('}0, {below:g})".replace("inf", "∞")
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number in {allowed}, got {value!r:.80}")
-    try:
-        number = float(value)
-    except OverflowError:
-        number = math.inf
-    if not (0 < number < below or (or_zero and number == 0)):
-        raise ValueError(f"{name} must be in {allowed}, got {value!r:.80}")
-    return number
-
-
-def integer(name: str, value: object, *, minimum: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise TypeError(f"{name} must be an integer of at least {minimum}, got {value!r:.80}")
-    if int(value) < minimum:
-        raise ValueError(f"{name} must be at least {minimum}, got {value!r:.80}")
-    return int(value)
+LabelledTable: TypeAlias = tuple[Any, Any]
 
 
 def grid(name: str, values: object) -> tuple[float, ...]:

@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from ..catalog import get
-from ..derive import Refused
-from .arguments import Data, Floats, integer, matrix, pair, positive, two_classes
+from ..catalog.certificates import fitted_weights
+from ..numeric.arguments import integer, positive, probability
+from ..numeric.functions import Floats
+from .arguments import LabelledTable, matrix, pair, two_classes
 from .fitted import margin_bounds, require_fixed_kernel
 from .kernels import MAX_MEMORY, ROUNDING, checked_gram, require_room
 
@@ -45,7 +47,7 @@ def rademacher(
     One sign moves the supremum by at most 2 r_i/n, where r_i is the largest |f(z_i)|. By McDiarmid's lemma, which is
     cited here, the supremum is sub-Gaussian with σ = ‖r‖/n, and `hoeffding_subgaussian` gives the confidence term.
     """
-    draws, delta = integer("draws", draws, minimum=1), positive("delta", delta, below=1)
+    draws, delta = integer("draws", draws, minimum=1), probability("delta", delta)
     rng = np.random.default_rng(integer("seed", seed, minimum=0))
     if (gram is None) == (values is None) or (gram is None and radius is not None):
         raise TypeError("give either gram=, with an optional radius=, or values=")
@@ -100,7 +102,7 @@ class Structure:
 
 def srm(
     models: Sequence[Any],
-    data: Data,
+    data: LabelledTable,
     *,
     delta: float = 0.05,
     vc_dims: Sequence[int] | None = None,
@@ -113,7 +115,7 @@ def srm(
     """
     from sklearn.base import clone
 
-    delta, (inputs, labels) = positive("delta", delta, below=1), pair(data)
+    delta, (inputs, labels) = probability("delta", delta), pair(data)
     two_classes(labels)
     if not isinstance(models, list | tuple) or not models:
         raise TypeError(f"models must be a list of one or more classifiers, not {models!r:.80}")
@@ -122,11 +124,10 @@ def srm(
     for name, given in (("weights", shares), ("vc_dims", dims)):
         if given is not None and len(given) != len(models):
             raise ValueError(f"there are {len(models)} models, and {name} has {len(given)} entries")
-    if (total := math.fsum(shares)) > 1 + ROUNDING / 2:
-        raise Refused(f"the weights sum to {total:g}, which spends more than δ; divide them by their sum")
-    shares = [share * (1 - ROUNDING) for share in shares]  # ten floats 0.1 sum to more than 1
-    for model in models if dims is None else ():
-        require_fixed_kernel(model)
+    shares = fitted_weights(shares)
+    if dims is None:
+        for model in models:
+            require_fixed_kernel(model)
 
     fitted = tuple(clone(model).fit(inputs, labels) for model in models)
     losses = tuple(float((model.predict(inputs) != labels).mean()) for model in fitted)

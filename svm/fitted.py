@@ -10,39 +10,42 @@ from typing import Any
 import numpy as np
 
 from ..catalog import get
+from ..catalog.certificates import LinearGibbsKind
 from ..derive import Refused
+from ..numeric.arguments import integer, positive, probability
 from ..numeric.columns import column_names
+from ..numeric.functions import Floats
 from .agreement import neighbours, require_same_classifier
-from .arguments import Data, Floats, grid, integer, matrix, pair, positive, signs
-from .certificate import Certificate, assuming
+from .arguments import LabelledTable, grid, matrix, pair, signs
+from .certificate import Certificate
 from .kernels import (
     MAX_MEMORY,
     ROUNDING,
-    Gaussian,
-    Pairwise,
-    Precomputed,
+    GaussianKernel,
+    PairwiseKernel,
+    PrecomputedKernel,
     Scaling,
     checked_gram,
     require_room,
     unit_diagonal,
 )
-from .machine import Machine, Predictor
-from .posterior import Judge, size_of
-from .selection import OFFSETS, Grid
+from .machine import KernelPredictor, Machine
+from .posterior import PosteriorSearch, size_of
+from .selection import OFFSETS, GridValues
 from .testing import with_test
 
 _HALVINGS, _STEPS = 30, 8  # the margins that are tried: so many halvings of margin_max, in so many steps each
 
 
 @dataclass(frozen=True)
-class _Fitted:
+class _RebuiltSVC:
     """An SVC on the examples. Its support vectors come first among the machine's points, and the examples follow."""
 
     machine: Machine
     y: Floats
     diagonal: Floats
     supports: int
-    predictor: Predictor
+    predictor: KernelPredictor
 
 
 def require_fixed_kernel(model: Any) -> None:
@@ -69,7 +72,7 @@ def require_fixed_kernel(model: Any) -> None:
         )
 
 
-def _read(model: Any, data: Data, max_memory: float) -> _Fitted:
+def _read(model: Any, data: LabelledTable, max_memory: float) -> _RebuiltSVC:
     """Rebuild the SVC from its attributes, and see that it is the classifier which the SVC runs."""
     require_fixed_kernel(model)
     if not hasattr(model, "support_"):
@@ -87,10 +90,10 @@ def _read(model: Any, data: Data, max_memory: float) -> _Fitted:
             raise ValueError(f"the model was fitted on {model.shape_fit_[0]} examples; pass those, not {len(y)} others")
         x, support = matrix("X", inputs, names), np.array(model.support_)
         if callable(model.kernel):
-            gram, kernel = checked_gram(model.kernel(x, x)), Pairwise(model.kernel, x[support])
+            gram, kernel = checked_gram(model.kernel(x, x)), PairwiseKernel(model.kernel, x[support])
             diagonal = kernel.diagonal
         else:
-            gram, kernel, diagonal = checked_gram(x), Precomputed(support), None
+            gram, kernel, diagonal = checked_gram(x), PrecomputedKernel(support), None
         lengths, points = gram.diagonal(), x[support]
         lengths = np.concatenate([lengths[support], lengths])
     else:
@@ -98,39 +101,39 @@ def _read(model: Any, data: Data, max_memory: float) -> _Fitted:
         if x.shape[1] != points.shape[1]:
             raise ValueError(f"X has {x.shape[1]} columns, and the machine was trained with {points.shape[1]}")
         kernel = _built_in_kernel(model, points)
-        diagonal = unit_diagonal if isinstance(kernel, Gaussian) else kernel.diagonal
+        diagonal = unit_diagonal if isinstance(kernel, GaussianKernel) else kernel.diagonal
         lengths = np.concatenate([diagonal(points), diagonal(x)])
     intercept = float(model.intercept_[0])
-    plain = Predictor(model.classes_, kernel, diagonal, points.shape[1], coef, 0.0, 1.0, names)
+    plain = KernelPredictor(model.classes_, kernel, diagonal, points.shape[1], coef, 0.0, 1.0, names)
     expansion = np.concatenate([plain.decision_function(points), plain.decision_function(x)])
     machine = Machine(np.pad(coef, (0, len(y))), intercept, expansion)
 
     allowance = ROUNDING * size_of(machine, lengths, 1.0) * np.sqrt(lengths + 1)
     require_same_classifier(model, np.concatenate([points, x]), machine.scores, allowance)
-    if isinstance(kernel, Gaussian) and kernel.gamma > 0:
+    if isinstance(kernel, GaussianKernel) and kernel.gamma > 0:
         near = neighbours(points, 1 / math.sqrt(kernel.gamma))
         require_same_classifier(model, near, plain.decision_function(near) + intercept, allowance.max())
-    return _Fitted(machine, np.concatenate([np.sign(coef), y]), lengths, len(coef), plain)
+    return _RebuiltSVC(machine, np.concatenate([np.sign(coef), y]), lengths, len(coef), plain)
 
 
-def _built_in_kernel(model: Any, points: Floats) -> Gaussian | Pairwise:
+def _built_in_kernel(model: Any, points: Floats) -> GaussianKernel | PairwiseKernel:
     from sklearn.metrics.pairwise import pairwise_kernels
 
     gamma = 1 / points.shape[1] if model.gamma in ("auto", "scale") else float(model.gamma)
     if model.kernel == "rbf":
-        return Gaussian(Scaling(), points, gamma)
+        return GaussianKernel(Scaling(), points, gamma)
     options = {"metric": model.kernel, "gamma": gamma, "degree": model.degree, "coef0": model.coef0}
-    return Pairwise(partial(pairwise_kernels, filter_params=True, **options), points)
+    return PairwiseKernel(partial(pairwise_kernels, filter_params=True, **options), points)
 
 
 def certify(
     model: Any,
-    data: Data,
+    data: LabelledTable,
     *,
     delta: float = 0.05,
     kernels_tried: int = 1,
-    offsets: Grid = OFFSETS,
-    test: Data | None = None,
+    offsets: GridValues = OFFSETS,
+    test: LabelledTable | None = None,
     max_memory: float = MAX_MEMORY,
 ) -> Certificate:
     """The PAC-Bayes certificate of a fitted SVC on (X, y), where X is the Gram matrix if its kernel is precomputed.
@@ -138,21 +141,23 @@ def certify(
     The kernel, with any scaling of X, must be one of `kernels_tried` that were fixed before the examples were seen.
     C may have been chosen in any way. A `test` pair gives the test errors, and a warning if they contradict the values.
     """
-    delta, offsets = positive("delta", delta, below=1), grid("offsets", offsets)
+    delta, offsets = probability("delta", delta), grid("offsets", offsets)
     n_priors = integer("kernels_tried", kernels_tried, minimum=1) * len(offsets)
     fitted = _read(model, data, max_memory)
-    judge = Judge(fitted.y, fitted.diagonal, fitted.supports, delta, n_priors)
-    best = judge.best(fitted.machine, offsets, Machine.zero(len(fitted.y)), [0.0])
+    posteriors = PosteriorSearch(fitted.y, fitted.diagonal, fitted.supports, delta, n_priors)
+    best = posteriors.best(fitted.machine, offsets, Machine.zero(len(fitted.y)), [0.0])
     kernels = "the kernel" if kernels_tried == 1 else f"the {kernels_tried:,} kernels"
     certificate = Certificate(
         delta=delta,
-        n=judge.n,
+        n=posteriors.n,
         n_prior=0,
         n_priors=n_priors,
         train_loss=best.train_loss,
         kl=best.kl,
         details={"offset": best.offset, "mu": best.mu},
-        assumptions=assuming(f"{kernels}, any scaling of the features and the offsets", judge.n),
+        assumptions=LinearGibbsKind.assumptions(
+            posteriors.n, f"{kernels}, any scaling of the features and the offsets"
+        ),
         predictor=fitted.predictor._around(best.mean.coef[: fitted.supports], best.mean.intercept, best.offset),
     )
     return with_test(certificate, test)
@@ -160,7 +165,7 @@ def certify(
 
 def margin_bounds(
     model: Any,
-    data: Data,
+    data: LabelledTable,
     *,
     delta: float = 0.05,
     margin: float | None = None,
@@ -173,7 +178,7 @@ def margin_bounds(
     `svm_margin_adaptive` picks its margin from the data. The others need a `margin` that was fixed before the data, as
     the kernel, `margin_max` and the `offset` must be. A margin is that of the weight vector scaled to length 1.
     """
-    delta, offset = positive("delta", delta, below=1), positive("offset", offset)
+    delta, offset = probability("delta", delta), positive("offset", offset)
     margin_max, fixed = positive("margin_max", margin_max), None if margin is None else positive("margin", margin)
     fitted = _read(model, data, max_memory)
     machine, examples = fitted.machine, slice(fitted.supports, None)

@@ -10,7 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..derive import Refused
-from .arguments import Floats, matrix, positive
+from ..numeric.arguments import one_of, positive
+from ..numeric.functions import Floats
+from .arguments import matrix
+
+__all__ = ["require_room"]
 
 SCALINGS = ("standard", "log", "none")
 MAX_MEMORY = 4.0  # GiB
@@ -65,8 +69,7 @@ class Scaling:
 
 def fit_scaling(scaling: str, held_out: Floats) -> Scaling:
     """A map of the features that depends on the held-out examples alone."""
-    if scaling not in SCALINGS:
-        raise ValueError(f"scaling must be one of {', '.join(SCALINGS)}, not {scaling!r}")
+    one_of("scaling", scaling, SCALINGS)
     knee = None
     if scaling == "log":
         knee = np.array([np.quantile(abs(x[x != 0]), 0.05) if x.any() else 1.0 for x in held_out.T])
@@ -86,7 +89,7 @@ def _squared_distances(a: Floats, b: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Gaussian:
+class GaussianKernel:
     """k(x, x′) = exp(-gamma ‖s(x) - s(x′)‖²) after a scaling s, between new inputs and the `points`."""
 
     scale: Scaling
@@ -103,7 +106,7 @@ def unit_diagonal(inputs: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Pairwise:
+class PairwiseKernel:
     """A kernel that is a `function` of two tables, between new inputs and the `points`."""
 
     function: Callable[[Floats, Floats], Floats]
@@ -118,7 +121,7 @@ class Pairwise:
 
 
 @dataclass(frozen=True)
-class Precomputed:
+class PrecomputedKernel:
     """A new input is its row of kernel values with the examples, and the support vectors are at these `places`."""
 
     places: NDArray[np.intp]
@@ -140,7 +143,8 @@ class GaussianFamily:
             if not np.isfinite(4 * (self.points**2).sum(1)).all():
                 raise ValueError("the features are so large that their distances overflow; rescale them")
         sample = self.points[: min(held, _WIDTH_SAMPLE)]
-        apart = (among := _squared_distances(sample, sample))[among > 0]
+        among = _squared_distances(sample, sample)
+        apart = among[among > 0]
         self.unit = float(np.median(apart)) if apart.size else 1.0
         self.diagonal = np.ones(len(inputs))
         self._distances = np.empty((len(inputs), 0))
@@ -156,7 +160,7 @@ class GaussianFamily:
         return np.exp(gram, out=gram)
 
     def kernel(self, width: float, support: Any) -> Callable[[Floats], Floats]:
-        return Gaussian(self.scale, self.points[support], self.gamma(width))
+        return GaussianKernel(self.scale, self.points[support], self.gamma(width))
 
 
 class GivenFamily:
@@ -169,4 +173,4 @@ class GivenFamily:
         return np.asarray(self._gram[np.ix_(self._order, self._order[:count])])
 
     def kernel(self, width: float, support: Any) -> Callable[[Floats], Floats]:
-        return Precomputed(self._order[support])
+        return PrecomputedKernel(self._order[support])

@@ -15,7 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..numeric.columns import Names
-from .arguments import Floats, matrix
+from ..numeric.functions import Floats
+from .arguments import matrix
 
 _BLOCK = 2**22  # kernel values at a time
 _SWEEPS = 100  # a solver may stop early, since the bounds hold for every vector
@@ -107,7 +108,7 @@ def _dual(alpha: Floats, signed: Floats, shortfall: Floats) -> tuple[float, Floa
 
 
 @dataclass(frozen=True, repr=False)
-class Predictor:
+class KernelPredictor:
     """The posterior N(w, I) that a certificate is about, and the classifier w at its centre."""
 
     classes: NDArray[Any]
@@ -150,7 +151,7 @@ class Predictor:
         labels: NDArray[Any] = self.classes[is_second.astype(int)]
         return labels
 
-    def _around(self, coef: Floats, intercept: float, offset: float) -> Predictor:
+    def _around(self, coef: Floats, intercept: float, offset: float) -> KernelPredictor:
         return replace(self, _coef=coef, _intercept=intercept, _offset=offset)
 
     def _read(self, inputs: Any) -> Floats:

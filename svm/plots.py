@@ -2,24 +2,14 @@
 
 from __future__ import annotations
 
-import io
 import os
-from pathlib import Path
 
 from ..catalog.certificates import rounded_up
-from ..numeric.files import require_writable, write_bytes
+from ..numeric.files import save_figure
 from .certificate import Certificate
 from .selection import CrossValidation
 
-_FORMATS = ("png", "pdf", "svg")
-
-
-def image_format(path: str | os.PathLike[str]) -> str:
-    """Call this before long work."""
-    require_writable(path)
-    if (suffix := Path(path).suffix.lower()[1:]) not in _FORMATS:
-        raise ValueError(f"cannot draw {path}: its name must end in .png, .pdf or .svg")
-    return suffix
+__all__ = ["plot_search"]
 
 
 def plot_search(
@@ -27,7 +17,7 @@ def plot_search(
 ) -> None:
     from matplotlib.figure import Figure
 
-    suffix, candidates = image_format(path), certificate.candidates
+    candidates = certificate.candidates
     figure = Figure(figsize=(7.5, 4.5), layout="constrained")
     axes = figure.subplots()
     for j, width in enumerate(dict.fromkeys(candidate.width for candidate in candidates)):
@@ -44,5 +34,4 @@ def plot_search(
     axes.set_ylabel(f"bound on the Gibbs risk, δ = {certificate.delta:g}")
     axes.set_title(title, parse_math=False)
     figure.legend(loc="outside right center", labelspacing=1)
-    figure.savefig(image := io.BytesIO(), format=suffix, dpi=130)
-    write_bytes(path, image.getvalue())
+    save_figure(figure, path)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arguments import Floats
-from .facts import bounds
+from ..numeric.functions import Floats
+from .certificate import gibbs_bound
 from .kernels import ROUNDING
 from .machine import Machine
 
@@ -30,7 +30,7 @@ class Posterior:
 
 
 @dataclass(frozen=True)
-class Judge:
+class PosteriorSearch:
     """The bound on all but the first `held` examples, with a union over `n_priors` priors."""
 
     y: Floats
@@ -48,9 +48,14 @@ class Judge:
         found = (self._measure(machine, prior, *self._tune(machine, prior, etas, c), c) for c in offsets)
         return min(found, key=lambda posterior: posterior.value)
 
+    def certified_value(self, posterior: Posterior) -> float:
+        """By interval arithmetic, as its certificate would have it."""
+        known = {"n": self.n, "delta": self.delta, "n_priors": self.n_priors}
+        return gibbs_bound().rigorous(train_loss=posterior.train_loss, kl=posterior.kl, **known)
+
     def _bound(self, train_loss: Floats | float, kl: Floats | float) -> Floats:
         known = {"n": self.n, "delta": self.delta, "n_priors": self.n_priors}
-        return np.asarray(bounds().gibbs(train_loss=train_loss, kl=kl, **known))
+        return np.asarray(gibbs_bound()(train_loss=train_loss, kl=kl, **known))
 
     def _margins(self, machine: Machine, offset: float) -> Floats:
         return (self.y * machine.scores / np.sqrt(self.diagonal + offset))[self.held :]

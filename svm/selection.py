@@ -9,13 +9,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..catalog.certificates import Detail
+from ..catalog.certificates import Detail, GridPoint, LinearGibbsKind
+from ..numeric.arguments import integer, probability
 from ..numeric.columns import column_names
-from .arguments import Data, Floats, grid, integer, matrix, pair, positive, signs, two_classes
-from .certificate import Candidate, Certificate, assuming
+from ..numeric.functions import Floats
+from .arguments import LabelledTable, grid, matrix, pair, signs, two_classes
+from .certificate import Certificate
 from .kernels import MAX_MEMORY, GaussianFamily, GivenFamily, checked_gram, require_room, unit_diagonal
-from .machine import Machine, Predictor, train, train_towards
-from .posterior import Judge, Posterior
+from .machine import KernelPredictor, Machine, train, train_towards
+from .posterior import Posterior, PosteriorSearch
 from .testing import error_on, with_test
 
 COSTS = (0.1, 1.0, 10.0)
@@ -26,15 +28,23 @@ ETAS = (0.0, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0)  # the prior's mean is one of these
 TOWARDS = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0)  # the values of C k(x, x) for the SVM that is trained towards the prior
 SCALING_SHARE, SCALING_MOST = 0.05, 200  # the examples that a scaling is fitted on, where no prior is learnt
 FEWEST = 10
-Grid: TypeAlias = float | Sequence[float]
-Progress: TypeAlias = Callable[[str], None]
+GridValues: TypeAlias = float | Sequence[float]
+ProgressReport: TypeAlias = Callable[[str], None]
 
 
-class _Search:
+class _KernelGrid:
     """The examples in a random order, of which the first `held` shape the kernels and any prior."""
 
     def __init__(
-        self, data: Data, C: Grid, widths: Grid | None, scaling: str, gram: bool, share: float, seed: int, room: float
+        self,
+        data: LabelledTable,
+        C: GridValues,
+        widths: GridValues | None,
+        scaling: str,
+        gram: bool,
+        share: float,
+        seed: int,
+        room: float,
     ) -> None:
         inputs, labels = pair(data)
         total, self.costs, self.scaling = len(labels), grid("C", C), scaling
@@ -57,18 +67,20 @@ class _Search:
         self.family = GivenFamily(x, order) if gram else GaussianFamily(x[order], self.held, scaling)
         self.features, self.names = x.shape[1], column_names(inputs)
 
-    def predictor(self, width: float, machine: Machine, offset: float) -> Predictor:
+    def predictor(self, width: float, machine: Machine, offset: float) -> KernelPredictor:
         support = np.flatnonzero(machine.coef)
         diagonal = None if math.isnan(width) else unit_diagonal
         kernel, coef = self.family.kernel(width, support), machine.coef[support]
-        return Predictor(self.classes, kernel, diagonal, self.features, coef, machine.intercept, offset, self.names)
+        return KernelPredictor(
+            self.classes, kernel, diagonal, self.features, coef, machine.intercept, offset, self.names
+        )
 
     def describe(self, width: float, cost: float) -> dict[str, Detail]:
         if isinstance(self.family, GivenFamily):
             return {"C": cost}
         return {"C": cost, "width": width, "gamma": self.family.gamma(width), "scaling": self.scaling}
 
-    def stages(self, what: str, progress: Progress | None) -> Iterator[float]:
+    def stages(self, what: str, progress: ProgressReport | None) -> Iterator[float]:
         for j, width in enumerate(self.widths):
             if progress is not None:
                 progress(f"{what}: kernel {j + 1} of {len(self.widths)}")
@@ -76,35 +88,35 @@ class _Search:
 
 
 def select(
-    data: Data,
+    data: LabelledTable,
     *,
     delta: float = 0.05,
-    C: Grid = COSTS,
-    widths: Grid | None = None,
+    C: GridValues = COSTS,
+    widths: GridValues | None = None,
     scaling: str = "standard",
     gram: bool = False,
-    offsets: Grid | None = None,
+    offsets: GridValues | None = None,
     prior_fraction: float = 0.5,
     towards_prior: bool = True,
     seed: int = 0,
-    test: Data | None = None,
+    test: LabelledTable | None = None,
     max_memory: float = MAX_MEMORY,
-    progress: Progress | None = None,
+    progress: ProgressReport | None = None,
 ) -> Certificate:
     """Train an SVM on (X, y) for each C and width, and certify the one with the least bound. X may be a `gram` matrix.
 
     What shapes the prior is paid for: the width, the offset and, with a `prior_fraction`, the C and the length of the
     prior's SVM. The posterior's C and μ are free. `towards_prior=False` keeps the ordinary SVM of all the examples.
     """
-    delta = positive("delta", delta, below=1)
-    share = positive("prior_fraction", prior_fraction, below=1, or_zero=True)
+    delta = probability("delta", delta)
+    share = probability("prior_fraction", prior_fraction, allow_zero=True)
     offsets = grid("offsets", (PRIOR_OFFSETS if share else OFFSETS) if offsets is None else offsets)
-    search = _Search(data, C, widths, scaling, gram, share, seed, max_memory)
+    search = _KernelGrid(data, C, widths, scaling, gram, share, seed, max_memory)
     y, held, etas = search.y, search.held, ETAS if share else (0.0,)
     if test is not None:  # a mistake in it shows before the work
         error_on(search.predictor(search.widths[0], Machine.zero(len(y)), 1.0), test)
     n_priors = len(search.widths) * len(offsets) * (len(search.costs) * len(etas) if share else 1)
-    judge = Judge(y, search.family.diagonal, held, delta, n_priors)
+    posteriors = PosteriorSearch(y, search.family.diagonal, held, delta, n_priors)
     in_two_steps = bool(share) and towards_prior
 
     tried: list[tuple[Posterior, float, float, Machine]] = []
@@ -113,7 +125,7 @@ def select(
         for cost in search.costs:
             prior = train(columns[:, :held], y, cost) if share else Machine.zero(len(y))
             machine = prior if in_two_steps else train(columns, y, cost)
-            tried.append((judge.best(machine, offsets, prior, etas), width, cost, prior))
+            tried.append((posteriors.best(machine, offsets, prior, etas), width, cost, prior))
         del columns
     winner = min(range(len(tried)), key=lambda j: tried[j][0].value)
     best, width, cost, prior = tried[winner]
@@ -121,33 +133,33 @@ def select(
     if in_two_steps:
         if progress is not None:
             progress("training towards the best prior")
-        best, details["C_towards"] = _improve(search.family.columns(width, len(y)), judge, best, prior)
+        best, details["C_towards"] = _improve(search.family.columns(width, len(y)), posteriors, best, prior)
         tried[winner] = best, width, cost, prior
 
     predictor = search.predictor(width, best.mean, best.offset)
     fixed = "the kernel and the options" if gram else "the features and the options (scaling, grids, split and seed)"
     certificate = Certificate(
         delta=delta,
-        n=judge.n,
+        n=posteriors.n,
         n_prior=held,
         n_priors=n_priors,
         train_loss=best.train_loss,
         kl=best.kl,
         prior_errors=int(((prior.scores > 0) != (y > 0))[held:].sum()) if share else None,
         details=details | {"offset": best.offset, "mu": best.mu} | ({"eta": best.eta} if share else {}),
-        candidates=tuple(_candidate(judge, p, None if gram else w, c) for p, w, c, _ in tried),
-        assumptions=assuming(fixed, judge.n),
+        candidates=tuple(_candidate(posteriors, p, None if gram else w, c) for p, w, c, _ in tried),
+        assumptions=LinearGibbsKind.assumptions(posteriors.n, fixed),
         predictor=predictor,
     )
     return with_test(certificate, test)
 
 
-def _improve(gram: Floats, judge: Judge, best: Posterior, prior: Machine) -> tuple[Posterior, float]:
+def _improve(gram: Floats, posteriors: PosteriorSearch, best: Posterior, prior: Machine) -> tuple[Posterior, float]:
     """The best SVM that is trained towards the prior, and its C. At C = 0 it is the prior's own."""
-    costs, chosen = [c / float(judge.diagonal.mean() + best.offset) for c in TOWARDS], 0.0
-    machines = train_towards(prior, gram, judge.y, judge.held, best.offset, costs)
+    costs, chosen = [c / float(posteriors.diagonal.mean() + best.offset) for c in TOWARDS], 0.0
+    machines = train_towards(prior, gram, posteriors.y, posteriors.held, best.offset, costs)
     for cost, machine in zip(costs, machines, strict=True):
-        found = judge.best(machine, [best.offset], prior, ETAS)
+        found = posteriors.best(machine, [best.offset], prior, ETAS)
         if found.value < best.value:
             best, chosen = found, cost
         elif found.value > 1.1 * best.value:  # the KL term only grows from here, and so does the time to solve
@@ -155,9 +167,8 @@ def _improve(gram: Floats, judge: Judge, best: Posterior, prior: Machine) -> tup
     return best, chosen
 
 
-def _candidate(judge: Judge, posterior: Posterior, width: float | None, cost: float) -> Candidate:
-    value = Certificate(judge.delta, judge.n, judge.held, judge.n_priors, posterior.train_loss, posterior.kl).value
-    return Candidate(width, cost, value, posterior.train_loss, posterior.kl)
+def _candidate(posteriors: PosteriorSearch, posterior: Posterior, width: float | None, cost: float) -> GridPoint:
+    return GridPoint(width, cost, posteriors.certified_value(posterior), posterior.train_loss, posterior.kl)
 
 
 @dataclass(frozen=True)
@@ -174,23 +185,23 @@ class CrossValidation:
 
 
 def cross_validate(
-    data: Data,
+    data: LabelledTable,
     *,
     folds: int = 10,
-    C: Grid = COSTS,
-    widths: Grid | None = None,
+    C: GridValues = COSTS,
+    widths: GridValues | None = None,
     scaling: str = "standard",
     gram: bool = False,
     prior_fraction: float = 0.5,
     seed: int = 0,
-    test: Data | None = None,
+    test: LabelledTable | None = None,
     max_memory: float = MAX_MEMORY,
-    progress: Progress | None = None,
+    progress: ProgressReport | None = None,
 ) -> CrossValidation:
     """Choose among the very kernels and C that `select` tries with these arguments, by k-fold cross-validation."""
     folds = integer("folds", folds, minimum=2)
-    share = positive("prior_fraction", prior_fraction, below=1, or_zero=True)
-    search = _Search(data, C, widths, scaling, gram, share, seed, max_memory)
+    share = probability("prior_fraction", prior_fraction, allow_zero=True)
+    search = _KernelGrid(data, C, widths, scaling, gram, share, seed, max_memory)
     y = search.y
     if folds > len(y):
         raise ValueError(f"folds is {folds}, and there are only {len(y)} examples")

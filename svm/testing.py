@@ -7,18 +7,18 @@ from dataclasses import replace
 import numpy as np
 
 from ..catalog.certificates import warn_if_contradicted
-from .arguments import Data, pair, signs
+from .arguments import LabelledTable, pair, signs
 from .certificate import Certificate
-from .machine import Predictor
+from .machine import KernelPredictor
 
 
-def error_on(predictor: Predictor, test: Data) -> float:
+def error_on(predictor: KernelPredictor, test: LabelledTable) -> float:
     """Of the deterministic classifier."""
     inputs, labels = pair(test, "test")
     return float(((predictor.decision_function(inputs) > 0) != (signs(labels, predictor.classes) > 0)).mean())
 
 
-def with_test(certificate: Certificate, test: Data | None) -> Certificate:
+def with_test(certificate: Certificate, test: LabelledTable | None) -> Certificate:
     """The certificate with its predictor's losses on `test`, and a warning if they contradict it."""
     predictor = certificate.predictor
     if test is None or predictor is None:

@@ -1,29 +1,58 @@
-"""The certificate: how it is planned, issued, stored and verified."""
+"""All that `verify` trusts beyond the kernel and the compiler: the record, its kinds, its budget and its readers.
 
-from .admission import CertificateKind, Charge
-from .budget import equal_share
-from .contradiction import contradiction, warn_if_contradicted
-from .issuing import best_of
-from .kinds.one_network import HeldOutKind, SingleDrawKind
-from .kinds.pac_bayes import PacBayesKind
-from .kinds.recursive import RecursiveKind
-from .record import Detail, confidence, rounded_up
-from .verification import TOLERANCE, Verdict
+Nothing here imports a tactic, a family of the catalogue or a plan, and nothing is decided from printed text.
+"""
+
+from .admission import CertificateKind
+from .budget import Charge, equal_share, fitted_weights
+from .contradiction import warn_if_contradicted
+from .digits import confidence, rounded_up
+from .formats.fields import require_version
+from .formats.study import FORMAT as STUDY_FORMAT
+from .formats.study import VERSIONS as STUDY_VERSIONS
+from .formats.study import certify_rows, read_rows
+from .issuing import best_of, issue
+from .kernel_machine import FORMAT as SVM_FORMAT
+from .kernel_machine import GridPoint
+from .kinds import HeldOutKind, LinearGibbsKind, PacBayesKind, RecursiveKind, SingleDrawKind
+from .kinds.subset_tail import GAMMAS, LAMS, STDS, WIDENINGS
+from .record import Detail
+from .studies import PAC_BAYES, SINGLE_DRAW, STUDY_THEOREMS, StudyBudget, TailBounds
+from .theorems import admitted, standard_derivations, standard_fact
 
 __all__ = [
-    "TOLERANCE",
+    "GAMMAS",
+    "LAMS",
+    "PAC_BAYES",
+    "SINGLE_DRAW",
+    "STDS",
+    "STUDY_FORMAT",
+    "STUDY_THEOREMS",
+    "STUDY_VERSIONS",
+    "SVM_FORMAT",
+    "WIDENINGS",
     "CertificateKind",
     "Charge",
     "Detail",
+    "GridPoint",
     "HeldOutKind",
+    "LinearGibbsKind",
     "PacBayesKind",
     "RecursiveKind",
     "SingleDrawKind",
-    "Verdict",
+    "StudyBudget",
+    "TailBounds",
+    "admitted",
     "best_of",
+    "certify_rows",
     "confidence",
-    "contradiction",
     "equal_share",
+    "fitted_weights",
+    "issue",
+    "read_rows",
+    "require_version",
     "rounded_up",
+    "standard_derivations",
+    "standard_fact",
     "warn_if_contradicted",
 ]

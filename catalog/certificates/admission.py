@@ -5,13 +5,13 @@ A stored derivation is a theorem about something, once it replays. These checks 
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from fractions import Fraction
+import math
+from collections.abc import Collection, Mapping, Sequence
 from itertools import product
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from ...derive import Fact, HoldOut, Refused, Standard, text
+from ...derive import Fact
+from ...derive.display import Remarks, text
 from ...derive.kernel import (
     BLIND_SPLIT,
     EVEN_BATCHES,
@@ -23,80 +23,116 @@ from ...derive.kernel import (
     KullbackLeibler,
     Law,
     Param,
+    Premise,
+    Refused,
     Sample,
     Setting,
     Term,
-    enclose,
-    iv,
     mentions,
     occurrences,
+    ordered,
 )
 from ...derive.meaning import atoms, flavour
-from ...numeric import Bound
-from ...numeric.functions import float_above
+from ...numeric.compiler import Evaluator
+from .budget import Charge, cost_at
 from .measurements import join, values_of
+from .record import KINDS, Certificate
 from .second_check import require_no_counterexample
 
 MEASURED = ("n", "n_prior", "n_draws", "kl", "info_density", "train_loss")
 PILOTED = ("n_draws", "bet", "centre")  # chosen from a pilot of the Monte Carlo estimate, which has seen the data
-# A certificate states that its examples are independent, and that the prior and all fixed choices have not seen them.
-# Its measurements check the range of the loss, and give every example the same weight.
-_MET = (IID, BLIND_SPLIT, LISTED, LOSS, EVEN_BATCHES)
 SUBGAUSSIAN_CONSTANT = 0.5  # of every loss in [0, 1], by Hoeffding's lemma
-
-
-@dataclass(frozen=True)
-class Charge:
-    """One line of the ledger: a share of δ, and what it pays for."""
-
-    purpose: str
-    delta: float
+IS_IID = "the examples are independent, and drawn from the distribution that the risk is about"
+IS_NOT_PICKED = "this certificate was not picked from several by its value"
 
 
 class CertificateKind:
-    """A compiled fact that bounds a risk by the terms in `measures`, and by nothing else that is random."""
+    """A kind of certificate: its words, its measurements, its assumptions and its checks.
 
+    To define a subclass with a `kind` of its own is to add that kind. An instance is a compiled fact that has passed
+    the checks: it bounds the kind's risk by the terms in `measures`, and by nothing else that is random.
+    """
+
+    # Its words.
     kind: ClassVar[str]
-    needed: ClassVar[str]
+    subject: ClassVar[str]  # whose risk it bounds
+    needed: ClassVar[str]  # what its fact must be, for a refusal
+    risk_name: ClassVar[str] = "risk"
+    learnt_apart: ClassVar[str] = "prior"  # what has not seen the examples of the bound
+    further_assumptions: ClassVar[tuple[str, ...]] = ()
+
+    # What it measures. A measurement without a range lies in [0, 1].
+    fields: ClassVar[tuple[str, ...]]  # those of MEASURED that it has; the others are None
+    ranges: ClassVar[Mapping[str, tuple[float, float]]] = {"kl": (0, math.inf), "info_density": (-math.inf, math.inf)}
+
+    # What its fact may be. A certificate states that its examples are independent, and that the prior and all fixed
+    # choices have not seen them. Its measurements check the range of the loss, and give every example the same weight.
     flavour: ClassVar[str]
-    fields: ClassVar[tuple[str, ...]]  # those of MEASURED that this kind has; the others are None
+    settings: ClassVar[str] = "the Standard or the HoldOut setting"
+    met_assumptions: ClassVar[tuple[str, ...]] = (IID, BLIND_SPLIT, LISTED, LOSS, EVEN_BATCHES)
+
+    # What planning and measuring need to know.
+    is_planned: ClassVar[bool] = True  # whether a plan, and so `kind=` of a network, may ask for it
     has_posterior: ClassVar[bool] = True  # and a prior, from which its divergence is measured
     is_randomised: ClassVar[bool] = False  # whether each prediction has a fresh draw, so that the loss is estimated
     is_later_stage: ClassVar[bool] = False  # whether it builds on the certificate of a stage before
+    is_choice: ClassVar[bool] = False  # whether it is the smallest of its parts, and has no fact of its own
 
-    def __init__(
-        self,
-        fact: Fact,
-        zero_one: bool,
-        measures: Mapping[Term, str],
-        statistics: Mapping[Term, str] | None = None,
-        draws: Sample | None = None,
-    ) -> None:
-        """`measures` gives the field of the record for each term. `statistics` names the further terms that this kind
-        can measure, and `draws` is its Monte Carlo sample.
-        """
-        self.fact, self.setting, self.draws, self.zero_one = fact, self.setting_of(fact), draws, zero_one
-        if self.setting.losses not in ("unit", "unit-subgaussian", *(["zero-one"] if zero_one else [])):
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls) and KINDS.setdefault(cls.kind, cls) is not cls:
+            raise TypeError(f"there is already a kind of certificate called {cls.kind}")
+
+    def __init__(self, fact: Fact, zero_one: bool) -> None:
+        self.fact, self.setting, self.zero_one = fact, self.setting_of(fact), zero_one
+        measures, statistics = self.measured_terms(), self.statistic_terms()
+        self.draws = self.monte_carlo_sample()
+        losses = ("unit", "unit-subgaussian", "zero-one") if zero_one else ("unit", "unit-subgaussian")
+        if self.setting.losses not in losses:
             raise Refused(f"the bound is proved for {self.setting}, and the loss is only known to lie in [0, 1]")
-        _require_general_premises(fact)
-        _require_nothing_else_assumed(fact)
+        _require_general_premises(fact, self.cited_premises())
+        _require_nothing_else_assumed(fact, self.met_assumptions)
+
         used = {node for term in (fact.rhs, fact.delta, *(c.term for c in fact.conditions)) for node in atoms(term)}
-        names = {term: name for term, name in (statistics or {}).items() if term in used}
-        if unknown := sorted(map(text, used - {*measures, *names})):
-            raise Refused(f"a {self.kind} certificate measures {' and '.join(self.fields[2:])}, but not {unknown[0]}")
-        self._reserved = {*MEASURED, *PILOTED, "errors", *(statistics or {}).values()}
+        self.names = {term: name for term, name in statistics.items() if term in used}
+        if unknown := ordered(used - {*measures, *self.names}):
+            listed = " and ".join(self.fields[2:])
+            raise Refused(f"a {self.kind} certificate measures {listed}, but not {', '.join(map(text, unknown))}")
+        self._reserved = {*MEASURED, *PILOTED, "errors", *statistics.values()}
         piloted = self._check_parameters()
-        self.bound = Bound(fact, target=fact.lhs, names=names)
-        self.measures = {**measures, **names, **{p: p.label for p in piloted}}
+
+        self.bound = Evaluator(fact, names=self.names)
+        self.measures = {**measures, **self.names, **{p: p.label for p in piloted}}
         self.statistics = tuple(sorted({*self.measures.values()} - {*MEASURED}))
-        if self.bound.fact is not fact or not self.bound.is_upper:
-            raise Refused(f"{self.needed}, with the risk alone on its left side")
         self.joined = join(self.bound, self.setting, self.measures)
-        rounded = {*measures.values(), *names.values()}
+        rounded = {*measures.values(), *self.names.values()}
         for name in sorted(name for name, measurement in self.joined.items() if measurement in rounded):
             if not self.bound.increases_in(name):
                 raise Refused(f"the bound is not known to increase with {name}, so {name} cannot be rounded upward")
         require_no_counterexample(fact)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickled fact is admitted again."""
+        CertificateKind.__init__(self, state["fact"], state["zero_one"])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"fact": self.fact, "zero_one": self.zero_one}
+
+    # What a kind says of its fact.
+
+    def measured_terms(self) -> Mapping[Term, str]:
+        """The field of the record for each term. Refuses a fact whose left side is not the kind's risk."""
+        raise NotImplementedError
+
+    def statistic_terms(self) -> Mapping[Term, str]:
+        """The further terms that the kind can measure, if the fact uses them."""
+        return {}
+
+    def monte_carlo_sample(self) -> Sample | None:
+        return None
+
+    def cited_premises(self) -> Collection[Premise]:
+        """The fact's premises that are the kind's own cited results."""
+        return ()
 
     @property
     def before_sampling(self) -> Mapping[Term, str]:
@@ -104,37 +140,83 @@ class CertificateKind:
         return self.measures
 
     @classmethod
-    def setting_of(cls, fact: Fact) -> Standard | HoldOut:
+    def default_bound(cls, zero_one: bool) -> str:
+        """The id of the catalogue's bound that a plan takes unless it is given one."""
+        raise Refused(f"{cls.needed}; give one as bound=")
+
+    @classmethod
+    def suits(cls, setting: Setting) -> bool:
+        return setting.is_one_stream or setting.split_off_sample is not None
+
+    @classmethod
+    def setting_of(cls, fact: Fact) -> Setting:
         if flavour(fact) != cls.flavour:
             raise Refused(f"{cls.needed}, and this bound is of the {flavour(fact)} flavour")
-        if not isinstance(fact.setting, Standard | HoldOut):
-            raise Refused(f"{cls.needed}, in the Standard or the HoldOut setting, not in {fact.setting}")
+        if fact.setting is None or not cls.suits(fact.setting):
+            raise Refused(f"{cls.needed}, in {cls.settings}, not in {fact.setting}")
         return fact.setting
 
     @classmethod
     def divergence_in(cls, fact: Fact) -> KullbackLeibler | None:
         """The one KL term that the fact may use or assume to be finite."""
-        raise NotImplementedError
+        if fact.finite:
+            raise Refused(
+                f"a {cls.kind} certificate has no divergence, and cannot assume {text(fact.finite[0])} finite"
+            )
+        return None
+
+    # What a kind says of its numbers.
+
+    def given_statistics(self) -> tuple[str, ...]:
+        """The statistics that are measured, and do not come from a part."""
+        return self.statistics
+
+    def inherited(self, parts: Sequence[Certificate], measured: Mapping[str, float]) -> dict[str, float]:
+        """The statistics that come from the parts. Refuses parts that the kind cannot build on."""
+        if parts:
+            raise Refused(f"a {self.kind} certificate builds on no other, and this one has {len(parts)} parts")
+        return {}
 
     def inputs(self, measured: Mapping[str, float], parameters: Mapping[str, float]) -> dict[str, float]:
         """The arguments of `bound`. In `measured`, n counts only the examples that the bound is evaluated on."""
-        self._refuse_measured(parameters)
+        self.require_unmeasured(parameters)
         return values_of(self.joined, measured) | dict(parameters)
 
-    def validate(self, parameters: Mapping[str, float]) -> None:
-        """Raise if a parameter is missing, unknown or out of range."""
-        self._refuse_measured(parameters)
-        self.bound.validate(*self.joined, **parameters)
-
-    def _refuse_measured(self, parameters: Mapping[str, float]) -> None:
+    def require_unmeasured(self, parameters: Mapping[str, float]) -> None:
+        """No parameter may stand in for a measurement, or claim more of the loss than its range gives."""
         if clash := sorted(set(parameters).intersection({*self._reserved, *self.joined})):
             raise Refused(f"{clash[0]} is measured, and cannot be given as a parameter")
         if self.setting.is_subgaussian and not parameters.get("sigma", SUBGAUSSIAN_CONSTANT) >= SUBGAUSSIAN_CONSTANT:
             raise Refused(f"sigma is {parameters['sigma']}, but a loss in [0, 1] is only known to have sigma = 1/2")
 
-    def ledger(self, parameters: Mapping[str, float]) -> tuple[Charge, ...]:
-        charges = (Charge(self._purpose(e), _cost(e.cost, parameters)) for e in self.fact.events)
-        return tuple(sorted(charges, key=lambda charge: (charge.purpose, charge.delta)))
+    def value(self, inputs: Mapping[str, float]) -> float:
+        return min(self.bound.rigorous(**inputs), 1.0)  # the loss is at most 1
+
+    def ledger(self, parameters: Mapping[str, float], parts: Sequence[Certificate] = ()) -> tuple[Charge, ...]:
+        """A line for each event of the fact, with those about Monte Carlo draws last."""
+        costs = {event: cost_at(event.cost, parameters) for event in self.fact.events}
+        events = sorted(self.fact.events, key=lambda event: (event.over == (self.draws,), costs[event]))
+        return tuple(Charge(self._purpose(event), costs[event]) for event in events)
+
+    @classmethod
+    def baseline_delta(cls, delta: float, parameters: Mapping[str, float]) -> float:
+        """The share of δ at which the prior's mean gets its held-out bound."""
+        return delta
+
+    # What a kind says to the reader.
+
+    @classmethod
+    def assumptions(cls, n: int) -> tuple[str, ...]:
+        """What the theorem needs of `n` examples, and no check can establish."""
+        unseen = (
+            f"the weights handed in, the {cls.learnt_apart} and any fixed parameter have not seen the {n:,} examples"
+        )
+        return IS_IID, unseen, *cls.further_assumptions, IS_NOT_PICKED
+
+    @classmethod
+    def reworded(cls, certificate: Certificate, remarks: Remarks) -> Remarks:
+        """The printed rows, from those that every certificate has. A row with no lines is left out."""
+        return remarks
 
     def _check_parameters(self) -> list[Param]:
         """No parameter may pass for a measurement in the record. Returns those that the pilot chooses."""
@@ -156,26 +238,33 @@ class CertificateKind:
         if event.over == (self.draws,):
             return "the risk estimate's Monte Carlo error"
         searched = sorted({text(symbol) for claim in event.claims for symbol in claim.forall})
-        return "the bound" + (f", for every {' and '.join(searched)} at once" if searched else "")
+        return f"the bound, for every {' and '.join(searched)} at once" if searched else "the bound"
 
 
-def _require_general_premises(fact: Fact) -> None:
+def inserted(remarks: Remarks, after: str, rows: Remarks) -> Remarks:
+    """The remarks with more rows after the one with this label."""
+    items = list(remarks.items())
+    place = list(remarks).index(after) + 1
+    return dict([*items[:place], *rows.items(), *items[place:]])
+
+
+def _require_general_premises(fact: Fact, cited: Collection[Premise]) -> None:
     """A user's lemma may stand, since it is shown."""
-    if supposed := [premise for premise in fact.premises if not premise.lemma]:
+    if supposed := [premise for premise in fact.premises if not premise.lemma and premise not in cited]:
         raise Refused(
             f"a certificate cannot check the premise {text(supposed[0].claim)}. If it holds in every problem, "
             "declare it with derive.lemma, and the certificate will show it"
         )
 
 
-def _require_nothing_else_assumed(fact: Fact) -> None:
+def _require_nothing_else_assumed(fact: Fact, met: Collection[str]) -> None:
     """The one thing that a certificate shows to be finite is the KL term that it measures."""
     if fact.obligations:
         raise Refused(
             f"a certificate cannot show that {text(fact.obligations[0].term)} is finite, which the bound assumes; "
             "derive it with bounded terms"
         )
-    if unmet := [assumption for assumption in fact.assumptions if assumption.kind not in _MET]:
+    if unmet := [assumption for assumption in fact.assumptions if assumption.kind not in met]:
         about = "" if unmet[0].subject is None else f" about {text(unmet[0].subject)}"
         raise Refused(f"the bound rests on the assumption {unmet[0].kind!r}{about}, which a certificate cannot meet")
 
@@ -197,16 +286,3 @@ def divergence_from(posterior: Law, fact: Fact, setting: Setting) -> KullbackLei
     if not set(setting.side_data) <= set(prior.given):
         raise Refused(f"the prior {prior} may not see {setting.side_data[0]}; declare it with setting.prior()")
     return divergence
-
-
-def _cost(cost: Term, parameters: Mapping[str, float]) -> float:
-    def value(p: Term) -> object:
-        if p.label not in parameters:
-            raise Refused(f"the failure probability depends on {p.label}, which is not among the parameters")
-        return iv.mpf(parameters[p.label])
-
-    return float_above(enclose(cost, value))
-
-
-def exact_sum(ledger: Iterable[Charge]) -> Fraction:
-    return sum((Fraction(charge.delta) for charge in ledger), Fraction())

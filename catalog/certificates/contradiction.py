@@ -1,45 +1,28 @@
-"""Whether a test set contradicts a certificate. If it does, one of the certificate's assumptions is likely broken."""
+"""The warning that a test set contradicts a certificate."""
 
 from __future__ import annotations
 
 import warnings
-from typing import Protocol
 
-from ..registry import get
-
-LEVEL = 0.05  # at most so often does a test set contradict a certificate that is true
+from .record import Certificate
 
 
 class ContradictionWarning(UserWarning):
-    """The test error is too high for the certified value to be true."""
+    """The test error is too high for the certified value to be true.
 
+    One of the certificate's assumptions is then likely broken. The message names the usual causes.
 
-class Tested(Protocol):
-    @property
-    def contradiction(self) -> str | None: ...
-
-
-def contradiction(value: float, test_error: float | None, n_test: int | None) -> str | None:
-    """What to tell the user if the risk's lower confidence limit is above `value`, and otherwise None.
-
-    `test_error` is the mean of `n_test` independent losses in [0, 1], of the predictor that `value` is about.
+    Example:
+        >>> import warnings
+        >>> from genbounds import catalog
+        >>> with warnings.catch_warnings():
+        ...     warnings.simplefilter("error", catalog.ContradictionWarning)  # stop, in place of a warning
+        ...     warnings.filters[0][2].__name__
+        'ContradictionWarning'
     """
-    if test_error is None or n_test is None or test_error <= value:
-        return None
-    # An upper limit for the mean of 1 - loss is a lower limit for the risk.
-    lower_limit = 1 - float(get("chernoff_kl")(n=n_test, delta=LEVEL, test_loss=1 - test_error))
-    if lower_limit <= value:
-        return None
-    return (
-        f"the test data contradicts the certificate: a test error of {test_error:.4g} on {n_test:,} examples puts the "
-        f"risk above {lower_limit:.4g} with {1 - LEVEL:.0%} confidence, and the certified value is {value:.4g}. Likely "
-        "causes: the model, or a choice such as its features or its scaling, has already seen the examples of the "
-        "bound; the examples are not independent, as with duplicates or several rows for each patient; or the test "
-        "data comes from another distribution, or was prepared in another way"
-    )
 
 
-def warn_if_contradicted(certificate: Tested, stacklevel: int = 2) -> None:
+def warn_if_contradicted(certificate: Certificate, stacklevel: int = 2) -> None:
     """`stacklevel` counts from the caller, so that by default the warning points at whoever called that."""
     if message := certificate.contradiction:
         warnings.warn(message, ContradictionWarning, stacklevel=stacklevel + 1)

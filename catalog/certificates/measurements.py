@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ...derive import HoldOut, Refused, Standard, text
-from ...derive.kernel import Param, Term, normal
-from ...numeric import Bound
+from ...derive.display import text
+from ...derive.kernel import Param, Refused, Setting, Term, normal
+from ...numeric.compiler import Evaluator
 
 WHOLE_SAMPLE, ERRORS = "whole sample", "errors"  # these two are computed from other measurements
 
 
-def join(bound: Bound, setting: Standard | HoldOut, measures: Mapping[Term, str]) -> dict[str, str]:
+def join(bound: Evaluator, setting: Setting, measures: Mapping[Term, str]) -> dict[str, str]:
     """For each input that is not a parameter, the measurement that gives its value.
 
     `measures` names the measurement of each term. The sizes of the setting's samples are always measured.
@@ -20,8 +20,8 @@ def join(bound: Bound, setting: Standard | HoldOut, measures: Mapping[Term, str]
     by_term = {normal(term): name for term, name in measures.items()}
     by_term |= {setting.n * term: ERRORS for term, name in by_term.items() if name == "train_loss"}
     by_term[setting.n] = "n"
-    if isinstance(setting, HoldOut):
-        n_prior = setting.Z_prior.index.size
+    if setting.split_off_sample is not None:
+        n_prior = setting.split_off_sample.index.size
         by_term |= {n_prior: "n_prior", setting.n + n_prior: WHOLE_SAMPLE}
     terms = {name: bound.term(name) for name in bound.inputs}
     for name, term in terms.items():
@@ -43,7 +43,8 @@ def values_of(joined: Mapping[str, str], measured: Mapping[str, Any]) -> dict[st
 
 
 def _errors(loss: float, n: int) -> int:
-    errors = round(total := loss * n)
+    total = loss * n
+    errors = round(total)
     if abs(errors - total) > 1e-6 + 1e-8 * total:
         raise Refused(f"a loss of {loss} on {n} examples is no whole number of errors")
     return errors

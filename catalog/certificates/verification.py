@@ -2,38 +2,53 @@
 
 from __future__ import annotations
 
-import json
-import math
 import os
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-from ...derive import Refused, replay
-from ...derive.kernel import MOST_WORK, TooMuchWork, limited
+from ...derive.kernel import MOST_WORK, Refused, TooMuchWork, limited
 from ...numeric.files import read_json
-from .admission import MEASURED, CertificateKind
-from .issuing import KINDS, best_of, issue
-from .record import FORMAT, VERSION, Certificate
+from . import kernel_machine, record
+from .formats import general, study, svm
+from .formats.fields import require_version
+from .record import Certificate
 
-TOLERANCE = 1e-12  # machines differ in the last digits of a solver's first guess
-_CONTAINERS: dict[str, Any] = {"kind": str, "zero_one": bool, "bound": str | None, "ledger": list, "parts": list}
-_CONTAINERS |= dict.fromkeys(("statistics", "parameters", "details"), dict)
-_FIELDS = ("value", "delta", *MEASURED, "prior_loss", "baseline", "test_error", *_CONTAINERS, "derivation")
+# For each format, its versions and its reader.
+_FORMATS: dict[str, tuple[tuple[int, ...], Callable[[dict[str, Any]], Certificate]]] = {
+    record.FORMAT: (general.VERSIONS, general.read),
+    kernel_machine.FORMAT: (svm.VERSIONS, svm.read),
+    study.FORMAT: (study.VERSIONS, study.read),
+}
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """True if valid. Otherwise `reason` says what does not add up."""
+    """What `verify` found. It is true if the certificate is valid, and it refuses nothing.
+
+    Attributes:
+        certificate: The certificate, if it is valid.
+        reason: What does not add up, if it is not.
+
+    Example:
+        >>> from genbounds import catalog, svm
+        >>> svm.Certificate(delta=0.05, n=1000, n_prior=0, n_priors=4, train_loss=0.1, kl=5.0).save("svm.json")
+        >>> verdict = catalog.verify("svm.json")
+        >>> bool(verdict), round(verdict.value, 3), verdict.reason
+        (True, 0.156, None)
+    """
 
     certificate: Certificate | None
     reason: str | None = None
 
     @property
     def valid(self) -> bool:
+        """Whether the value follows from the measurements."""
         return self.certificate is not None
 
     @property
     def value(self) -> float | None:
+        """The certified value, or None if the certificate is not valid."""
         return None if self.certificate is None else self.certificate.value
 
     @property
@@ -46,97 +61,79 @@ class Verdict:
 
 
 def verify(path: str | os.PathLike[str], *, allow_assumed: bool = False, work: int | None = MOST_WORK) -> Verdict:
-    """Whether a certificate's value follows from its measurements. Raises ValueError if the file is no certificate.
+    """Check that the value of a saved certificate follows from its measurements.
 
-    The measurements themselves are taken on trust, since the file holds neither the model nor the data. An assumed
-    lemma can state anything, so a certificate that rests on one is valid only with `allow_assumed`. One that takes
-    more than `work` to check is not valid either. The unit is about one call of a function, and None is no limit.
+    The measurements themselves are taken on trust, since the file holds neither the model nor the data.
+
+    Args:
+        path: The JSON file of a network's certificate, of an SVM's, or of a random-subset study.
+        allow_assumed: Whether to accept a certificate that rests on an assumed lemma, which can state anything.
+        work: The limit on work, in about one unit for each call of a function. None sets no limit.
+
+    Returns:
+        The verdict. A certificate that takes more than `work` to check is not valid.
+
+    Raises:
+        ValueError: If the file cannot be read, is no certificate, or has a version that is not known.
+
+    Example:
+        >>> import json, pathlib
+        >>> from genbounds import catalog, svm
+        >>> stored = svm.Certificate(delta=0.05, n=1000, n_prior=0, n_priors=4, train_loss=0.1, kl=5.0).to_dict()
+        >>> _ = pathlib.Path("altered.json").write_text(json.dumps(stored | {"value": 0.1}))
+        >>> catalog.verify("altered.json").reason
+        'the stored value is 0.1, but the steps and measurements give 0.15...'
     """
     data = read_json(path)
-    if not isinstance(data, dict) or data.get("format") != FORMAT:
-        raise ValueError(f'{path} is not a certificate: it must be a JSON object with "format": "{FORMAT}"')
-    if data.get("version") != VERSION or isinstance(data["version"], bool):
-        raise ValueError(f"{path} has format version {data.get('version')!r:.20}, and this genbounds reads {VERSION}")
+    name = data.get("format") if isinstance(data, dict) else None
+    if not isinstance(name, str) or name not in _FORMATS:
+        known = " or ".join(f'"{format}"' for format in _FORMATS)
+        raise ValueError(f'{path} is not a certificate: it must be a JSON object whose "format" is {known}')
+    versions, read = _FORMATS[name]
+    require_version(path, data, versions)
     try:
         with limited(work):
-            return _verdict(data, allow_assumed)
+            return _verdict(data, read, allow_assumed)
     except TooMuchWork as error:
-        return Verdict(None, str(error))
+        return Verdict(None, f"{error}. The command takes --work")
 
 
-def _verdict(data: dict[str, Any], allow_assumed: bool) -> Verdict:
+def _verdict(data: dict[str, Any], read: Callable[[dict[str, Any]], Certificate], allow_assumed: bool) -> Verdict:
     try:
-        certificate = _recompute(data, {})
+        certificate = read(data)
     except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
         return Verdict(None, str(error))
-    if (listed := data.get("assumed", [])) != list(certificate.assumed):
+    listed = data.get("assumed", [])
+    if listed != list(certificate.assumed):
         return Verdict(None, f"it lists {listed!r:.80} as assumed, but its steps assume {list(certificate.assumed)}")
     if certificate.assumed and not allow_assumed:
+        lemmas = "; ".join(certificate.assumed_statements)
         way_on = "If you accept that, verify it with allow_assumed=True, or --allow-assumed"
-        return Verdict(
-            None, f"its value follows only by assuming {'; '.join(certificate.assumed_statements)}. {way_on}"
-        )
+        return Verdict(None, f"its value follows only by assuming {lemmas}. {way_on}")
     return Verdict(certificate)
 
 
 def load(path: str | os.PathLike[str], *, work: int | None = MOST_WORK) -> Certificate:
-    """A saved certificate, once it has been verified. It has no predictor, and shows any lemma that it assumes."""
+    """Open a saved certificate, once it has been verified.
+
+    Args:
+        path: The JSON file of a network's certificate, of an SVM's, or of a random-subset study.
+        work: The limit on work, as in `verify`.
+
+    Returns:
+        The certificate. It has no predictor, and it prints any lemma that it assumes.
+
+    Raises:
+        ValueError: If the file cannot be read, is no certificate, or has a version that is not known.
+        Refused: If the certificate is not valid.
+
+    Example:
+        >>> from genbounds import catalog, svm
+        >>> svm.Certificate(delta=0.05, n=1000, n_prior=0, n_priors=4, train_loss=0.1, kl=5.0).save("svm.json")
+        >>> catalog.load("svm.json")
+        <Certificate: Gibbs risk ≤ 0.15... with probability at least 0.95>
+    """
     verdict = verify(path, allow_assumed=True, work=work)
     if verdict.certificate is None:
         raise Refused(f"{path} is not a valid certificate: {verdict.reason}")
     return verdict.certificate
-
-
-def _recompute(data: Any, proved: dict[str, CertificateKind]) -> Certificate:
-    """`proved` holds the derivations that have been replayed, since the stages of a recursion share one."""
-    if not isinstance(data, dict):
-        raise Refused(f"a part must be an object, not {data!r:.80}")
-    for name in _FIELDS:
-        if name not in data:
-            raise Refused(f"the field {name} is missing")
-        if not isinstance(data[name], _CONTAINERS.get(name, object)):
-            raise Refused(f"the field {name} cannot be {data[name]!r:.80}")
-    certificate = _reissue(data, [_recompute(part, proved) for part in data["parts"]], proved)
-    _require_equal("value", data["value"], certificate.value)
-    _require_equal("baseline", data["baseline"], certificate.baseline)
-    # Only the amounts are compared, so that the wording of a line can change between releases.
-    stored = [line.get("delta") if isinstance(line, dict) else None for line in data["ledger"]]
-    computed = sorted(charge.delta for charge in certificate.ledger)
-    if len(stored) != len(computed) or not all(isinstance(amount, float) for amount in stored):
-        raise Refused(f"the stored ledger is {stored!r:.80}, but the steps cost {computed}")
-    for amount, cost in zip(sorted(stored), computed, strict=True):  # type: ignore[type-var]
-        _require_equal("ledger's charge", amount, cost)
-    return replace(certificate, value=max(certificate.value, float(data["value"])))
-
-
-def _reissue(data: dict[str, Any], parts: list[Certificate], proved: dict[str, CertificateKind]) -> Certificate:
-    kind = data["kind"]
-    if kind == "best":
-        certificate = best_of(parts, data["delta"])
-        for name in (*MEASURED, "statistics", "prior_loss", "zero_one", "parameters"):
-            if data[name] != getattr(certificate, name):
-                raise Refused(f"the stored {name} is {data[name]!r:.80}, which is not that of the smallest part")
-        return certificate
-    if kind not in KINDS or len(parts) > 1:
-        raise Refused(f"there is no kind {kind!r:.80} with {len(parts)} parts; the kinds are {', '.join(KINDS)}, best")
-    if clash := set(MEASURED).intersection(data["statistics"]):
-        raise Refused(f"{min(clash)} is a field of its own, and cannot be among the statistics")
-    if (proof := json.dumps([kind, data["zero_one"], data["derivation"]])) not in proved:
-        proved[proof] = KINDS[kind](replay(data["derivation"], work=None), data["zero_one"])
-    certificate = issue(
-        proved[proof],
-        measured={name: data[name] for name in MEASURED} | data["statistics"],
-        previous=parts[0] if parts else None,
-        n_test=data.get("n_test"),  # a file may lack it
-        **{name: data[name] for name in ("delta", "parameters", "prior_loss", "test_error", "bound", "details")},
-    )
-    _require_equal("prior_loss", data["prior_loss"], certificate.prior_loss)
-    return certificate
-
-
-def _require_equal(name: str, stored: object, computed: float | None) -> None:
-    if stored is None and computed is None:
-        return
-    is_number = isinstance(stored, int | float) and not isinstance(stored, bool)
-    if computed is None or not is_number or not math.isclose(stored, computed, rel_tol=TOLERANCE):  # type: ignore[arg-type]
-        raise Refused(f"the stored {name} is {stored!r:.80}, but the steps and measurements give {computed}")

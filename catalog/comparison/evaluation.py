@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...derive import text
-from ..certificates.record import rounded_up
+from ..certificates import rounded_up
 from ..registry import NamedBound
 
 

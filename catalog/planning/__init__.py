@@ -1,6 +1,6 @@
 """What is settled before the data: the bound, its parameters and the shares of δ. `verify` trusts none of it."""
 
-from .monte_carlo import Estimate, training_loss_bound
+from .monte_carlo import MonteCarloLoss, training_loss_bound
 from .plan import AnyBound, AnyPlan, Plan, make_plan, plans_in
 
-__all__ = ["AnyBound", "AnyPlan", "Estimate", "Plan", "make_plan", "plans_in", "training_loss_bound"]
+__all__ = ["AnyBound", "AnyPlan", "MonteCarloLoss", "Plan", "make_plan", "plans_in", "training_loss_bound"]

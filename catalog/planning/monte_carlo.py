@@ -33,7 +33,7 @@ BETTING = ("bet", "centre", "draw_spread")
 
 
 @dataclass(frozen=True)
-class Estimate:
+class MonteCarloLoss:
     """The mean of `terms` independent terms in [0, 1], whose expectations average to the training loss.
 
     For the betting bound, `draw_spread` is their mean squared distance from `centre`. The number of terms, the bet and
@@ -60,6 +60,9 @@ class Estimate:
         """With probability at least 1 - delta over the draws, the training loss is at most this."""
         bound = training_loss_bound(self.is_betting)  # the centre is no input, as it enters only through the spread
         return float(bound(delta=delta, **{name: x for name, x in self.measured.items() if name in bound.inputs}))
+
+
+Estimate = MonteCarloLoss  # its name in release 0.1.0
 
 
 @cache

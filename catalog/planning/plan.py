@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,14 +13,16 @@ from ...derive import Fact, Refused, monte_carlo
 from ...derive.display import inequality
 from ...numeric import Bound
 from ..certificates.admission import SUBGAUSSIAN_CONSTANT, CertificateKind
-from ..certificates.budget import MONTE_CARLO_SHARE, equal_share, share_out
-from ..certificates.issuing import KINDS, issue
+from ..certificates.budget import MONTE_CARLO_SHARE, equal_share, share_out, total_of
+from ..certificates.issuing import issue, measurements
+from ..certificates.kinds import BestKind, PacBayesKind, RecursiveKind
 from ..certificates.measurements import join, values_of
-from ..certificates.record import Certificate, Detail
+from ..certificates.record import KINDS, Certificate, Detail
 from ..registry import NamedBound
 from .monte_carlo import with_betting
 from .preparation import AnyBound as AnyBound
 from .preparation import (
+    KindClass,
     compiled_bound,
     complete,
     default_bound,
@@ -30,6 +31,7 @@ from .preparation import (
     read_delta,
     read_kinds,
     read_parameters,
+    tunable,
 )
 
 MOST_STAGES = 16
@@ -60,19 +62,22 @@ class Plan:
         self.delta, self.zero_one = read_delta(delta), zero_one
         if isinstance(priors, bool) or not isinstance(priors, Integral) or not 1 <= priors <= _MANY:
             raise ValueError(f"priors is {priors!r}; it must be an integer from 1 to 2**53")
-        compiled = compiled_bound(default_bound(kind, zero_one) if bound is None else bound)
+        (asked,) = read_kinds(kind) or (None,)
+        compiled = compiled_bound(default_bound(asked or PacBayesKind, zero_one) if bound is None else bound)
         self.name = compiled.id if isinstance(compiled, NamedBound) else None
-        self.kind, self.priors = kind or kind_of(compiled), int(priors)
+        self.kind, self.priors = (asked or kind_of(compiled)).kind, int(priors)
         parameters = read_parameters(params)
-        is_listed = priors > 1 and self.kind != "held-out"
+        is_listed = priors > 1 and self.definition.has_posterior
         if is_listed:
             parameters["n_priors"] = self.priors
-        self._fact = prepared(compiled.fact, self.kind, is_listed)
-        self._certified = complete(self._fact, self.kind, zero_one, monte_carlo)
+        self._fact = prepared(compiled.fact, self.definition, is_listed)
+        self._certified = complete(self._fact, self.definition, zero_one, monte_carlo)
         if self._certified.setting.is_subgaussian and "sigma" in self._certified.bound.inputs:
             parameters.setdefault("sigma", SUBGAUSSIAN_CONSTANT)
         self.parameters = parameters | share_out(self.delta, self._certified.fact.delta, parameters)
-        self._certified.validate(self.parameters)  # now, and not after training
+        # A parameter that is missing, unknown or out of range shows here, and not after training.
+        self._certified.require_unmeasured(self.parameters)
+        tunable(self._certified).validate(*self._certified.joined, **self.parameters)
 
     @classmethod
     def of(cls, certificate: Certificate) -> Plan:
@@ -80,8 +85,8 @@ class Plan:
         plan = cls.__new__(cls)
         plan.delta, plan.zero_one, plan.name = certificate.delta, certificate.zero_one, certificate.bound
         plan.kind, plan.priors = certificate.kind, int(certificate.parameters.get("n_priors", 1))
-        plan._fact, plan._certified = certificate.fact, KINDS[plan.kind](certificate.fact, plan.zero_one)
-        plan.parameters = {k: x for k, x in certificate.parameters.items() if k not in plan._certified.bound.tunable}
+        plan._fact, plan._certified = certificate.fact, plan.definition(certificate.fact, plan.zero_one)
+        plan.parameters = {k: x for k, x in certificate.parameters.items() if k not in tunable(plan._certified).tunable}
         return plan
 
     def replace(self, *, delta: float | None = None, size: int | None = None) -> Plan:
@@ -93,7 +98,13 @@ class Plan:
     @property
     def definition(self) -> type[CertificateKind]:
         """The class that defines its kind."""
-        return KINDS[self.kind]
+        kind: KindClass = KINDS[self.kind]
+        return kind
+
+    @property
+    def fact(self) -> Fact:
+        """The bound for a loss in [0, 1] and for every listed prior, before any Monte Carlo step."""
+        return self._fact
 
     @property
     def statement(self) -> str:
@@ -125,7 +136,7 @@ class Plan:
                 f"the model is sampled {'in blocks' if blocks else 'for each example'}, and this bound has a Monte "
                 "Carlo step of its own for the other way; use a bound without one, such as pac_bayes_kl"
             )
-        return complete(self._fact, self.kind, self.zero_one, with_betting)
+        return complete(self._fact, self.definition, self.zero_one, with_betting)
 
     def certify(
         self,
@@ -138,12 +149,15 @@ class Plan:
         **measured: float,
     ) -> Certificate:
         """The certificate for these measurements. A recursive stage gives that of the one before it."""
+        certified, parts = self.certified(blocks="bet" in measured), () if previous is None else (previous,)
+        numbers = measurements(certified, {"n_prior": 0, **measured})
+        inputs = certified.inputs(numbers | certified.inherited(parts, numbers), self.parameters)
         return issue(
-            self.certified(blocks="bet" in measured),
+            certified,
             delta=self.delta,
-            measured={"n_prior": 0, **measured},
-            parameters=self.parameters,
-            previous=previous,
+            measured=numbers,
+            parameters=self.parameters | tunable(certified).best(**inputs),
+            parts=parts,
             prior_loss=prior_loss,
             test_error=test_error,
             n_test=n_test,
@@ -160,12 +174,12 @@ class Recursion:
     later: Plan
     stages: int
     delta: float
-    kind = "recursive"
+    kind = RecursiveKind.kind
 
     @property
     def plans(self) -> tuple[Plan, ...]:
         """One for each stage. Its total covers the stages before it too."""
-        totals = [math.nextafter(t * self.later.delta, 1) for t in range(2, self.stages)]
+        totals = [total_of(self.later.delta, t) for t in range(2, self.stages)]
         return self.first, *(self.later.replace(delta=total) for total in (*totals, self.delta))
 
 
@@ -175,7 +189,7 @@ class Choice:
 
     candidates: tuple[Plan | Recursion, ...]
     delta: float
-    kind = "best"
+    kind = BestKind.kind
 
 
 AnyPlan: TypeAlias = Plan | Recursion | Choice
@@ -192,23 +206,25 @@ def make_plan(
 ) -> AnyPlan:
     """The plan for a kind, or for the best of several. `bound` and `params` go to the kinds that the bound suits."""
     delta, parameters, kinds = read_delta(delta), read_parameters(params), read_kinds(kind)
-    stages = parameters.pop("stages", 2) if "recursive" in kinds else 2
+    stages = parameters.pop("stages", 2) if any(kind.is_later_stage for kind in kinds) else 2
     if stages not in range(2, MOST_STAGES + 1):
         raise ValueError(f"the parameter stages is {stages:g}; it must be an integer from 2 to {MOST_STAGES}")
-    suited = "pac-bayes" if bound is None else kind_of(compiled_bound(bound))
-    takers = [name for name in kinds if suited == ("pac-bayes" if name == "recursive" else name)] or kinds
+    if not kinds:
+        return Plan(bound, delta, parameters, priors, zero_one)
+    suited = PacBayesKind if bound is None else kind_of(compiled_bound(bound))
+    takers = [kind for kind in kinds if kind.flavour == suited.flavour] or kinds
 
-    def plan(name: str | None, share: float) -> Plan | Recursion:
-        own, values = (bound, parameters) if name is None or name in takers else (None, {})
-        if name != "recursive":
-            return Plan(own, share, values, priors, zero_one, name)
+    def plan(kind: KindClass, share: float) -> Plan | Recursion:
+        given, values = (bound, parameters) if kind in takers else (None, {})
+        if not kind.is_later_stage:
+            return Plan(given, share, values, priors, zero_one, kind.kind)
         each = equal_share(share, int(stages))
-        first = Plan(own, each, values, priors, zero_one, "pac-bayes")
-        return Recursion(first, Plan(None, each, None, 1, zero_one, name), int(stages), share)
+        first = Plan(given, each, values, priors, zero_one, PacBayesKind.kind)
+        return Recursion(first, Plan(None, each, None, 1, zero_one, kind.kind), int(stages), share)
 
     if len(kinds) > 1:
-        return Choice(tuple(plan(name, equal_share(delta, len(kinds))) for name in kinds), delta)
-    return plan(kinds[0] if kinds else None, delta)
+        return Choice(tuple(plan(kind, equal_share(delta, len(kinds))) for kind in kinds), delta)
+    return plan(kinds[0], delta)
 
 
 def plans_in(plan: AnyPlan) -> list[tuple[Plan, ...]]:

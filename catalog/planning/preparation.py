@@ -12,26 +12,31 @@ from ...derive.kernel import Term
 from ...derive.meaning import atoms, flavour
 from ...numeric import Bound
 from ..certificates.admission import CertificateKind
-from ..certificates.issuing import KINDS
-from ..certificates.kinds.pac_bayes import PacBayesKind
-from ..certificates.kinds.recursive import stage_fact
+from ..certificates.kinds import BestKind, HeldOutKind, PacBayesKind, SingleDrawKind
+from ..certificates.record import KINDS
 from ..registry import get
+from .recursion import stage_fact
 
 AnyBound: TypeAlias = str | Fact | Bound
-BEST = ("pac-bayes", "single-draw", "held-out")
-_BY_FLAVOUR = {"single-draw": "single-draw", "uniform": "held-out"}
+KindClass: TypeAlias = type[CertificateKind]
+_SHORTHANDS = {BestKind.kind: (PacBayesKind.kind, SingleDrawKind.kind, HeldOutKind.kind)}
 _BOUNDED = {"subgaussian": "unit-subgaussian", "unbounded": "unit"}
 
 
-def read_kinds(kind: object) -> tuple[str, ...]:
+def planned_kinds() -> dict[str, KindClass]:
+    return {name: kind for name, kind in KINDS.items() if kind.is_planned}
+
+
+def read_kinds(kind: object) -> tuple[KindClass, ...]:
     if kind is None:
         return ()
-    kinds = (BEST if kind == "best" else (kind,)) if isinstance(kind, str) else kind
-    if not isinstance(kinds, Sequence) or not all(isinstance(name, str) for name in kinds):
+    names = _SHORTHANDS.get(kind, (kind,)) if isinstance(kind, str) else kind
+    if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
         raise TypeError(f"kind must be a name or a list of names, not {kind!r:.80}")
-    if not kinds or not set(kinds) <= set(KINDS) or len(set(kinds)) < len(kinds):
-        raise ValueError(f"kind is {kind!r}; it must be best, or one or more of {', '.join(KINDS)}, each once")
-    return tuple(kinds)
+    known = planned_kinds()
+    if not names or not set(names) <= set(known) or len(set(names)) < len(names):
+        raise ValueError(f"kind is {kind!r}; it must be best, or one or more of {', '.join(known)}, each once")
+    return tuple(known[name] for name in names)
 
 
 def read_delta(delta: object) -> float:
@@ -51,33 +56,34 @@ def read_parameters(params: Mapping[str, float] | None) -> dict[str, float]:
     return {name: float(value) for name, value in (params or {}).items()}
 
 
-def default_bound(kind: str | None, zero_one: bool) -> AnyBound:
-    if kind == "held-out":
-        return "clopper_pearson" if zero_one else "chernoff_kl"
-    return stage_fact() if kind == "recursive" else "single_draw_kl" if kind == "single-draw" else "pac_bayes_kl"
+def default_bound(kind: KindClass, zero_one: bool) -> AnyBound:
+    return stage_fact() if kind.is_later_stage else kind.default_bound(zero_one)
 
 
 def compiled_bound(bound: AnyBound) -> Bound:
     if not isinstance(bound, str | Fact | Bound):
         raise TypeError(f"bound must be an id of the catalogue, a Fact or a compiled bound, not {bound!r:.80}")
-    return get(bound) if isinstance(bound, str) else Bound(bound) if isinstance(bound, Fact) else bound
+    if isinstance(bound, str):
+        return get(bound)
+    return Bound(bound) if isinstance(bound, Fact) else bound
 
 
-def kind_of(bound: Bound) -> str:
-    return _BY_FLAVOUR.get(flavour(bound.fact), "pac-bayes")
+def kind_of(bound: Bound) -> KindClass:
+    """The first kind of the bound's flavour. If there is none, the default kind will say why it refuses."""
+    return next((kind for kind in planned_kinds().values() if kind.flavour == flavour(bound.fact)), PacBayesKind)
 
 
 @lru_cache(64)
-def prepared(fact: Fact, kind: str, is_listed: bool) -> Fact:
+def prepared(fact: Fact, kind: KindClass, is_listed: bool) -> Fact:
     """The fact for a loss in [0, 1], which the Monte Carlo step needs, and for every prior of a list."""
-    setting = KINDS[kind].setting_of(fact)
+    setting = kind.setting_of(fact)
     if setting.losses == "interval":
-        raise Refused(f'a certificate is about a loss in [0, 1]; derive the bound in {type(setting).__name__}("unit")')
+        raise Refused(f'a certificate is about a loss in [0, 1]; derive the bound in {setting.printed_name}("unit")')
     if setting.losses in _BOUNDED:
         fact = replay(record(fact), losses=_BOUNDED[setting.losses], work=None)
     if not is_listed:
         return fact
-    setting, divergence = KINDS[kind].setting_of(fact), KINDS[kind].divergence_in(fact)
+    setting, divergence = kind.setting_of(fact), kind.divergence_in(fact)
     if divergence is None or divergence.q.among is not None:
         raise Refused("priors= needs a bound with one declared prior, which is not already one of a list")
     listed = setting.prior(f"{divergence.q.label}_k", among=setting.size("n_priors"))
@@ -85,8 +91,15 @@ def prepared(fact: Fact, kind: str, is_listed: bool) -> Fact:
 
 
 @lru_cache(64)
-def complete(fact: Fact, kind: str, zero_one: bool, estimated: Callable[[Fact, Term], Fact]) -> CertificateKind:
+def complete(fact: Fact, kind: KindClass, zero_one: bool, estimated: Callable[[Fact, Term], Fact]) -> CertificateKind:
     """The fact with its Monte Carlo step, if its kind needs one, checked and compiled."""
-    if kind == "pac-bayes" and PacBayesKind.sampled_loss(fact) not in set(atoms(fact.rhs)):
-        fact = estimated(fact, PacBayesKind.setting_of(fact).probability("delta_mc"))
-    return KINDS[kind](fact, zero_one)
+    needs_estimate = kind.is_randomised and not kind.is_later_stage
+    if needs_estimate and PacBayesKind.sampled_loss(fact) not in set(atoms(fact.rhs)):
+        fact = estimated(fact, kind.setting_of(fact).probability("delta_mc"))
+    return kind(fact, zero_one)
+
+
+@lru_cache(64)
+def tunable(certified: CertificateKind) -> Bound:
+    """The same formula as a bound that can choose its free parameters."""
+    return Bound(certified.fact, target=certified.fact.lhs, names=certified.names)

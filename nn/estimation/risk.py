@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ...catalog.planning import Estimate, training_loss_bound
+from ...catalog.planning import MonteCarloLoss, training_loss_bound
 from ...numeric.arguments import integer, probability
 from ..data.examples import Examples, LabelledData, read_examples
 from ..laws.gaussian import Gaussian, placement, require_gaussian
@@ -88,7 +88,7 @@ def estimate(
     slack: float,
     stream: Stream,
     stage: str | None,
-) -> Estimate:
+) -> MonteCarloLoss:
     """Fresh terms, rounded upward for a bound. All the processes of a group divide the work, and get one result."""
     return _rounded(_unrounded(sampler, examples, loss, delta, slack, stream, stage, Shard.current(sampler.device)))
 
@@ -137,7 +137,7 @@ def _unrounded(
     stream: Stream,
     stage: str | None,
     shard: Shard,
-) -> Estimate:
+) -> MonteCarloLoss:
     if shard.count > 1:
         shard.require_same(
             posterior=f"{weights_fingerprint(sampler.q)} {sampler.path}",
@@ -157,16 +157,16 @@ def _by_examples(
     stream: Stream,
     stage: str | None,
     shard: Shard,
-) -> Estimate:
+) -> MonteCarloLoss:
     n = len(examples)
     some = _shuffled(examples, stream / "pilot").take(slice(_PILOT_TERMS))
     pilot = draw_terms(sampler, some, loss, -(-_PILOT_TERMS // n), stream / "pilot", shard=shard)
-    lowest = 1 - Estimate(1 - pilot.mean, pilot.count).upper(_PILOT_DELTA)
-    highest = Estimate(pilot.mean, pilot.count).upper(_PILOT_DELTA)
+    lowest = 1 - MonteCarloLoss(1 - pilot.mean, pilot.count).upper(_PILOT_DELTA)
+    highest = MonteCarloLoss(pilot.mean, pilot.count).upper(_PILOT_DELTA)
     hardest = min(max(lowest, 0.5), highest)  # of the plausible means, as the variance is largest at one half
-    passes = _fewest_passes(n, 1, slack, lambda terms: Estimate(hardest, terms).upper(delta) - hardest)
+    passes = _fewest_passes(n, 1, slack, lambda terms: MonteCarloLoss(hardest, terms).upper(delta) - hardest)
     final = draw_terms(sampler, examples, loss, passes, stream / "final", stage, shard=shard)
-    return Estimate(final.mean, final.count)
+    return MonteCarloLoss(final.mean, final.count)
 
 
 def _by_blocks(
@@ -178,7 +178,7 @@ def _by_blocks(
     stream: Stream,
     stage: str | None,
     shard: Shard,
-) -> Estimate:
+) -> MonteCarloLoss:
     n, block = len(examples), block_size(len(examples))
     some = examples.draw(_PILOT_BLOCKS * block, (stream / "pilot" / "examples").generator())
     pilot = draw_terms(sampler, some, loss, 1, stream / "pilot", block=block, shard=shard)
@@ -195,7 +195,7 @@ def _by_blocks(
     final = draw_terms(
         sampler, mixed, loss, passes, stream / "final", stage, block=block, centre=pilot.mean, shard=shard
     )
-    return Estimate(final.mean, final.count, bet, pilot.mean, final.spread)
+    return MonteCarloLoss(final.mean, final.count, bet, pilot.mean, final.spread)
 
 
 def _fewest_passes(n: int, block: int, slack: float, slack_of: Callable[[int], float]) -> int:
@@ -211,7 +211,7 @@ def _shuffled(examples: Examples, stream: Stream) -> Examples:
     return examples.take(torch.randperm(len(examples), generator=(stream / "order").generator()))
 
 
-def _rounded(found: Estimate) -> Estimate:
+def _rounded(found: MonteCarloLoss) -> MonteCarloLoss:
     # A term near the centre cancels, so the spread's rounding error is absolute as well as relative.
     spread = None if found.draw_spread is None else min(1.0, round_up(found.draw_spread) + 1e-13)
     return replace(found, mean=min(1.0, round_up(found.mean)), draw_spread=spread)

@@ -2,6 +2,7 @@
 
 from .experiment import study
 from .networks import lenet5, mlp
-from .results import Row, Study
+from .results import Study
+from .rows import Outcome, Row
 
-__all__ = ["Row", "Study", "lenet5", "mlp", "study"]
+__all__ = ["Outcome", "Row", "Study", "lenet5", "mlp", "study"]

@@ -1,16 +1,16 @@
 """The experiment: over training time, over n, or over the share of random labels."""
 
-import math
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import product
-from numbers import Real
 from typing import Any, TypeVar
 
 import torch
 from torch.nn import Module
 
 from ... import catalog
-from ...numeric.arguments import integer, probability
+from ...catalog.certificates import StudyBudget
+from ...numeric.arguments import integer, positive, probability
 from ..data.examples import LabelledData, read_examples
 from ..estimation.losses import LossFunction, count_classes, require_loss, validate_for_loss, zero_one
 from ..laws.gaussian import Gaussian, placement, private_copy
@@ -19,9 +19,9 @@ from ..runtime.progress import track
 from ..runtime.randomness import Stream
 from ..sampling.sampler import Sampler
 from .descent import SGD, Descent, average, other_halves, require_only_weights_learn
-from .ledger import Ledger
 from .measuring import measure
-from .results import Row, Study
+from .results import Study
+from .rows import Row
 from .supersample import Supersample, with_random_labels
 
 T = TypeVar("T", int, float)
@@ -61,7 +61,7 @@ def study(
     is the wanted Monte Carlo error. With `vc_dim`, each row also shows the VC bound at that dimension.
     """
     checkpoints = _values("steps", steps, lambda name, x: integer(name, x, minimum=1))
-    shares = _values("random_labels", random_labels, _probability)
+    shares = _values("random_labels", random_labels, partial(probability, allow_zero=True, allow_one=True))
     sizes = None if n is None else _values("n", n, lambda name, x: integer(name, x, minimum=2))
     delta, slack = probability("delta", delta), probability("slack", slack)
     stream, tosses = Stream(integer("seed", seed, minimum=0)), integer("prior_tosses", prior_tosses, minimum=1)
@@ -71,9 +71,9 @@ def study(
         raise ValueError("random_labels and vc_dim are for classification with the 0-1 loss; leave out loss")
     if sizes and len(sizes) > 1 and len(shares) > 1:
         raise ValueError("only one of n and random_labels may have several values; make a study for each")
-    ledger = Ledger(delta, len(checkpoints) * len(shares) * len(sizes or [n]))
-    if ledger.rows > MOST_ROWS:
-        raise ValueError(f"a study has at most {MOST_ROWS} rows, but steps, n and random_labels make {ledger.rows}")
+    budget = StudyBudget(delta, len(checkpoints) * len(shares) * len(sizes or [n]))
+    if budget.rows > MOST_ROWS:
+        raise ValueError(f"a study has at most {MOST_ROWS} rows, but steps, n and random_labels make {budget.rows}")
 
     model = private_copy(model).to(choose_device(device))
     untrained = Gaussian(model, 1e-3)
@@ -88,20 +88,25 @@ def study(
     rows: list[Row] = []
     predictor = None
     for size, share in product(sizes, shares):
-        own = stream / f"n {size}"
+        at_size = stream / f"n {size}"
         labelled = examples
         if share:
             labelled = with_random_labels(examples, share, count_classes(sampler.output_shape), stream / "labels")
-        supersample = Supersample.of(labelled, size, own / "pairs")
-        halves = supersample.halves(supersample.toss(own / "coins"))
-        learner = Descent(model, halves[0], sgd, own / "sgd")
-        others = [Descent(model, half, sgd, own / "sgd") for half in other_halves(supersample, tosses, own / "prior")]
+        supersample = Supersample.of(labelled, size, at_size / "pairs")
+        halves = supersample.halves(supersample.toss(at_size / "coins"))
+        learner = Descent(model, halves[0], sgd, at_size / "sgd")
+        others = [
+            Descent(model, half, sgd, at_size / "sgd") for half in other_halves(supersample, tosses, at_size / "prior")
+        ]
         for step in checkpoints:
-            where = f"n = {size}, {f'{share:.0%} random, ' if share else ''}step {step}"
+            labels = f"{share:.0%} random, " if share else ""
+            where = f"n = {size}, {labels}step {step}"
             _advance([learner, *others], step, f"Training: {where}" if progress else None)
             centre = average(model, [other.network for other in others])
-            for draws in track([own / f"labels {share} step {step}"], 1, f"Measuring: {where}" if progress else None):
-                found = vars(measure(learner.network, centre, halves, loss or zero_one, ledger, slack, draws)).copy()
+            for draws in track(
+                [at_size / f"labels {share} step {step}"], 1, f"Measuring: {where}" if progress else None
+            ):
+                found = vars(measure(learner.network, centre, halves, loss or zero_one, budget, slack, draws)).copy()
             candidate, vc = found.pop("predictor"), _vc_bound(size, delta, found["train_loss"], vc_dim)
             rows.append(Row(size, share, step, sgd.batch_size_for(size), **found, vc=vc))
             if min(rows, key=lambda row: row.value) is rows[-1]:
@@ -119,7 +124,7 @@ def _advance(descents: list[Descent], step: int, stage: str | None) -> None:
 
 
 def _vc_bound(n: int, delta: float, train_loss: float, vc_dim: int | None) -> float | None:
-    """For comparison only, so it is outside the ledger and has all of δ."""
+    """For comparison only, so it is outside the budget and has all of δ."""
     if vc_dim is None:
         return None
     return float(catalog.get("vc_sauer")(n=n, delta=delta, train_loss=train_loss, vc_dim=vc_dim))
@@ -127,8 +132,7 @@ def _vc_bound(n: int, delta: float, train_loss: float, vc_dim: int | None) -> fl
 
 def _sgd(learning_rate: object, momentum: object, batch_size: object, loss: LossFunction | None) -> SGD:
     require_loss(loss)
-    if not 0 < (rate := _number("learning_rate", learning_rate)) < math.inf:
-        raise ValueError(f"learning_rate must be positive and finite, got {learning_rate!r}")
+    rate = positive("learning_rate", learning_rate)
     size = None if batch_size is None else integer("batch_size", batch_size, minimum=1)
     return SGD(rate, probability("momentum", momentum, allow_zero=True), size, loss)
 
@@ -140,15 +144,3 @@ def _values(name: str, given: Any, check: Callable[[str, object], T]) -> list[T]
     if not (values := sorted({check(name, value) for value in many})):
         raise ValueError(f"{name} must have at least one value")
     return values
-
-
-def _probability(name: str, value: object) -> float:
-    if not 0 <= (number := _number(name, value)) <= 1:
-        raise ValueError(f"{name} must be in [0, 1], got {value!r}")
-    return number
-
-
-def _number(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number, got {value!r}")
-    return float(value)

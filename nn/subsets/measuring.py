@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 
+from ...catalog.certificates import PAC_BAYES, SINGLE_DRAW, StudyBudget, TailBounds
 from ..data.examples import Examples
 from ..estimation.losses import LossFunction
 from ..estimation.risk import estimate, mean_loss, round_up
@@ -17,15 +18,15 @@ from ..pipeline.predictor import Predictor
 from ..runtime.devices import evaluating
 from ..runtime.randomness import Stream
 from ..sampling.sampler import Sampler
-from .ledger import PAC_BAYES, SINGLE_DRAW, Flavour, Ledger
-from .results import Outcome
+from .rates import best_rates
+from .rows import Outcome
 from .scales import choose_stds, isotropic
 
 _BATCH_SIZE = 256
 
 
 @dataclass(frozen=True)
-class Measured:
+class MeasuredRow:
     posterior_std: float
     prior_std: float
     train_loss: float
@@ -40,29 +41,34 @@ def measure(
     centre: Module,
     halves: tuple[Examples, Examples],
     loss: LossFunction,
-    ledger: Ledger,
+    budget: StudyBudget,
     slack: float,
     stream: Stream,
-) -> Measured:
+) -> MeasuredRow:
     """The unpicked half gives the test losses and nothing else."""
     picked, unpicked = halves
-    std, prior_std = choose_stds(trained, centre, picked, loss, ledger, stream / "stds")
+    std, prior_std = choose_stds(trained, centre, picked, loss, budget, stream / "stds")
     q, p = isotropic(trained, std).requires_grad_(False), isotropic(centre, prior_std).requires_grad_(False)
     sampler = Sampler(q, picked, stream / "probe")
     device = sampler.device
 
-    def outcome(flavour: Flavour, train_loss: float, upper: float, test_loss: float, divergence: float) -> Outcome:
-        bounds = ledger.bounds(flavour, len(picked), upper, divergence)
-        return Outcome(train_loss, upper, test_loss, divergence, **vars(bounds))
+    def outcome(bounds: TailBounds, train_loss: float, upper: float, test_loss: float, divergence: float) -> Outcome:
+        n = len(picked)
+        lam, gamma = best_rates(budget, bounds, n, upper, divergence)
+        population = budget.certify(
+            bounds, n=n, train_loss=upper, divergence=divergence, stds=(std, prior_std), lam=lam, gamma=gamma
+        )
+        slow, fast = population.parts
+        return Outcome(train_loss, upper, test_loss, divergence, slow.value, fast.value, lam, gamma, population.value)
 
     def losses(network: Module) -> list[float]:
         with evaluating(device):
             return [mean_loss(network, half, loss, _BATCH_SIZE, device) for half in halves]
 
-    found = estimate(sampler, picked, loss, ledger.monte_carlo, slack, stream / "risk", None)
+    found = estimate(sampler, picked, loss, budget.monte_carlo, slack, stream / "risk", None)
     test_loss = _rough_test_loss(sampler, unpicked, loss, stream / "test")
     sampler.require_unchanged(q)
-    pac_bayes = outcome(PAC_BAYES, found.mean, found.upper(ledger.monte_carlo), test_loss, round_up(float(kl(q, p))))
+    pac_bayes = outcome(PAC_BAYES, found.mean, found.upper(budget.monte_carlo), test_loss, round_up(float(kl(q, p))))
 
     weights = rounded_draw(q, (stream / "single draw").generator(device))  # the only one
     drawn = _with_weights(q, weights)
@@ -73,7 +79,7 @@ def measure(
     is_drawn_better = single_draw.population < pac_bayes.population
     predictor = drawn if is_drawn_better else Predictor(sampler, p, stream / "predictor")
     train_loss, test_loss = losses(q.model)
-    return Measured(std, prior_std, train_loss, test_loss, pac_bayes, single_draw, predictor)
+    return MeasuredRow(std, prior_std, train_loss, test_loss, pac_bayes, single_draw, predictor)
 
 
 def _rough_test_loss(sampler: Sampler, unpicked: Examples, loss: LossFunction, stream: Stream) -> float:

@@ -9,6 +9,8 @@ from .experiment import STEPS, study
 from .networks import LENET5_SHATTERS, lenet5, mlp, mlp_shatters
 from .results import Study
 
+__all__ = ["NETWORKS", "require_preset", "study_dataset"]
+
 NETWORKS = {"mlp": "600-600 network", "lenet5": "LeNet-5"}
 AXES = ("time", "size", "labels")
 

@@ -1,10 +1,11 @@
-"""The search for the two stds. It may look at anything, as the ledger pays for every pair that it can return."""
+"""The search for the two stds. It may look at anything, as the budget pays for every pair that it can return."""
 
 import math
 
 import torch
 from torch.nn import Module
 
+from ...catalog.certificates import STDS, WIDENINGS, StudyBudget
 from ..data.examples import Examples
 from ..estimation.losses import LossFunction
 from ..estimation.risk import mean_loss
@@ -12,7 +13,7 @@ from ..laws.divergence import gaussian_kl
 from ..laws.gaussian import Gaussian, placement, stochastic_parameters
 from ..runtime.devices import evaluating, in_float64
 from ..runtime.randomness import Stream
-from .ledger import STDS, WIDENINGS, Ledger
+from .rates import forecast
 
 _PILOT_EXAMPLES, _PILOT_DRAWS = 1536, 12
 
@@ -23,7 +24,7 @@ def isotropic(network: Module, std: float) -> Gaussian:
 
 
 def choose_stds(
-    trained: Module, centre: Module, picked: Examples, loss: LossFunction, ledger: Ledger, stream: Stream
+    trained: Module, centre: Module, picked: Examples, loss: LossFunction, budget: StudyBudget, stream: Stream
 ) -> tuple[float, float]:
     """The stds of the posterior around `trained` and of the prior around `centre`, by a rough forecast of the bound."""
     n, weights = len(picked), stochastic_parameters(trained)
@@ -41,9 +42,9 @@ def choose_stds(
         if kl > n:  # vacuous at any loss
             continue
         noisy_loss = _rough_loss(isotropic(trained, std), pilot, loss, stream)
-        if (value := ledger.forecast(n, noisy_loss, kl)) < least:
+        if (value := forecast(budget, n, noisy_loss, kl)) < least:
             best, least = (std, prior_std), value
-        if kl < 1 or ledger.forecast(n, noisy_loss, 0.0) >= least:  # more noise has nothing left to gain
+        if kl < 1 or forecast(budget, n, noisy_loss, 0.0) >= least:  # more noise has nothing left to gain
             break
     return best
 

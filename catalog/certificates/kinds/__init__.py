@@ -1,1 +1,26 @@
-"""What each kind of certificate asks of its fact, and what it measures."""
+"""The kinds of certificate. Each is one class in one module, and importing it here makes it known."""
+
+# In the order in which messages list them.
+from .pac_bayes import PacBayesKind  # noqa: I001
+from .single_draw import SingleDrawKind
+from .held_out import HeldOutKind
+from .recursive import RecursiveKind
+from .best import BestKind
+from .linear_gibbs import LinearGibbsKind
+from .subset_pac_bayes import SubsetPacBayesKind
+from .subset_single_draw import SubsetSingleDrawKind
+from .subset_population import SubsetPopulationKind
+from .subset_study import SubsetStudyKind
+
+__all__ = [
+    "BestKind",
+    "HeldOutKind",
+    "LinearGibbsKind",
+    "PacBayesKind",
+    "RecursiveKind",
+    "SingleDrawKind",
+    "SubsetPacBayesKind",
+    "SubsetPopulationKind",
+    "SubsetSingleDrawKind",
+    "SubsetStudyKind",
+]

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ....derive import E, Fact, Refused, named, text, uniform
-from ....derive.kernel import Batch, DeclaredLaw, KullbackLeibler, Param, Sample, Term, setting_of
+from ....derive import E, Fact, named, uniform
+from ....derive.display import text
+from ....derive.kernel import Batch, DeclaredLaw, KullbackLeibler, Param, Refused, Sample, Term, setting_of
 from ....derive.meaning import RISK, as_mean_loss
 from ..admission import CertificateKind, divergence_from
 
@@ -14,14 +15,25 @@ class PacBayesKind(CertificateKind):
     """A bound on a posterior's risk by its KL term and a Monte Carlo estimate of its training loss."""
 
     kind, flavour = "pac-bayes", "PAC-Bayes"
+    subject = "a randomised predictor"
     needed = "a pac-bayes certificate needs a PAC-Bayes bound on the risk of any posterior, such as pac_bayes_kl"
     fields = ("n", "n_prior", "train_loss", "n_draws", "kl")
     is_randomised = True
 
-    def __init__(self, fact: Fact, zero_one: bool) -> None:
-        draws, divergence = self.setting_of(fact).draws(self.posterior_of(fact)), self.divergence_in(fact)
-        measures = {self.sampled_loss(fact): "train_loss", **({} if divergence is None else {divergence: "kl"})}
-        super().__init__(fact, zero_one, measures, self.statistics_of(fact), draws)
+    @classmethod
+    def default_bound(cls, zero_one: bool) -> str:
+        return "pac_bayes_kl"
+
+    def measured_terms(self) -> Mapping[Term, str]:
+        loss, divergence = self.sampled_loss(self.fact), self.divergence_in(self.fact)
+        return {loss: "train_loss"} if divergence is None else {loss: "train_loss", divergence: "kl"}
+
+    def statistic_terms(self) -> Mapping[Term, str]:
+        """For draws that are each scored on a block, the spread of the scores."""
+        return {draw_spread(self.posterior_of(self.fact)): "draw_spread"}
+
+    def monte_carlo_sample(self) -> Sample:
+        return self.setting.draws(self.posterior_of(self.fact))
 
     @property
     def before_sampling(self) -> Mapping[Term, str]:
@@ -48,11 +60,6 @@ class PacBayesKind(CertificateKind):
         setting = cls.setting_of(fact)
         draws = setting.draws(cls.posterior_of(fact))
         return E(setting.loss_of(draws.i), uniform(draws), Batch(setting.index, (draws.index,)))
-
-    @classmethod
-    def statistics_of(cls, fact: Fact) -> Mapping[Term, str]:
-        """What else is measured: for draws that are each scored on a block, the spread of the scores."""
-        return {draw_spread(cls.posterior_of(fact)): "draw_spread"}
 
 
 def draw_spread(posterior: DeclaredLaw) -> Term:

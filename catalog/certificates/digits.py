@@ -1,0 +1,16 @@
+"""Numbers as a certificate prints them, rounded so that what is printed holds too."""
+
+from __future__ import annotations
+
+import math
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+
+
+def confidence(delta: float) -> str:
+    """Rounded down, so that a tiny δ does not print as certainty."""
+    return f"{Context(rounding=ROUND_FLOOR).subtract(1, Decimal(repr(delta))):f}"
+
+
+def rounded_up(value: float, digits: int = 4) -> str:
+    """A printed bound must be a bound too."""
+    return f"{Context(digits, ROUND_CEILING).create_decimal(repr(value)):g}" if math.isfinite(value) else str(value)

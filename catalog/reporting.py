@@ -1,0 +1,78 @@
+"""A certificate as text, and as a card in a notebook. No verified number rests on it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from decimal import Decimal
+
+from ..derive.display import Card, Phrase, Remarks, certificate_card, phrase_text
+from .certificates.digits import confidence, rounded_up
+from .certificates.record import Certificate
+from .lower_limit import contradiction
+
+
+class CertificateReport:
+    """What a certificate's methods call to show it."""
+
+    contradiction = staticmethod(contradiction)
+
+    def headline(self, certificate: Certificate) -> str:
+        doubt = "; contradicted by its test data" if certificate.contradiction else ""
+        return f"<Certificate: {_claim(certificate)}{doubt}>"
+
+    def as_text(self, certificate: Certificate) -> str:
+        lines = [_claim(certificate)]
+        for label, phrases in _remarks(certificate).items():
+            lines += [f"  {'' if j else label:18} {phrase_text(phrase)}" for j, phrase in enumerate(phrases)]
+        return "\n".join(lines)
+
+    def as_card(self, c: Certificate) -> Card:
+        risk, value = c.chosen.definition.risk_name, Decimal(rounded_up(c.value))
+        return certificate_card(risk, value, confidence(c.delta), c._facts(), _remarks(c))
+
+
+def install() -> None:
+    Certificate._report = CertificateReport()
+
+
+def _claim(c: Certificate) -> str:
+    provisos = "".join(f", assuming the lemma {name}" for name in c.assumed)
+    risk = c.chosen.definition.risk_name
+    return f"{risk} ≤ {rounded_up(c.value)} with probability at least {confidence(c.delta)}{provisos}"
+
+
+def _remarks(c: Certificate) -> Remarks:
+    """The rows that every certificate has, as its kind rewords them."""
+    kind, warning = c.chosen.definition, c.contradiction
+    others = f"; the {kind.learnt_apart} was learnt on {c.n_prior:,} others" if c.n_prior else ""
+    estimated = "" if c.n_draws is None else f", estimated from {c.n_draws:,} independent terms"
+    charges = [[f"{charge.delta:.4g} for {charge.purpose}"] for charge in c.ledger]
+    remarks: Remarks = {
+        "WARNING": [[warning]] if warning else [],
+        "kind": [[f"{kind.kind}: {kind.subject}"]],
+        "bound": [[f"{c.bound}: " if c.bound else "", c.fact]],
+        "examples": [[f"{c.n:,}{others}"]],
+        "training loss": [[f"{c.train_loss:.4g}{estimated}"]],
+        "sampling": [[str(c.details["sampling"])]] if "sampling" in c.details else [],
+        "KL": [] if c.kl is None else [[f"{c.kl:.4g} nats"]],
+        "info density": [] if c.info_density is None else [[f"{c.info_density:.4g} nats"]],
+        "also measured": _listed(c.statistics),
+        "parameters": _listed({name: x for name, x in c.parameters.items() if not name.startswith("delta")}),
+        "δ ledger": [*charges, [f"{c.delta:.6g} in total"]],
+        "held-out baseline": [] if c.baseline is None else [[_baseline(c, c.baseline)]],
+        "test error": []
+        if c.test_error is None
+        else [[f"{c.test_error:.4g} (an estimate, and no part of the certificate)"]],
+        "assuming": [[assumption] for assumption in c.assumptions],
+    }
+    return {label: phrases for label, phrases in c._reworded(remarks).items() if phrases}
+
+
+def _baseline(c: Certificate, baseline: float) -> str:
+    smaller = "baseline" if baseline < c.value else "certificate"
+    method = "Clopper-Pearson" if c.zero_one else "Chernoff-kl"
+    return f"{rounded_up(baseline)} ({method} for the prior network alone, at the same δ; the {smaller} is smaller)"
+
+
+def _listed(values: Mapping[str, float]) -> list[Phrase]:
+    return [[", ".join(f"{name} = {x:.4g}" for name, x in values.items())]] if values else []
