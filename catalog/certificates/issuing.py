@@ -35,6 +35,8 @@ def issue(
     """`measured` holds the kind's fields and the fact's statistics. A `delta` of None is what the ledger comes to."""
     numbers = measurements(kind, measured)
     parameters = {name: number(name, x) for name, x in parameters.items()}
+    test_error, details = optional_loss("test_error", test_error), _details(details or {})
+    n_test = None if n_test is None else count("n_test", n_test)
     value = kind.value(kind.inputs(numbers | kind.inherited(parts, numbers), parameters))
     ledger = kind.ledger(parameters, parts)
     delta = probability("delta", rounded_above(exact_sum(ledger)) if delta is None else delta)
@@ -49,13 +51,13 @@ def issue(
         statistics={name: x for name, x in numbers.items() if name not in MEASURED},
         prior_loss=optional_loss("prior_loss", prior_loss),
         baseline=None,
-        test_error=optional_loss("test_error", test_error),
-        n_test=None if n_test is None else count("n_test", n_test),
+        test_error=test_error,
+        n_test=n_test,
         zero_one=kind.zero_one,
         bound=bound,
         parameters=parameters,
         ledger=ledger,
-        details=_details(details or {}),
+        details=details,
         parts=tuple(parts),
         fact=kind.fact,
     )

@@ -14,7 +14,7 @@ from sklearn.svm import SVC, NuSVC
 
 from genbounds import catalog, svm
 from genbounds.derive import Refused
-from genbounds.svm.verification import verify_either
+from genbounds.numeric.compiler import Evaluator
 
 SAMPLE = Path(__file__).parents[1] / "data" / "svm_certificate_v1.json"
 SMALL = {"C": 1, "widths": 1}
@@ -147,7 +147,7 @@ def test_rows_repeated_for_each_patient_are_contradicted_by_new_patients(gram, t
     assert "WARNING" in str(certificate).splitlines()[1]
     assert "contradicted" in repr(certificate)
     certificate.save(tmp_path / "c.json")
-    verdict = verify_either(tmp_path / "c.json")
+    verdict = catalog.verify(tmp_path / "c.json")
     assert verdict.valid
     assert verdict.contradiction == certificate.contradiction is not None
 
@@ -158,16 +158,16 @@ def test_an_honest_test_set_contradicts_nothing():
         certificate = svm.select((X, Y), test=blobs(500, seed=1), **SMALL)
     assert (certificate.n_test, certificate.contradiction) == (500, None)
     assert certificate.test_error / 2 <= certificate.gibbs_test_error < certificate.value
-    assert verify_either(SAMPLE).contradiction is None
+    assert catalog.verify(SAMPLE).contradiction is None
 
 
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        ({"n": 10**15, "prior_errors": 10**14}, "n is 1000000000000000, and the limit is 1,000,000"),
-        ({"n": 10**400, "prior_errors": None}, "the limit is"),
-        ({"n_priors": 10**4000}, "the limit is"),
-        ({"prior_errors": 10**6}, "prior_errors is 1000000"),
+        ({"n": 10**15, "prior_errors": 10**14}, "n must be at most 1000000, got 1000000000000000"),
+        ({"n": 10**400, "prior_errors": None}, "must be at most"),
+        ({"n_priors": 10**4000}, "must be at most"),
+        ({"prior_errors": 10**6}, "prior_errors must be at most 200"),
         ({"kl": 10**400}, "kl must be in"),
         ({"train_loss": 1.5}, r"train_loss must be in \[0, 1\]"),
         ({"test_error": float("nan")}, "test_error must be in"),
@@ -179,7 +179,7 @@ def test_an_honest_test_set_contradicts_nothing():
     ],
 )
 def test_a_file_beyond_the_limits_is_refused_before_any_work(change, reason, tmp_path, monkeypatch):
-    monkeypatch.delattr(svm.Certificate, "value")
+    monkeypatch.delattr(Evaluator, "rigorous")
     (path := tmp_path / "c.json").write_text(json.dumps(json.loads(SAMPLE.read_text()) | change))
     with pytest.raises(Refused, match=reason):
         svm.load(path)

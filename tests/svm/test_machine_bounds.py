@@ -15,7 +15,6 @@ from sklearn.svm import SVC, NuSVC
 
 from genbounds import catalog, derive, svm
 from genbounds.svm.machine import Machine, train, train_towards
-from genbounds.svm.verification import verify_either
 
 SAMPLE = Path(__file__).parents[1] / "data" / "svm_certificate_v1.json"
 SMALL = {"C": [0.3, 3], "widths": [0.5, 1]}
@@ -272,8 +271,8 @@ def test_a_certificate_survives_saving(tmp_path):
     cert.save(tmp_path / "c.json")
     assert svm.load(tmp_path / "c.json") == cert
     assert svm.load(SAMPLE).value == pytest.approx(json.loads(SAMPLE.read_text())["value"], rel=1e-12)
-    assert verify_either(SAMPLE)
-    assert verify_either(SAMPLE.with_name("certificate_v1.json"))
+    assert catalog.verify(SAMPLE)
+    assert catalog.verify(SAMPLE.with_name("certificate_v1.json"))
 
 
 @pytest.mark.parametrize(
@@ -282,6 +281,6 @@ def test_a_certificate_survives_saving(tmp_path):
 )
 def test_an_altered_certificate_is_not_valid(change, tmp_path):
     (path := tmp_path / "c.json").write_text(json.dumps(json.loads(SAMPLE.read_text()) | change))
-    assert not verify_either(path)
+    assert not catalog.verify(path)
     with pytest.raises(derive.Refused, match="not a valid certificate"):
         svm.load(path)

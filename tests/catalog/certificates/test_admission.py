@@ -7,13 +7,14 @@ from catalog_support import DATA
 
 from genbounds import catalog, derive
 from genbounds.catalog.certificates import second_check
-from genbounds.catalog.certificates.kinds.one_network import HeldOutKind
+from genbounds.catalog.certificates.kinds import HeldOutKind
 from genbounds.catalog.planning.plan import Plan
 from genbounds.derive import E, Refused, algebra, chernoff, hoeffding, minimum, named, uniform
 from genbounds.derive.kernel.algebra.finiteness import Finite
 from genbounds.derive.kernel.inference import RULES
 from genbounds.derive.kernel.modelling import COUNTABLE, Assumption
 from genbounds.derive.kernel.syntax.terms import Loss
+from genbounds.derive.vocabulary import let
 
 s = derive.Standard("zero-one")
 h, delta, lam = s.hypothesis(), s.probability(), s.param("λ")
@@ -132,7 +133,7 @@ def test_a_term_that_looks_like_a_measurement_gets_no_value(name):
 
 
 def test_an_abbreviation_with_the_name_of_a_measurement_keeps_its_meaning():
-    value = Plan(plus(derive.definitions.let("kl", train / 10))).certify(n=1000, train_loss=0.5).value
+    value = Plan(plus(let("kl", train / 10))).certify(n=1000, train_loss=0.5).value
     assert value == pytest.approx(Plan(rough()).certify(n=1000, train_loss=0.5).value + 0.05)
 
 

@@ -11,7 +11,7 @@ from genbounds import catalog, derive
 from genbounds.catalog.planning.plan import Plan
 from genbounds.derive import E, P, Refused, exp, kl, sqrt
 
-SAMPLE = Path(__file__).parents[1] / "data" / "certificate_v1_assumed.json"
+SAMPLE = Path(__file__).parents[2] / "data" / "certificate_v1_assumed.json"
 MEASURED = {"n": 30_000, "kl": 3.0, "train_loss": 0.004, "n_draws": 300_000}
 s = derive.Standard("unit")
 MOMENT = E(exp(s.n * kl(s.train_loss, s.risk)), P(s.Z))

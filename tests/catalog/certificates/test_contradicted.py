@@ -10,8 +10,9 @@ from catalog_support import DATA
 from scipy.stats import binom
 
 from genbounds import catalog
-from genbounds.catalog.certificates.contradiction import LEVEL, contradiction, warn_if_contradicted
+from genbounds.catalog.certificates.contradiction import warn_if_contradicted
 from genbounds.catalog.certificates.issuing import best_of
+from genbounds.catalog.lower_limit import LEVEL, contradiction
 from genbounds.catalog.planning.plan import Plan
 
 

@@ -15,7 +15,7 @@ from genbounds.catalog.planning.plan import Plan, make_plan
 from genbounds.derive import Refused
 from genbounds.numeric import kl_up
 
-DATA = Path(__file__).parents[1] / "data"
+DATA = Path(__file__).parents[2] / "data"
 SPLIT = {"n": 30_000, "n_prior": 10_000}
 AVERAGED = SPLIT | {"train_loss": 0.004, "kl": 3.0, "n_draws": 300_000}
 BLOCKS = AVERAGED | {"n_draws": 3000, "bet": 0.5, "centre": 0.004, "draw_spread": 1e-4}

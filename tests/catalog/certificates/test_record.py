@@ -11,7 +11,7 @@ from genbounds import catalog, derive
 from genbounds.catalog.planning.plan import Plan
 from genbounds.derive import Refused
 
-SAMPLE = Path(__file__).parents[1] / "data" / "certificate_v1.json"
+SAMPLE = Path(__file__).parents[2] / "data" / "certificate_v1.json"
 MEASURED = {"n": 30_000, "kl": 3.0, "train_loss": 0.004, "n_draws": 300_000}
 s = derive.Standard("unit")
 
@@ -157,9 +157,9 @@ def test_a_file_saved_by_another_program_gives_the_same_result(encoding, tmp_pat
         ({"value": math.nan}, "stored value"),
         ({"value": "0.1"}, "stored value"),
         ({"kl": 30.0}, "stored value"),
-        ({"kl": -1}, "kl is -1"),
+        ({"kl": -1}, "kl must be in [0, ∞), got -1"),
         ({"n": 15_000}, "stored value"),
-        ({"n": True}, "n must be a number"),
+        ({"n": True}, "n must be an integer"),
         ({"n_draws": 1000}, "stored value"),
         ({"train_loss": 0.04}, "stored value"),
         ({"delta": 0.01}, "cover the ledger"),

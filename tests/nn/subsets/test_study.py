@@ -6,12 +6,13 @@ import torch
 from torch import nn as layers
 from torch.nn.utils import parameters_to_vector
 
-from genbounds import nn
+from genbounds import catalog
+from genbounds.catalog import certificates
 from genbounds.derive import Refused
 from genbounds.nn import subsets
 from genbounds.nn.data.examples import read_examples
 from genbounds.nn.runtime.randomness import Stream
-from genbounds.nn.subsets import experiment, ledger, measuring
+from genbounds.nn.subsets import experiment, measuring, rates
 from genbounds.nn.subsets.supersample import Supersample, with_random_labels
 
 QUICK = {"steps": 10, "learning_rate": 0.05, "slack": 0.05, "device": "cpu"}
@@ -59,8 +60,8 @@ def test_the_bounds_hold_and_say_something(over_time):
 def test_each_bound_is_the_published_formula_at_its_share_of_delta(over_time):
     each_prior = 0.05 / 3 / 2 / 4 / (36 * 16)
     for row in over_time.rows:
-        assert row.posterior_std in ledger.STDS
-        assert row.prior_std in [row.posterior_std * widening for widening in ledger.WIDENINGS]
+        assert row.posterior_std in certificates.STDS
+        assert row.prior_std in [row.posterior_std * widening for widening in certificates.WIDENINGS]
         for found in row.pac_bayes, row.single_draw:
             n, loss, nats, lam = row.n, found.train_upper, found.divergence, found.lam
             slow = loss + math.sqrt(2 * (nats + math.log(math.sqrt(n) / each_prior)) / (n - 1))
@@ -73,15 +74,23 @@ def test_each_bound_is_the_published_formula_at_its_share_of_delta(over_time):
 
 
 def test_the_shares_add_up_to_delta():
-    book = ledger.Ledger(0.05, rows=7)
-    stds, priors = len(ledger.STDS), len(ledger.STDS) * len(ledger.WIDENINGS)
-    one_flavour = priors * (book.slow + len(ledger.LAMS) * book.fast) + stds * book.population
+    book = certificates.StudyBudget(0.05, rows=7)
+    stds, priors = len(certificates.STDS), len(certificates.STDS) * len(certificates.WIDENINGS)
+    one_flavour = priors * (book.slow + len(certificates.LAMS) * book.fast) + stds * book.population
     assert 0.05 - 1e-12 < 7 * (book.monte_carlo + 2 * one_flavour) <= 0.05
 
 
 def test_a_negative_density_gives_a_bound_in_the_unit_interval():
-    found = ledger.Ledger(0.05, rows=1).bounds(ledger.SINGLE_DRAW, 100, 0.0, -500.0)
-    assert found.fast == 0 < found.population < 1
+    budget, bounds = certificates.StudyBudget(0.05, rows=1), certificates.SINGLE_DRAW
+    lam, gamma = rates.best_rates(budget, bounds, 100, 0.0, -500.0)
+    found = budget.certify(bounds, n=100, train_loss=0.0, divergence=-500.0, stds=(1, 1), lam=lam, gamma=gamma)
+    assert found.parts[1].value == 0 < found.value < 1
+
+
+def test_a_saved_study_verifies_as_its_certificate(over_time, tmp_path):
+    over_time.save(tmp_path / "study.json")
+    assert catalog.load(tmp_path / "study.json") == over_time.certificate
+    assert (over_time.certificate.value, over_time.certificate.predictor) == (over_time.value, over_time.predictor)
 
 
 def test_the_learner_never_sees_the_unpicked_half(monkeypatch):
@@ -106,7 +115,7 @@ def test_the_prior_never_sees_the_coins(monkeypatch):
 
 def test_the_divergences_are_those_of_the_one_draw_and_the_stated_stds(monkeypatch):
     seen, draws = spy(monkeypatch), []
-    density = nn.divergence.upper_log_ratio
+    density = measuring.upper_log_ratio
     monkeypatch.setattr(measuring, "upper_log_ratio", lambda q, p, w: draws.append(w) or density(q, p, w))
     (row,) = subsets.study(network(), blobs(400), **QUICK).rows
     ((trained, centre, (picked, _)),), (weights,) = seen, draws

@@ -8,7 +8,7 @@ from genbounds.cli import main
 from genbounds.nn.subsets import Study, presets
 from genbounds.nn.subsets.plots import draw
 
-SAMPLE = Path(__file__).parent.parent / "data" / "subsets_study_v1.json"
+SAMPLE = Path(__file__).parents[2] / "data" / "subsets_study_v1.json"
 
 
 def run(*arguments):
@@ -67,7 +67,8 @@ def test_bad_input_stops_before_any_training(arguments, message, tmp_path, monke
 
 def test_a_study_of_version_1_loads_and_prints_its_bounds_rounded_up():
     study = Study.load(SAMPLE)
-    assert study.to_dict() == json.loads(SAMPLE.read_text())
+    stored = study.to_dict()
+    assert stored == json.loads(SAMPLE.read_text()) | {"version": 2, "derivations": stored["derivations"]}
     printed = float(str(study).split("at most ")[1].split()[0])
     assert study.value <= printed < study.value + 1e-4
 
@@ -76,24 +77,24 @@ def test_a_study_of_version_1_loads_and_prints_its_bounds_rounded_up():
     ("change", "message"),
     [
         (lambda data: data.update(format="other"), "not a saved"),
-        (lambda data: data.update(version=2), "version 2"),
+        (lambda data: data.update(version=3), "version 3"),
         (lambda data: data.update(rows=[]), "no rows"),
         (lambda data: data["rows"][0].pop("pac_bayes"), "lacks the field 'pac_bayes'"),
-        (lambda data: data["rows"][0]["single_draw"].update(slow="0.1"), "slow is not a number"),
-        (lambda data: data["rows"][1].update(n=-750), r"rows\[1\].n is -750; it must be a whole number"),
-        (lambda data: data["rows"][0].update(steps=2.5), "steps is 2.5"),
-        (lambda data: data["rows"][0].update(test_loss=1.5), r"test_loss is 1.5; it must be finite and in \[0, 1\]"),
-        (lambda data: data["rows"][0].update(vc="many"), "vc is not a number"),
-        (lambda data: data["rows"][0].update(prior_std=0), "prior_std is 0"),
+        (lambda data: data["rows"][0]["single_draw"].update(slow="0.1"), "slow must be a number"),
+        (lambda data: data["rows"][1].update(n=-750), r"rows\[1\].n must be at least 1, got -750"),
+        (lambda data: data["rows"][0].update(steps=2.5), "steps must be an integer"),
+        (lambda data: data["rows"][0].update(test_loss=1.5), r"test_loss must be in \[0, 1\]"),
+        (lambda data: data["rows"][0].update(vc="many"), "vc must be a number"),
+        (lambda data: data["rows"][0].update(prior_std=0), "prior_std must be in"),
         (lambda data: data["rows"][0].update(extra=1), "unknown field 'extra'"),
-        (lambda data: data["rows"][0]["pac_bayes"].update(population=float("nan")), "pac_bayes.population is nan"),
-        (lambda data: data["rows"][0]["pac_bayes"].update(divergence=-1), "pac_bayes.divergence is -1"),
-        (lambda data: data["rows"][0]["single_draw"].update(fast=10**400), "fast is 1000"),
+        (lambda data: data["rows"][0]["pac_bayes"].update(population=float("nan")), "pac_bayes.population must be in"),
+        (lambda data: data["rows"][0]["pac_bayes"].update(divergence=-1), "pac_bayes.divergence must be in"),
+        (lambda data: data["rows"][0]["single_draw"].update(fast=10**400), "fast must be in"),
         (lambda data: data["rows"][0]["single_draw"].pop("lam"), "single_draw lacks the field 'lam'"),
         (lambda data: data.update(rows=[3]), r"rows\[0\] must have named fields"),
-        (lambda data: data.update(delta=1), "delta is 1"),
-        (lambda data: data.update(delta="0.05"), "delta is not a number"),
-        (lambda data: data.update(settings=[]), "settings must have named fields"),
+        (lambda data: data.update(delta=1), "delta must be in"),
+        (lambda data: data.update(delta="0.05"), "delta must be a number"),
+        (lambda data: data.update(settings=[]), "the field settings cannot be"),
     ],
 )
 def test_a_damaged_file_is_named(change, message, tmp_path):
@@ -113,7 +114,7 @@ def test_a_truncated_file_is_named(tmp_path):
 def test_a_plot_over_n_shows_each_training_at_its_best_and_keeps_the_title_as_text(tmp_path):
     study = Study.load(SAMPLE)
     study = replace(study, rows=(*study.rows, *(replace(row, n=5000) for row in study.rows)))
-    bound = draw(study, "").axes[1].lines[0]
+    bound = draw(study.rows, study.delta, "").axes[1].lines[0]
     assert bound.get_xydata().tolist() == [[n, study.best.single_draw.population] for n in (750, 5000)]
     study.plot(tmp_path / "plot.SVG", title=r"$\broken{$")
     assert "broken" in (tmp_path / "plot.SVG").read_text(encoding="utf-8")
