@@ -6,7 +6,7 @@ import inspect
 import re
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, ParamSpec, cast, get_type_hints
+from typing import TYPE_CHECKING, Any, ParamSpec, cast, get_type_hints
 
 from .display.cards import of_fact
 from .display.graph import Graph
@@ -55,6 +55,14 @@ class Fact(Theorem):
         >>> fact.delta, fact.finite
         (δ, (KL(ρ‖Q),))
     """
+
+    if TYPE_CHECKING:  # `as_fact` makes every step of a fact's proof a fact
+
+        @property
+        def parents(self) -> tuple[Fact, ...]: ...
+
+        @property
+        def steps(self) -> tuple[Fact, ...]: ...
 
     def using(self, lemma: Fact) -> Fact:
         """Weaken this fact by another, wherever a side of the other occurs in it. Applies Fubini where needed.
