@@ -27,6 +27,8 @@ exclude_patterns = [".*", "build"]
 
 myst_enable_extensions = ["amsmath", "dollarmath"]
 myst_heading_anchors = 4
+# The catalogue has hundreds of formulas, so each is typeset only when it scrolls into view.
+mathjax4_config = {"loader": {"load": ["ui/lazy"]}}
 nb_execution_mode = "off"
 nb_merge_streams = True
 # A fact is stored both as one formula and as Markdown, whose sentences can wrap. Notebooks show the Markdown too.
