@@ -27,7 +27,7 @@ exclude_patterns = [".*", "build"]
 
 myst_enable_extensions = ["amsmath", "dollarmath"]
 myst_heading_anchors = 4
-# The catalogue has hundreds of formulas, so each is typeset only when it scrolls into view.
+# The catalogue has over a thousand formulas, so each is typeset only when it scrolls into view.
 mathjax4_config = {"loader": {"load": ["ui/lazy"]}}
 nb_execution_mode = "off"
 nb_merge_streams = True
@@ -79,6 +79,16 @@ def add_navigation(app, name, source):
         source[0] = generate_api.entry_page_of_site() + toctree(pages)
 
 
+def abbreviate(annotations):
+    """Sphinx expands every alias, so `Term` becomes sympy's class and an array gains its shape and its dtype."""
+    annotations = annotations.replace("sympy.core.expr.Expr", "genbounds.derive.Term")
+    return re.sub(r"ndarray\[tuple\[[^]]*\], [~\w.]*dtype\[[^]]*\]\]", "ndarray", annotations)
+
+
+def shorten_signature(app, what, name, thing, options, arguments, result):
+    return arguments and abbreviate(arguments), result and abbreviate(result)
+
+
 def write_index(app, error):
     if error is None:
         shutil.copyfile(app.outdir / f"{root_doc}.html", app.outdir / "index.html")
@@ -88,4 +98,5 @@ def setup(app):
     app.add_lexer("output", TextLexer)  # the blocks that show what an example prints
     app.connect("builder-inited", write_subject_pages)
     app.connect("source-read", add_navigation)
+    app.connect("autodoc-process-signature", shorten_signature)
     app.connect("build-finished", write_index)
