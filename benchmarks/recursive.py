@@ -23,8 +23,8 @@ from genbounds.catalog import Certificate
 from genbounds.catalog.certificates import rounded_up
 from genbounds.catalog.planning.plan import make_plan
 from genbounds.nn.data.examples import random_split, read_examples
-from genbounds.nn.pipeline.learning import Recipe
-from genbounds.nn.pipeline.procedure import Own, run
+from genbounds.nn.pipeline.job import Recipe, UserOverrides
+from genbounds.nn.pipeline.procedure import run
 from genbounds.nn.recipes.tasks import _LEARNT
 from genbounds.nn.runtime.randomness import CPU, Stream
 from genbounds.nn.training.posterior import PosteriorTraining
@@ -56,11 +56,11 @@ def certificates(
     is_small = len(data[1]) < 5000
     posterior = PosteriorTraining(epochs=15 if is_small else 1, batch_size=256, learning_rate=0.05)
     recipe = Recipe(PriorTraining(epochs=0), posterior, SCALES, slack=0.002 if is_small else 0.0003)
-    own = Own(split=(parts.prior.indices, parts.bound.indices))
+    overrides = UserOverrides(split=(parts.prior.indices, parts.bound.indices))
     for name, (kind, params) in ROWS.items():
         bound, fixed = (None, {}) if kind == "held-out" else ("pac_bayes_catoni", {"lam": LAMBDAS[dataset]})
         plan = make_plan(kind, bound, delta=DELTA, params=params | fixed, priors=recipe.n_priors)
-        yield name, run(network.head, features, None, fraction, plan, recipe, seed, CPU, False, {}, own=own)
+        yield name, run(network.head, features, None, fraction, plan, recipe, seed, CPU, False, {}, overrides=overrides)
 
 
 def main() -> None:

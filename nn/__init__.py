@@ -4,11 +4,11 @@ from . import datasets as datasets
 from . import information as information
 from . import recipes as recipes
 from . import subsets as subsets
-from .estimation.risk import estimate_risk
+from .estimation.risk import RiskEstimate, estimate_risk
 from .laws.divergence import kl
 from .laws.gaussian import Gaussian
 from .pipeline.api import certify, remeasure
 from .pipeline.weights import Weights
 from .training.objective import Objective
 
-__all__ = ["Gaussian", "Objective", "Weights", "certify", "estimate_risk", "kl", "remeasure"]
+__all__ = ["Gaussian", "Objective", "RiskEstimate", "Weights", "certify", "estimate_risk", "kl", "remeasure"]

@@ -61,10 +61,28 @@ _SOURCES: Mapping[str, _Source] = {
 def load(
     name: str, *, data_dir: str | os.PathLike[str] | None = None, progress: bool = False
 ) -> tuple[LabelledBatch, LabelledBatch]:
-    """The training and test sets, each as (images, labels).
+    """Load one of the public data sets, as images of shape (1, height, width) with values in [0, 1].
 
-    The digits come with scikit-learn. The others are read from the IDX files in `data_dir`, gzipped or not, or else
-    downloaded to the user's cache. Either way their checksums must match, since a certificate names its data set.
+    The digits come with scikit-learn. The checksums of the others must match, since a certificate names its data
+    set.
+
+    Args:
+        name: one of `NAMES`, which are "digits", "mnist" and "fashion-mnist".
+        data_dir: a folder with the four IDX files, gzipped or not. By default they are downloaded to the user's
+            cache.
+        progress: whether to report a download on standard error.
+
+    Returns:
+        The training set and the test set, each as (images, labels).
+
+    Raises:
+        ValueError: if the name is unknown, or a file is missing, damaged, of another data set or cannot be fetched.
+
+    Example:
+        >>> from genbounds import nn
+        >>> (x, y), (test_x, test_y) = nn.datasets.load("digits")
+        >>> tuple(x.shape), len(test_y)
+        ((1500, 1, 8, 8), 297)
     """
     if require_name(name) == "digits":
         if data_dir is not None:

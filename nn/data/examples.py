@@ -28,7 +28,7 @@ from .inputs import (
     require_finite,
     select_rows,
 )
-from .repeats import require_distinct
+from .repeats import largest_multiplicity, require_distinct
 from .streaming import StreamedInputs, checksums, stream_dataset
 
 LabelledData: TypeAlias = (
@@ -141,7 +141,8 @@ def read_examples(
 ) -> Examples:
     """Check the argument `name`, and cast floating-point inputs to the model's `dtype`.
 
-    Named columns take the order that they have in `like`. With `may_repeat`, repeats are left for a Split to judge.
+    Named columns take the order that they have in `like`. A Dataset that lists an example twice is refused, unless
+    it `may_repeat`: a mean over its items is still right, and a Split judges the repeats for itself.
     """
     columns, label_columns = (None, None) if like is None else (like.columns, like.label_columns)
     source, workers = (_dataset_of(name, data), data.num_workers) if isinstance(data, DataLoader) else (data, 0)
@@ -171,6 +172,18 @@ def read_examples(
         )
     require_finite(name, "label", y)
     return Examples(x, y, torch.arange(len(y)), columns, label_columns)
+
+
+def count_independent(examples: Examples) -> int:
+    """A number m such that the mean over these items concentrates at least as well as one over m independent examples.
+
+    If no example has more than the weight 1/m in the mean, then by the convexity of the cumulant generating function
+    the Chernoff bound for m examples holds for it.
+    """
+    if not isinstance(examples.x, StreamedInputs):
+        return len(examples)
+    items = examples.x.items
+    return len(examples) // largest_multiplicity(items.name, items.dataset, examples.indices)
 
 
 def with_class_labels(name: str, examples: Examples, classes: int) -> Examples:

@@ -30,6 +30,12 @@ def require_distinct(name: str, dataset: Any, bound: Tensor, prior: Tensor | Non
     )
 
 
+def largest_multiplicity(name: str, dataset: Any, items: Tensor) -> int:
+    """How often the example that is listed most often stands among these items."""
+    places, _ = _OriginTracer(name).origins(dataset, items)
+    return int(torch.unique(places, return_counts=True)[1].max())
+
+
 class _OriginTracer:
     """The place of a tensor's row is its address. The items of other sources are numbered downward from -1."""
 

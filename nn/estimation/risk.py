@@ -1,7 +1,7 @@
 """The empirical risk of a randomised network, by Monte Carlo with independent weights for each example or block.
 
 The terms are independent and in [0, 1], and over whole passes their expectations average to the empirical risk, which
-is all that the bounds of `catalog.estimates` ask. Whatever they need fixed comes from a pilot that is then discarded.
+is all that the Monte Carlo bounds ask. Whatever they need fixed comes from a pilot that is then discarded.
 """
 
 import secrets
@@ -34,7 +34,26 @@ _BETS = 1 / (1 + np.geomspace(1e-2, 1e5, 200))
 
 @dataclass(frozen=True)
 class RiskEstimate:
-    """With probability at least 1 − delta over the draws, the empirical risk is at most `upper`."""
+    """The result of `estimate_risk`. It is a plain record, which refuses nothing.
+
+    Attributes:
+        mean: the mean of the sampled losses.
+        upper: with probability at least 1 − delta over the draws, the empirical risk is at most this.
+        terms: the number of independent terms in the mean.
+        delta: the probability of failure.
+        path: how the weights were sampled.
+
+    Example:
+        >>> import torch
+        >>> from genbounds import nn
+        >>> x = torch.tensor([[-1.0], [1.0]]).repeat(50, 1)
+        >>> y = (x[:, 0] > 0).long()
+        >>> model = torch.nn.Linear(1, 2, bias=False)
+        >>> model.weight.data = torch.tensor([[-1.0], [1.0]])
+        >>> estimate = nn.estimate_risk(nn.Gaussian(model, std=0.01), (x, y), slack=0.02, seed=0)
+        >>> estimate.path
+        'local reparameterisation'
+    """
 
     mean: float
     upper: float
@@ -56,13 +75,38 @@ def estimate_risk(
 ) -> RiskEstimate:
     """Bound the mean loss on `data` of a network whose weights are drawn from `q`, in eval mode, on q's device.
 
-    `slack` is the wanted `upper - mean`. A pilot, which is then discarded, fixes the number of terms that should reach
-    it. `loss(outputs, labels)` gives one value in [0, 1] an example, and is the 0-1 loss if left out.
+    This is a statement about these examples, not about new ones, so they need be neither independent nor distinct.
 
-    The draws must be fresh: do not reuse a `seed` whose results helped to choose `q`. None takes a new one.
+    Args:
+        q: the distribution of the weights.
+        data: a pair (X, y) of tensors or arrays, where X may be a dict of them, or a Dataset of (input, label)
+            pairs.
+        delta: the probability, over the draws, that the bound fails.
+        slack: the wanted `upper - mean`. A pilot, which is then discarded, fixes how many terms should reach it.
+        seed: decides the draws, and by default is new. Do not reuse one whose results helped to choose `q`.
+        loss: gives one value in [0, 1] for each example from (outputs, labels). By default it is the 0-1 loss.
+        progress: whether to report on standard error.
+        sharded: whether the processes of a torch.distributed group divide the work. Each must then make the same
+            call.
 
-    Once a torch.distributed process group is initialised, every process must make the same call, and they divide the
-    work. With `sharded=False` a process works alone.
+    Returns:
+        The estimate and its upper bound.
+
+    Raises:
+        TypeError: if an argument has the wrong type.
+        ValueError: if the data are bad, a number is out of range, or `slack` needs more than 10¹⁰ terms.
+        Refused: if the loss leaves [0, 1], the model mixes the examples of a batch, or the processes differ.
+
+    Example:
+        >>> import torch
+        >>> from genbounds import nn
+        >>> x = torch.tensor([[-1.0], [1.0]]).repeat(50, 1)
+        >>> y = (x[:, 0] > 0).long()
+        >>> model = torch.nn.Linear(1, 2, bias=False)
+        >>> model.weight.data = torch.tensor([[-1.0], [1.0]])
+        >>> estimate = nn.estimate_risk(nn.Gaussian(model, std=0.01), (x, y), slack=0.02, seed=0)
+        >>> estimate.mean, estimate.upper < 0.02
+        (0.0, True)
     """
     require_gaussian("q", q)
     delta, slack = probability("delta", delta), probability("slack", slack)
@@ -70,14 +114,14 @@ def estimate_risk(
     device, dtype = placement(q)
     shard = Shard.current(device) if sharded else SINGLE_PROCESS
     stream = Stream(shard.first(secrets.randbits(63)) if seed is None else integer("seed", seed, minimum=0))
-    examples = read_examples("data", data, dtype)
+    examples = read_examples("data", data, dtype, may_repeat=True)  # only the draws need be independent
     sampler = Sampler(q, examples, stream / "probe")
     examples = validate_for_loss(loss, sampler, examples, "data", stream / "loss")
 
     stage = "Estimating the risk" if progress else None
-    found = _unrounded(sampler, examples, zero_one if loss is None else loss, delta, slack, stream, stage, shard)
+    estimated = _unrounded(sampler, examples, zero_one if loss is None else loss, delta, slack, stream, stage, shard)
     sampler.require_unchanged(q)
-    return RiskEstimate(found.mean, _rounded(found).upper(delta), found.terms, delta, sampler.path)
+    return RiskEstimate(estimated.mean, _rounded(estimated).upper(delta), estimated.terms, delta, sampler.path)
 
 
 def estimate(
@@ -159,12 +203,12 @@ def _by_examples(
     shard: Shard,
 ) -> MonteCarloLoss:
     n = len(examples)
-    some = _shuffled(examples, stream / "pilot").take(slice(_PILOT_TERMS))
-    pilot = draw_terms(sampler, some, loss, -(-_PILOT_TERMS // n), stream / "pilot", shard=shard)
+    pilot_examples = _shuffled(examples, stream / "pilot").take(slice(_PILOT_TERMS))
+    pilot = draw_terms(sampler, pilot_examples, loss, -(-_PILOT_TERMS // n), stream / "pilot", shard=shard)
     lowest = 1 - MonteCarloLoss(1 - pilot.mean, pilot.count).upper(_PILOT_DELTA)
     highest = MonteCarloLoss(pilot.mean, pilot.count).upper(_PILOT_DELTA)
-    hardest = min(max(lowest, 0.5), highest)  # of the plausible means, as the variance is largest at one half
-    passes = _fewest_passes(n, 1, slack, lambda terms: MonteCarloLoss(hardest, terms).upper(delta) - hardest)
+    worst_mean = min(max(lowest, 0.5), highest)  # of the plausible means, as the variance is largest at one half
+    passes = _fewest_passes(n, 1, slack, lambda terms: MonteCarloLoss(worst_mean, terms).upper(delta) - worst_mean)
     final = draw_terms(sampler, examples, loss, passes, stream / "final", stage, shard=shard)
     return MonteCarloLoss(final.mean, final.count)
 
@@ -180,8 +224,8 @@ def _by_blocks(
     shard: Shard,
 ) -> MonteCarloLoss:
     n, block = len(examples), block_size(len(examples))
-    some = examples.draw(_PILOT_BLOCKS * block, (stream / "pilot" / "examples").generator())
-    pilot = draw_terms(sampler, some, loss, 1, stream / "pilot", block=block, shard=shard)
+    pilot_examples = examples.draw(_PILOT_BLOCKS * block, (stream / "pilot" / "examples").generator())
+    pilot = draw_terms(sampler, pilot_examples, loss, 1, stream / "pilot", block=block, shard=shard)
     # A margin for the pilot's own noise, and for errors too rare to have shown in it.
     spread = min(1.0, 1.3 * max(0.0, pilot.spread - pilot.mean**2) + 2 / (pilot.count * block**2))
 
@@ -191,9 +235,9 @@ def _by_blocks(
 
     passes = _fewest_passes(n, block, slack, lambda terms: slacks(terms).min())
     bet = float(_BETS[slacks(passes * n // block).argmin()])
-    mixed = _shuffled(examples, stream)  # blocks of sorted data would differ more than they need to
+    shuffled = _shuffled(examples, stream)  # blocks of sorted data would differ more than they need to
     final = draw_terms(
-        sampler, mixed, loss, passes, stream / "final", stage, block=block, centre=pilot.mean, shard=shard
+        sampler, shuffled, loss, passes, stream / "final", stage, block=block, centre=pilot.mean, shard=shard
     )
     return MonteCarloLoss(final.mean, final.count, bet, pilot.mean, final.spread)
 
@@ -211,7 +255,7 @@ def _shuffled(examples: Examples, stream: Stream) -> Examples:
     return examples.take(torch.randperm(len(examples), generator=(stream / "order").generator()))
 
 
-def _rounded(found: MonteCarloLoss) -> MonteCarloLoss:
+def _rounded(estimated: MonteCarloLoss) -> MonteCarloLoss:
     # A term near the centre cancels, so the spread's rounding error is absolute as well as relative.
-    spread = None if found.draw_spread is None else min(1.0, round_up(found.draw_spread) + 1e-13)
-    return replace(found, mean=min(1.0, round_up(found.mean)), draw_spread=spread)
+    spread = None if estimated.draw_spread is None else min(1.0, round_up(estimated.draw_spread) + 1e-13)
+    return replace(estimated, mean=min(1.0, round_up(estimated.mean)), draw_spread=spread)

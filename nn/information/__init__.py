@@ -1,8 +1,8 @@
 """Estimated information: f-CMI and e-CMI from repeated trainings, and the terms of SGLD's bounds."""
 
-from .estimates import Estimate
+from .estimates import Estimate, EstimatedBound
 from .report import plot
-from .sgld import SGLD
+from .sgld import SGLD, Gap
 from .trainings import estimate
 
-__all__ = ["SGLD", "Estimate", "estimate", "plot"]
+__all__ = ["SGLD", "Estimate", "EstimatedBound", "Gap", "estimate", "plot"]

@@ -3,16 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ... import catalog
 from ...numeric.arguments import integer
 from ...numeric.estimators import plug_in_information
-
-Array: TypeAlias = NDArray[Any]
+from ...numeric.functions import Array
 
 CAVEAT = "Plug-in estimates of bounds on the expected gap. They are not certificates."
 
@@ -24,17 +22,52 @@ _JACKKNIFE_GROUPS = 10
 
 @dataclass(frozen=True)
 class EstimatedBound:
-    """A bound on the expected risk with estimates in place of its inputs, so it holds at no stated confidence."""
+    """A bound on the expected risk with estimates in place of its inputs, so it holds at no stated confidence.
+
+    It is a plain record, which refuses nothing.
+
+    Attributes:
+        risk: the value of the bound.
+        gap: `risk` less the training loss.
+        standard_error: that of the gap, over supersamples, or None if there is only one.
+        status: whether the inequality is "derived" or "cited".
+
+    Example:
+        >>> import numpy as np
+        >>> from genbounds.nn import information
+        >>> x = np.linspace(-1, 1, 40)[:, None]
+        >>> def learner(x, y, seed):  # it ignores its sample, and so reveals nothing
+        ...     return lambda inputs: inputs[:, 0] > 0
+        >>> result = information.estimate(learner, (x, x[:, 0] > 0), n=5, supersamples=2, trainings=20)
+        >>> result.bounds["fcmi_samplewise"].status
+        'derived'
+    """
 
     risk: float
-    gap: float  # risk less the training loss
-    standard_error: float | None  # of the gap, over supersamples; None if there is only one
-    status: str  # of the inequality, derived or cited
+    gap: float
+    standard_error: float | None
+    status: str
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Estimate:
-    """`coins` has shape (supersamples, trainings, n). The others add an axis for the pair, in supersample order."""
+    """What repeated trainings say about a learner. It is a plain record, which refuses nothing.
+
+    Attributes:
+        predictions: the class predicted for both examples of each pair, of shape (supersamples, trainings, n, 2).
+        losses: the loss of each prediction, of the same shape.
+        coins: which example of each pair was trained on, of shape (supersamples, trainings, n).
+
+    Example:
+        >>> import numpy as np
+        >>> from genbounds.nn import information
+        >>> x = np.linspace(-1, 1, 40)[:, None]
+        >>> def learner(x, y, seed):  # it ignores its sample, and so reveals nothing
+        ...     return lambda inputs: inputs[:, 0] > 0
+        >>> result = information.estimate(learner, (x, x[:, 0] > 0), n=5, supersamples=2, trainings=20)
+        >>> result
+        <Estimate at n=5 from 2 × 20 trainings; not a certificate>
+    """
 
     predictions: Array
     losses: Array
@@ -42,19 +75,22 @@ class Estimate:
 
     @property
     def supersamples(self) -> int:
+        """The number of supersamples."""
         return int(self.coins.shape[0])
 
     @property
     def trainings(self) -> int:
-        """For each supersample."""
+        """The number of trainings for each supersample."""
         return int(self.coins.shape[1])
 
     @property
     def n(self) -> int:
+        """The number of examples that each training saw."""
         return int(self.coins.shape[2])
 
     @property
     def train_loss(self) -> float:
+        """The mean loss on the examples that were picked for training."""
         return float(self._mean_losses(self.coins).mean())
 
     @property
@@ -64,6 +100,7 @@ class Estimate:
 
     @property
     def gap(self) -> float:
+        """The measured gap, which is the test loss less the training loss."""
         return self.test_loss - self.train_loss
 
     @cached_property
@@ -87,10 +124,10 @@ class Estimate:
         everything = np.arange(self.supersamples)
         train_loss, risks = self._risks(everything)
         groups = np.array_split(everything, min(self.supersamples, _JACKKNIFE_GROUPS))
-        without = [self._risks(np.delete(everything, group)) for group in groups if len(groups) > 1]
+        leave_one_out = [self._risks(np.delete(everything, group)) for group in groups if len(groups) > 1]
         bounds = {}
         for id, risk in risks.items():
-            gaps = [others[id] - loss for loss, others in without]
+            gaps = [others[id] - loss for loss, others in leave_one_out]
             error = float(np.std(gaps) * np.sqrt(len(gaps) - 1)) if gaps else None  # the jackknife's
             bounds[id] = EstimatedBound(risk, risk - train_loss, error, "cited" if id in _CITED else "derived")
         return bounds
@@ -101,12 +138,47 @@ class Estimate:
         return disintegrated_bound(0.0, _by_supersample(self.predictions, np.roll(self.coins, 1, axis=1)))
 
     def first(self, trainings: int) -> "Estimate":
-        """The estimate that fewer trainings would have given."""
+        """Give the estimate that fewer trainings would have given.
+
+        Args:
+            trainings: how many to keep for each supersample.
+
+        Returns:
+            A new estimate.
+
+        Raises:
+            ValueError: if `trainings` is below 2, or more than were done.
+
+        Example:
+            >>> import numpy as np
+            >>> from genbounds.nn import information
+            >>> x = np.linspace(-1, 1, 40)[:, None]
+            >>> def learner(x, y, seed):  # it ignores its sample, and so reveals nothing
+            ...     return lambda inputs: inputs[:, 0] > 0
+            >>> result = information.estimate(learner, (x, x[:, 0] > 0), n=5, supersamples=2, trainings=20)
+            >>> result.first(10).trainings
+            10
+        """
         if integer("trainings", trainings, minimum=2) > self.trainings:
             raise ValueError(f"trainings must be at most the {self.trainings} that were done, got {trainings}")
         return Estimate(self.predictions[:, :trainings], self.losses[:, :trainings], self.coins[:, :trainings])
 
     def to_dict(self) -> dict[str, Any]:
+        """Summarise the estimate as data that JSON can hold.
+
+        Returns:
+            The sizes, the mean losses, the floor and the bounds, without the tables.
+
+        Example:
+            >>> import numpy as np
+            >>> from genbounds.nn import information
+            >>> x = np.linspace(-1, 1, 40)[:, None]
+            >>> def learner(x, y, seed):  # it ignores its sample, and so reveals nothing
+            ...     return lambda inputs: inputs[:, 0] > 0
+            >>> result = information.estimate(learner, (x, x[:, 0] > 0), n=5, supersamples=2, trainings=20)
+            >>> result.to_dict()["n"]
+            5
+        """
         fields = "n", "supersamples", "trainings", "train_loss", "test_loss", "gap", "floor"
         bounds = {id: asdict(bound) for id, bound in self.bounds.items()}
         return {"kind": "estimate"} | {name: getattr(self, name) for name in fields} | {"bounds": bounds}
@@ -144,12 +216,12 @@ class Estimate:
         }
 
 
-def _by_supersample(seen: Array, coins: Array) -> Array:
-    return np.stack([plug_in_information(*one) for one in zip(seen, coins, strict=True)])
+def _by_supersample(observed: Array, coins: Array) -> Array:
+    return np.stack([plug_in_information(*supersample) for supersample in zip(observed, coins, strict=True)])
 
 
-def _pooled(seen: Array, coins: Array) -> float:
-    return float(plug_in_information(seen.reshape(-1, 1, 2), coins.reshape(-1, 1))[0])
+def _pooled(observed: Array, coins: Array) -> float:
+    return float(plug_in_information(observed.reshape(-1, 1, 2), coins.reshape(-1, 1))[0])
 
 
 def disintegrated_bound(train_loss: float, table: Array) -> float:

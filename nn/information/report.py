@@ -59,9 +59,30 @@ def plot(
     title: str = "",
     published: Mapping[int, float] | None = None,
 ) -> "Figure":
-    """The estimated bounds and the measured gap against n, and beside them `fcmi` against the number of trainings.
+    """Draw the estimated bounds and the measured gap against n, and `fcmi` against the number of trainings.
 
-    `published` maps n to the figures of Harutyunyan et al. The figure is saved if a path is given.
+    Args:
+        estimates: one or more results of `estimate`, for different n.
+        path: a .png, .pdf or .svg file to save the figure in.
+        title: the figure's title.
+        published: maps n to the figures of Harutyunyan et al., which are drawn for comparison.
+
+    Returns:
+        The matplotlib figure.
+
+    Raises:
+        TypeError: if `estimates` is not a list of estimates.
+        ValueError: if the path has another ending, or cannot be written.
+
+    Example:
+        >>> import numpy as np
+        >>> from genbounds.nn import information
+        >>> x = np.linspace(-1, 1, 40)[:, None]
+        >>> def learner(x, y, seed):  # it ignores its sample, and so reveals nothing
+        ...     return lambda inputs: inputs[:, 0] > 0
+        >>> result = information.estimate(learner, (x, x[:, 0] > 0), n=5, supersamples=2, trainings=20)
+        >>> len(information.plot([result]).axes)
+        2
     """
     from matplotlib.figure import Figure  # slow to import
 

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any
 
 import torch
@@ -12,7 +11,7 @@ from torch.nn import Module
 
 from ... import catalog
 from ...derive import Refused
-from ...numeric.arguments import integer
+from ...numeric.arguments import integer, positive
 from ..runtime.devices import in_float64
 from ..runtime.randomness import Stream
 from .sgld_state import validate_state
@@ -23,11 +22,30 @@ _ROUNDING = 1 - 2**-20  # a clipped gradient stays within the bound once it is r
 
 @dataclass(frozen=True)
 class Gap:
-    """A bound on E[risk] - E[training loss], where the means are over the data, the batches and the noise."""
+    """A bound on E[risk] - E[training loss], where the means are over the data, the batches and the noise.
+
+    It is a plain record, which refuses nothing.
+
+    Attributes:
+        id: the bound's id in the catalogue.
+        value: the value of the bound.
+        estimated: the inputs that are expectations, for which a mean over runs stands in.
+        inputs: all that the bound was evaluated at.
+
+    Example:
+        >>> import torch
+        >>> from genbounds.nn.information import SGLD
+        >>> weight = torch.ones(2, requires_grad=True)
+        >>> optimiser = SGLD([weight], lr=0.1, inv_temp=100, grad_bound=1, seed=0)
+        >>> weight.square().sum().backward()
+        >>> optimiser.step()
+        >>> optimiser.mi_gap(n=1000).inputs["dim"]
+        2
+    """
 
     id: str
     value: float
-    estimated: tuple[str, ...]  # the inputs that are expectations, for which a mean over runs stands in
+    estimated: tuple[str, ...]
     inputs: Mapping[str, Any] = field(repr=False)
 
     def __str__(self) -> str:
@@ -38,11 +56,32 @@ class Gap:
 
 
 class SGLD(torch.optim.Optimizer):
-    """W ← W - lr G + N(0, (2 lr / inv_temp) I), where G is the gradient, clipped to the norm `grad_bound`.
+    """Langevin dynamics, W ← W - lr G + N(0, (2 lr / inv_temp) I), which records the terms of two bounds.
 
-    The start, the schedule, the number of steps and the batches' indices must not depend on the data, which cannot be
-    checked here. What can is that only these steps change the weights. Pass the model in place of its parameters, and
-    its buffers and frozen weights are watched too.
+    The start, the schedule, the number of steps and the batches' indices must not depend on the data, which cannot
+    be checked here. What is checked is that only these steps change the weights.
+
+    Args:
+        params: the weights to train. Pass the model itself, and its buffers and frozen weights are watched too.
+        lr: the step size.
+        inv_temp: the inverse temperature.
+        grad_bound: the norm to which the gradient G is clipped. `mi_gap` needs it.
+        seed: decides the noise. By default it is drawn from torch's global generator.
+
+    Raises:
+        TypeError: if an argument has the wrong type.
+        ValueError: if a number is not positive, no weight is trainable, or the weights are on several devices.
+        Refused: if the weights are neither float32 nor float64.
+
+    Example:
+        >>> import torch
+        >>> from genbounds.nn.information import SGLD
+        >>> weight = torch.ones(2, requires_grad=True)
+        >>> optimiser = SGLD([weight], lr=0.1, inv_temp=100, grad_bound=1, seed=0)
+        >>> weight.square().sum().backward()
+        >>> optimiser.step()
+        >>> optimiser.mi_gap(n=1000).id
+        'sgld_mi'
     """
 
     def __init__(
@@ -54,8 +93,8 @@ class SGLD(torch.optim.Optimizer):
         grad_bound: float | None = None,
         seed: int | None = None,
     ) -> None:
-        self._grad_bound = None if grad_bound is None else _positive("grad_bound", grad_bound)
-        defaults = {"lr": _positive("lr", lr), "inv_temp": _positive("inv_temp", inv_temp)}
+        self._grad_bound = None if grad_bound is None else positive("grad_bound", grad_bound)
+        defaults = {"lr": positive("lr", lr), "inv_temp": positive("inv_temp", inv_temp)}
         super().__init__(params.parameters() if isinstance(params, Module) else params, defaults)
         self._model = params if isinstance(params, Module) else None
         self._weights = [w for group in self.param_groups for w in group["params"] if w.requires_grad]
@@ -66,37 +105,76 @@ class SGLD(torch.optim.Optimizer):
         seed = int(torch.randint(2**62, ())) if seed is None else integer("seed", seed, minimum=0)
         self._noise = (Stream(seed) / "sgld").generator(self._weights[0].device)
         self._terms: dict[str, list[float]] = {"step_sizes": [], "noise_stds": [], "residuals": []}
-        self._remember()
+        self._record_weights()
 
     @torch.no_grad()
     def step(self, closure: Callable[[], Any] | None = None, *, forecast: Callable[[], Tensor] | None = None) -> Any:
-        """`forecast` returns a loss that is computed without the hidden examples; its gradient is the forecast of G.
+        """Take one noisy step, and record its terms.
 
-        It affects only the residual, never the step. Without one, the forecast is 0.
+        Args:
+            closure: computes the loss and its gradient, as for any optimiser.
+            forecast: returns a loss that is computed without the hidden examples. Its gradient is the forecast of
+                G, which affects only the residual and never the step. By default the forecast is 0.
+
+        Returns:
+            What `closure` returns, or None.
+
+        Raises:
+            ValueError: if the gradient is not finite.
+            Refused: if a weight has changed outside these steps, or the groups differ in `lr` or `inv_temp`.
+
+        Example:
+            >>> import torch
+            >>> from genbounds.nn.information import SGLD
+            >>> weight = torch.ones(2, requires_grad=True)
+            >>> optimiser = SGLD([weight], lr=0.1, inv_temp=100, grad_bound=1, seed=0)
+            >>> weight.square().sum().backward()
+            >>> optimiser.step()
+            >>> bool((weight != 1).all())
+            True
         """
         with torch.enable_grad():
             loss = None if closure is None else closure()
-            guess = None if forecast is None else self._gradient_of(forecast)
+            predicted = None if forecast is None else self._gradient_of(forecast)
         self._require_untouched()
         lr, noise_std = self._schedule()
         if lr == 0:  # no move and no noise
             return loss
         gradient = self._clipped([w.grad for w in self._weights], "gradient")
         error = gradient
-        if guess is not None:  # G lies in the ball, so clipping can only bring the forecast nearer
-            error = [g - f for g, f in zip(gradient, self._clipped(guess, "forecast"), strict=True)]
+        if predicted is not None:  # G lies in the ball, so clipping can only bring the forecast nearer
+            error = [g - f for g, f in zip(gradient, self._clipped(predicted, "forecast"), strict=True)]
         for name, term in zip(self._terms, (lr, noise_std, _norm(error) ** 2), strict=True):
             self._terms[name].append(term)
         for w, g in zip(self._weights, gradient, strict=True):
             noise = torch.randn(w.shape, generator=self._noise, dtype=w.dtype, device=w.device)
             w.add_(noise.mul_(noise_std).sub_(g, alpha=lr))
-        self._remember()
+        self._record_weights()
         return loss
 
     def mi_gap(self, n: int, *, sigma: float = 0.5) -> Gap:
-        """`sgld_mi` for n training examples and a σ-sub-Gaussian loss, as any in [0, 1] is with σ = 1/2.
+        """Evaluate `sgld_mi`. None of its terms depends on the data, so nothing is estimated.
 
-        No term depends on the data, so nothing is estimated.
+        Args:
+            n: the number of training examples.
+            sigma: the sub-Gaussian constant of the evaluated loss. Any loss in [0, 1] has 1/2.
+
+        Returns:
+            The bound on the expected gap.
+
+        Raises:
+            ValueError: if no step has been taken.
+            Refused: if there is no `grad_bound`, or a weight has changed outside the steps.
+
+        Example:
+            >>> import torch
+            >>> from genbounds.nn.information import SGLD
+            >>> weight = torch.ones(2, requires_grad=True)
+            >>> optimiser = SGLD([weight], lr=0.1, inv_temp=100, grad_bound=1, seed=0)
+            >>> weight.square().sum().backward()
+            >>> optimiser.step()
+            >>> optimiser.mi_gap(n=1000).value < 0.1
+            True
         """
         if self._grad_bound is None:
             raise Refused(
@@ -108,9 +186,29 @@ class SGLD(torch.optim.Optimizer):
         return _gap("sgld_mi", given | self._steps(), estimated=())
 
     def residual_gap(self, n_eval: int, *, sigma: float = 0.5, others: Sequence["SGLD"] = ()) -> Gap:
-        """An estimate of `sgld_residual`, where no forecast saw n_eval of the examples: all n, if none was made.
+        """Estimate `sgld_residual`, with the mean residuals of the given runs in place of their expectations.
 
-        The bound needs expected residuals. Their mean over this run and `others`, on fresh data, stands in for them.
+        Args:
+            n_eval: how many examples no forecast has seen. That is all of them if no forecast was made.
+            sigma: the sub-Gaussian constant of the evaluated loss. Any loss in [0, 1] has 1/2.
+            others: the optimisers of further runs of the same algorithm, on fresh data.
+
+        Returns:
+            The estimated bound on the expected gap.
+
+        Raises:
+            ValueError: if no step has been taken.
+            Refused: if the runs differ in their schedule, or a weight has changed outside the steps.
+
+        Example:
+            >>> import torch
+            >>> from genbounds.nn.information import SGLD
+            >>> weight = torch.ones(2, requires_grad=True)
+            >>> optimiser = SGLD([weight], lr=0.1, inv_temp=100, grad_bound=1, seed=0)
+            >>> weight.square().sum().backward()
+            >>> optimiser.step()
+            >>> optimiser.residual_gap(n_eval=1000).estimated
+            ('residuals',)
         """
         steps, runs = self._steps(), [self, *others]
         if not all(isinstance(run, SGLD) for run in others):
@@ -122,43 +220,99 @@ class SGLD(torch.optim.Optimizer):
         return _gap("sgld_residual", given | steps, estimated=("residuals",))
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
+        """Refuse to add weights once the optimiser is made, since the bounds are for a fixed set of them.
+
+        Args:
+            param_group: the group, as for any optimiser.
+
+        Raises:
+            Refused: always, outside the constructor.
+
+        Example:
+            >>> import torch
+            >>> from genbounds.nn.information import SGLD
+            >>> weight = torch.ones(2, requires_grad=True)
+            >>> optimiser = SGLD([weight], lr=0.1, inv_temp=100, grad_bound=1, seed=0)
+            >>> from genbounds.derive import Refused
+            >>> try:
+            ...     optimiser.add_param_group({"params": [torch.ones(1, requires_grad=True)]})
+            ... except Refused as refusal:
+            ...     print(refusal)
+            The bounds are for a fixed set of weights. ...
+        """
         if hasattr(self, "_weights"):
             raise Refused("The bounds are for a fixed set of weights. Give them all when the optimiser is made.")
         super().add_param_group(param_group)
 
     def __getstate__(self) -> dict[str, Any]:
         """The base class would leave the terms out of a copy."""
-        own = "_grad_bound", "_model", "_weights", "_noise", "_terms", "_left"
-        return super().__getstate__() | {name: getattr(self, name) for name in own}
+        attributes = "_grad_bound", "_model", "_weights", "_noise", "_terms", "_left"
+        return super().__getstate__() | {name: getattr(self, name) for name in attributes}
 
     def state_dict(self) -> dict[str, Any]:
-        """With the terms so far and the state of the noise, so a resumed run is charged for all its steps."""
-        own = {"version": _VERSION, "grad_bound": self._grad_bound, "noise": self._noise.get_state()}
+        """Give the state, so that a resumed run is charged for all its steps.
+
+        Returns:
+            The state of any optimiser, and under "sgld" the terms so far and the state of the noise.
+
+        Example:
+            >>> import torch
+            >>> from genbounds.nn.information import SGLD
+            >>> weight = torch.ones(2, requires_grad=True)
+            >>> optimiser = SGLD([weight], lr=0.1, inv_temp=100, grad_bound=1, seed=0)
+            >>> weight.square().sum().backward()
+            >>> optimiser.step()
+            >>> optimiser.state_dict()["sgld"]["terms"]["step_sizes"]
+            [0.1]
+        """
+        ledger = {"version": _VERSION, "grad_bound": self._grad_bound, "noise": self._noise.get_state()}
         terms = {name: list(values) for name, values in self._terms.items()}
-        return super().state_dict() | {"sgld": own | {"terms": terms, "left": dict(self._left)}}
+        return super().state_dict() | {"sgld": ledger | {"terms": terms, "left": dict(self._left)}}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        """The state is checked first, so a damaged one leaves the optimiser as it was."""
-        own = state_dict.get("sgld") if isinstance(state_dict, Mapping) else None
-        if not isinstance(own, Mapping) or type(own.get("version")) is not int or own["version"] != _VERSION:
+        """Resume from a saved state. It is checked first, so a damaged one leaves the optimiser as it was.
+
+        Args:
+            state_dict: what `state_dict` gave.
+
+        Raises:
+            ValueError: if the state is damaged, or belongs to other weights.
+            Refused: if it was saved with another `grad_bound`.
+
+        Example:
+            >>> import torch
+            >>> from genbounds.nn.information import SGLD
+            >>> weight = torch.ones(2, requires_grad=True)
+            >>> optimiser = SGLD([weight], lr=0.1, inv_temp=100, grad_bound=1, seed=0)
+            >>> weight.square().sum().backward()
+            >>> optimiser.step()
+            >>> resumed = SGLD([weight], lr=0.1, inv_temp=100, grad_bound=1)
+            >>> resumed.load_state_dict(optimiser.state_dict())
+            >>> resumed.mi_gap(n=1000) == optimiser.mi_gap(n=1000)
+            True
+        """
+        ledger = state_dict.get("sgld") if isinstance(state_dict, Mapping) else None
+        if not isinstance(ledger, Mapping) or type(ledger.get("version")) is not int or ledger["version"] != _VERSION:
             raise ValueError(f"state_dict must be that of an SGLD optimiser, in format version {_VERSION}")
         try:
             validate_state(state_dict, self._watched(), self._noise.device)
         except ValueError as error:
             raise ValueError(f"state_dict is damaged, or belongs to other weights: {error}") from error
-        if own["grad_bound"] != self._grad_bound:
-            raise Refused(f"The saved steps had grad_bound={own['grad_bound']}. Resume with the same.")
+        if ledger["grad_bound"] != self._grad_bound:
+            raise Refused(f"The saved steps had grad_bound={ledger['grad_bound']}. Resume with the same.")
         super().load_state_dict({key: value for key, value in state_dict.items() if key != "sgld"})
-        self._noise.set_state(own["noise"].cpu())
-        self._terms = {name: list(own["terms"][name]) for name in self._terms}
-        self._left = dict(own["left"])
+        self._noise.set_state(ledger["noise"].cpu())
+        self._terms = {name: list(ledger["terms"][name]) for name in self._terms}
+        self._left = dict(ledger["left"])
 
     def _schedule(self) -> tuple[float, float]:
         settings = {(float(group["lr"]), float(group["inv_temp"])) for group in self.param_groups}
         if len(settings) > 1:
             raise Refused("The bounds take one step size and one noise a step. Give all groups one lr and inv_temp.")
         lr, inv_temp = settings.pop()
-        return (lr, 0.0) if lr == 0 else (lr, math.sqrt(2 * _positive("lr", lr) / _positive("inv_temp", inv_temp)))
+        if lr == 0:
+            return lr, 0.0
+        return lr, math.sqrt(2 * positive("lr", lr) / positive("inv_temp", inv_temp))
 
     def _gradient_of(self, forecast: Callable[[], Tensor]) -> Sequence[Tensor | None]:
         loss = forecast() if callable(forecast) else None
@@ -191,7 +345,7 @@ class SGLD(torch.optim.Optimizer):
         given = (w for group in self.param_groups for w in group["params"])
         return {f"parameter {place}": w for place, w in enumerate(given)}
 
-    def _remember(self) -> None:
+    def _record_weights(self) -> None:
         self._left = {name: tensor.detach().clone() for name, tensor in self._watched().items()}
 
     def _require_untouched(self) -> None:
@@ -205,17 +359,9 @@ class SGLD(torch.optim.Optimizer):
 
 
 def _gap(id: str, inputs: dict[str, Any], estimated: tuple[str, ...]) -> Gap:
-    _positive("sigma", inputs["sigma"])
+    positive("sigma", inputs["sigma"])
     return Gap(id, float(catalog.get(id)(train_loss=0.0, **inputs)), estimated, inputs)
 
 
 def _norm(parts: Sequence[Tensor]) -> float:
     return math.sqrt(sum(in_float64(part).square().sum() for part in parts))
-
-
-def _positive(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be a positive number, got {value!r:.60}")
-    if not 0 < float(value) < math.inf:
-        raise ValueError(f"{name} must be positive and finite, got {value!r}")
-    return float(value)

@@ -13,12 +13,12 @@ _TERMS = {"step_sizes": positive, "noise_stds": positive, "residuals": number}
 
 def validate_state(state: Mapping[str, Any], watched: Mapping[str, Tensor], device: torch.device) -> None:
     """`watched` holds the tensors of the optimiser that is to take the state, and `device` is where its noise is."""
-    own = state["sgld"]
-    if (grad_bound := field_of(own, "grad_bound")) is not None:
+    ledger = state["sgld"]
+    if (grad_bound := field_of(ledger, "grad_bound")) is not None:
         positive("grad_bound", grad_bound)
-    _require_terms(field_of(own, "terms"))
-    _require_generator(field_of(own, "noise"), device)
-    _require_weights(field_of(own, "left"), watched)
+    _require_terms(field_of(ledger, "terms"))
+    _require_generator(field_of(ledger, "noise"), device)
+    _require_weights(field_of(ledger, "left"), watched)
     if not isinstance(field_of(state, "state"), Mapping):
         raise ValueError(f"state must be a dict, got {state['state']!r:.60}")
     for place, group in enumerate(_list("param_groups", field_of(state, "param_groups"))):

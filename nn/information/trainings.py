@@ -42,12 +42,38 @@ def estimate(
 ) -> Estimate:
     """Estimate a learner's f-CMI and e-CMI at sample size n, and the bounds on its expected risk that follow.
 
-    `learner(x, y, seed)` trains on n examples and returns a function from inputs to classes or to rows of scores. It
-    must keep nothing between calls. It is called `trainings` times on each of `supersamples` sets of 2n examples.
-    `loss(predictions, labels)` gives a value in [0, 1] for each example, by default the 0-1 loss.
+    Args:
+        learner: `learner(x, y, seed)` trains on n examples, and returns a function from inputs to classes or to
+            rows of scores. It must keep nothing between calls.
+        data: at least 2n independent examples, as a pair (X, y) or a Dataset.
+        n: the number of examples that each training sees.
+        supersamples: how many sets of 2n examples are drawn.
+        trainings: how many random halves of each are trained on.
+        loss: gives a value in [0, 1] for each example from (predictions, labels). By default it is the 0-1 loss.
+        seed: decides the supersamples, the halves and the learner's seeds.
+        store: a folder that keeps finished trainings, which are then not repeated.
+        name: the learner's name in the store. By default it is known by a hash of its code and constants.
+        sharded: whether the processes of a torch.distributed group divide the work. Each must then make the same
+            call.
+        progress: whether to report on standard error.
 
-    Finished trainings are kept in the folder `store`, and are not repeated. There the learner is known by `name`, or
-    else by a hash of its code and constants. In a torch.distributed group, make the same call in every process.
+    Returns:
+        The estimates, which are not certificates.
+
+    Raises:
+        TypeError: if an argument has the wrong type, or the learner returns no function.
+        ValueError: if the data are too few, a size exceeds its limit, or a prediction or a loss is out of range.
+        Refused: if an example is listed twice, the store belongs to another experiment, or the processes differ.
+
+    Example:
+        >>> import numpy as np
+        >>> from genbounds.nn import information
+        >>> x = np.linspace(-1, 1, 40)[:, None]
+        >>> def learner(x, y, seed):  # it ignores its sample, and so reveals nothing
+        ...     return lambda inputs: inputs[:, 0] > 0
+        >>> result = information.estimate(learner, (x, x[:, 0] > 0), n=5, supersamples=2, trainings=20)
+        >>> result.gap, result.fcmi.shape
+        (0.0, (2, 5))
     """
     if not callable(learner):
         raise TypeError(f"learner must be a function of (x, y, seed) that returns a predictor, got {learner!r:.60}")

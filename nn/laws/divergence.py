@@ -15,10 +15,29 @@ _DENSITY_ROUNDING = 1e-12  # for each weight: the two log densities cancel, so t
 
 
 def kl(q: Gaussian, p: Gaussian) -> Tensor:
-    """KL(q ‖ p) in nats: a differentiable float64 scalar, from the parameters as they are now.
+    """Compute KL(q ‖ p) in nats, from the parameters as they stand.
 
-    It sums over the distinct stochastic weights. That is the divergence between the two predictors only if they agree
-    on all the rest, so any other difference (in a buffer, a frozen parameter or an attribute) is refused.
+    It sums over the distinct stochastic weights. That is the divergence between the two predictors only if they
+    agree on all the rest.
+
+    Args:
+        q: the posterior.
+        p: the prior.
+
+    Returns:
+        A differentiable float64 scalar.
+
+    Raises:
+        TypeError: if either is not a `Gaussian`.
+        ValueError: if a mean or a std is not finite.
+        Refused: if the two differ in a buffer, a frozen parameter or an attribute.
+
+    Example:
+        >>> import torch
+        >>> from genbounds import nn
+        >>> model = torch.nn.Linear(1, 1, bias=False)
+        >>> round(nn.kl(nn.Gaussian(model, std=1.0), nn.Gaussian(model, std=2.0)).item(), 4)
+        0.3181
     """
     require_comparable(q, p)
     prior_mean, prior_log_std, log_std = p.mean, p.log_std, q.log_std

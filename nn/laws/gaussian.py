@@ -22,16 +22,29 @@ M = TypeVar("M", bound=Module)
 class Gaussian(Module):
     """Independent Gaussian weights, centred on a private copy of `model`.
 
-    `stochastic` lists parameters or submodules, by name or by a pattern such as "layer4.*.weight". Left out, it is the
-    parameters that require gradients. A tied one counts once. All other parameters, buffers and attributes keep their
-    values, and `kl` checks that two distributions agree on them.
+    The attribute `model` is the network at the mean. It stays in eval mode, as a training mode would let BatchNorm
+    fit statistics that no divergence pays for. Parameters that are not stochastic, buffers and attributes keep
+    their values, and `kl` checks that two distributions agree on them.
 
-    `std` is one positive number, or a mapping from the name of each stochastic parameter to a number or a tensor.
-    A number gives each weight a standard deviation of its own to train. A tensor keeps its shape and is broadcast,
-    so shape (outputs, 1) shares one among the weights of each unit of a linear layer.
+    Args:
+        model: any module. It is left untouched.
+        std: one positive number, or a mapping from the name of each stochastic parameter to a number or a tensor. A
+            number gives each weight a standard deviation of its own to train. A tensor keeps its shape and is
+            broadcast, so shape (outputs, 1) shares one among the weights of each unit of a linear layer.
+        stochastic: parameters or submodules, by name or by a pattern such as `"layer4.*.weight"`. By default they
+            are the parameters that require gradients. A tied one counts once.
 
-    `mean` and `log_std` map those names to plain parameters, and `model` is the network at the mean. It stays in
-    eval mode, as a training mode would let BatchNorm fit statistics that no divergence pays for.
+    Raises:
+        TypeError: if `model` cannot be copied, or `std` holds something other than numbers and tensors.
+        ValueError: if a std is not positive, a name is unknown, or no weight is stochastic.
+        Refused: if the weights are neither float32 nor float64, or a wrapper such as TorchScript hides them.
+
+    Example:
+        >>> import torch
+        >>> from genbounds import nn
+        >>> q = nn.Gaussian(torch.nn.Linear(2, 3), std=0.1)
+        >>> list(q.mean)
+        ['weight', 'bias']
     """
 
     def __init__(
@@ -52,24 +65,70 @@ class Gaussian(Module):
 
     @property
     def mean(self) -> Mapping[str, Parameter]:
+        """The mean of each stochastic parameter by name, as a parameter that can be trained."""
         return {name: self.model.get_parameter(name) for name in self._names}
 
     @property
     def log_std(self) -> Mapping[str, Parameter]:
+        """The logarithm of each standard deviation by name, as a parameter that can be trained."""
         return dict(zip(self._names, self._log_stds, strict=True))
 
     def sample(self, generator: torch.Generator | None = None) -> dict[str, Tensor]:
-        """One draw of the stochastic weights, by name, differentiable in `mean` and `log_std`."""
+        """Draw the stochastic weights once.
+
+        Args:
+            generator: the source of the noise, by default torch's global one.
+
+        Returns:
+            The drawn weights by name. They are differentiable in `mean` and `log_std`.
+
+        Example:
+            >>> import torch
+            >>> from genbounds import nn
+            >>> q = nn.Gaussian(torch.nn.Linear(2, 3), std=0.1)
+            >>> q.sample()["weight"].shape
+            torch.Size([3, 2])
+        """
         log_std = self.log_std
         return {
             name: mean + log_std[name].exp() * standard_normal_like(mean, generator) for name, mean in self.mean.items()
         }
 
     def forward(self, x: Inputs, *, generator: torch.Generator | None = None) -> Any:
-        """The model's outputs under one draw for the whole batch: unbiased and cheap, which suits training."""
+        """Run the model under one draw for the whole batch, which is unbiased and cheap, and so suits training.
+
+        Args:
+            x: a batch of inputs, as a tensor or a dict of them.
+            generator: the source of the noise, by default torch's global one.
+
+        Returns:
+            The model's outputs.
+
+        Example:
+            >>> import torch
+            >>> from genbounds import nn
+            >>> q = nn.Gaussian(torch.nn.Linear(2, 3), std=0.1)
+            >>> q(torch.zeros(5, 2)).shape
+            torch.Size([5, 3])
+        """
         return outputs_at(self, self.sample(generator), x)
 
     def train(self, mode: bool = True) -> Self:
+        """Set the flag `training`, and leave the network itself in eval mode.
+
+        Args:
+            mode: the value of the flag.
+
+        Returns:
+            This distribution.
+
+        Example:
+            >>> import torch
+            >>> from genbounds import nn
+            >>> q = nn.Gaussian(torch.nn.Linear(2, 3), std=0.1)
+            >>> q.train().model.training
+            False
+        """
         self.training = mode
         self.model.eval()
         return self

@@ -17,16 +17,15 @@ from ..data.examples import LabelledData
 from ..estimation.losses import LossFunction
 from ..laws.divergence import require_comparable
 from ..laws.gaussian import Gaussian
-from ..runtime.devices import choose_device as choose_device
+from ..runtime.devices import choose_device
 from ..runtime.processes import Shard
 from ..runtime.randomness import Stream
 from ..training.posterior import PosteriorTraining
 from ..training.prior import PriorTraining
-from .job import Indices, Job, TrainedModel, validate_inputs
-from .learning import Recipe as Recipe
-from .measuring import measure, with_predictor
-from .procedure import Own, PriorTrainer
-from .procedure import run as run
+from .job import Indices, Job, PriorTrainer, Recipe, TrainedModel, UserOverrides
+from .kinds import procedure_for
+from .procedure import run, with_predictor
+from .validation import validate_inputs
 from .weights import Weights, checksum, laws_of, split_of
 
 LEARNT_PRIOR = Recipe(PriorTraining(), PosteriorTraining(epochs=3), scales=(0.01,))
@@ -85,28 +84,58 @@ def certify(
         checkpoint: a file that keeps the state of training. The same call resumes from it.
         device: by default CUDA, then MPS, then the CPU.
         progress: whether to report on standard error.
+
+    Returns:
+        The certificate. Its `predictor` is what the bound is about, and its `weights` can be saved.
+
+    Raises:
+        TypeError: if an argument has the wrong type.
+        ValueError: if the data are empty, mismatched or not finite, or if arguments are out of range or conflict.
+        Refused: if the bound would not hold, as for a loss outside [0, 1], an example that is listed twice or a
+            model that mixes the examples of a batch; or if the checkpoint belongs to another run.
+
+    Example:
+        >>> import torch
+        >>> from genbounds import nn
+        >>> x = torch.tensor([[-1.0], [1.0]]).repeat(50, 1)
+        >>> y = (x[:, 0] > 0).long()
+        >>> model = torch.nn.Linear(1, 2, bias=False)
+        >>> model.weight.data = torch.tensor([[-1.0], [1.0]])
+        >>> certificate = nn.certify(model, (x, y), prior_fraction=0, kind="held-out", progress=False)
+        >>> certificate.n, round(certificate.value, 3)
+        (100, 0.03)
     """
     is_learnt = probability("prior_fraction", prior_fraction, allow_zero=True) > 0
     if isinstance(split, tuple | list) and split and hasattr(split[0], "__len__"):
         is_learnt = len(split[0]) > 0
     if isinstance(stochastic, Iterable) and not isinstance(stochastic, str):
         stochastic = sorted(stochastic, key=str)  # it is read twice, and a checkpoint compares it
-    own = Own(loss, stochastic, train_prior, split, prior)
+    overrides = UserOverrides(loss, stochastic, train_prior, split, prior)
     recipe = _recipe(is_learnt, epochs, slack)
     if prior is None:
-        _require_plain(model, own, priors, is_learnt)
+        _validate_for_training(model, overrides, priors, is_learnt)
         priors = recipe.n_priors
     else:
-        _require_trained(model, own, epochs)
+        _validate_given_posterior(model, overrides, epochs)
         recipe = replace(recipe, prior=PriorTraining(epochs=0), scales=(1.0,))
     plan = make_plan(kind, bound, delta=delta, params=params, priors=priors, zero_one=loss is None)
-    if prior is not None and any(len(stages) > 1 for stages in plans_in(plan)):
-        raise ValueError('kind="recursive" trains a posterior for each stage, so it cannot take prior=')
-    if prior is not None and priors > 1 and any(stages[0].kind == "held-out" for stages in plans_in(plan)):
-        raise Refused("a held-out certificate needs a network that was chosen without the bound's examples: priors=1")
+    if prior is not None:
+        for plans in plans_in(plan):
+            procedure_for(plans).validate_given_prior(priors)
     place = choose_device(device)
     certificate = run(
-        model, data, test_data, prior_fraction, plan, recipe, seed, place, progress, {}, checkpoint=checkpoint, own=own
+        model,
+        data,
+        test_data,
+        prior_fraction,
+        plan,
+        recipe,
+        seed,
+        place,
+        progress,
+        {},
+        checkpoint=checkpoint,
+        overrides=overrides,
     )
     warn_if_contradicted(certificate)
     return certificate
@@ -123,11 +152,40 @@ def remeasure(
     device: str | torch.device | None = None,
     progress: bool = True,
 ) -> Certificate:
-    """The certificate that the same fact gives when everything is measured again, with no training.
+    """Measure everything again, with no training, and apply the certificate's own fact.
 
-    `data` must be the certified examples in their order, and `loss` the certified loss. The Monte Carlo draws are new,
-    from `seed` or else from the system; a single draw is not made again. Of the best of several, the chosen one is
-    measured, at its share of δ. Keeping the smaller of two measurements costs the Monte Carlo share of δ twice.
+    The Monte Carlo draws are new, but a single draw is not made again. Of the best of several certificates, the
+    chosen one is measured, at its share of δ. Keeping the smaller of two measurements costs the Monte Carlo share
+    of δ twice.
+
+    Args:
+        certificate: the certificate to measure again, as `certify` or `catalog.load` gives it.
+        weights: its weights, as `certificate.weights` or `Weights.load` gives them.
+        data: the certified examples, in their order.
+        loss: the certified loss, which is left out if that was the 0-1 loss.
+        seed: decides the Monte Carlo draws. By default it comes from the system.
+        device: by default CUDA, then MPS, then the CPU.
+        progress: whether to report on standard error.
+
+    Returns:
+        A new certificate, with its predictor and its weights.
+
+    Raises:
+        TypeError: if an argument has the wrong type.
+        ValueError: if the weights or the data are not the certified ones, or a loss is wrongly given or left out.
+        Refused: if the certificate and its weights differ in their examples or stages.
+
+    Example:
+        >>> import torch
+        >>> from genbounds import nn
+        >>> x = torch.tensor([[-1.0], [1.0]]).repeat(50, 1)
+        >>> y = (x[:, 0] > 0).long()
+        >>> model = torch.nn.Linear(1, 2, bias=False)
+        >>> model.weight.data = torch.tensor([[-1.0], [1.0]])
+        >>> certificate = nn.certify(model, (x, y), prior_fraction=0, kind="held-out", progress=False)
+        >>> again = nn.remeasure(certificate, certificate.weights, (x, y), progress=False)
+        >>> again.value == certificate.value
+        True
     """
     if not isinstance(certificate, Certificate):
         raise TypeError(f"certificate must be a Certificate, as catalog.load gives, got {type(certificate).__name__}")
@@ -138,23 +196,26 @@ def remeasure(
         raise ValueError("weights must be those of this certificate, but their checksum is not the one that it records")
     if chosen.zero_one != (loss is None):
         raise ValueError(f"loss must be {'left out' if chosen.zero_one else 'given'}, as it was for this certificate")
-    place, network, stages = choose_device(device), weights.network, chosen.stages
-    seed = Shard.current(place).first(secrets.randbits(63)) if seed is None else integer("seed", seed, minimum=0)
-    stream = Stream(seed) / "again"
-    subject = TrainedModel(
-        tuple(law.to(place) for law in laws_of(weights)),
-        None if network is None else network.to(place),
-        tuple(stage.n for stage in stages),
-        probability("the certificate's slack", chosen.details.get("slack", TrainedModel.slack)),
+    place = choose_device(device)
+    if seed is None:
+        seed = Shard.current(place).first(secrets.randbits(63))
+    stream = Stream(integer("seed", seed, minimum=0)) / "again"
+    network = weights.network
+    trained = TrainedModel(
+        laws=tuple(law.to(place) for law in laws_of(weights)),
+        network=None if network is None else network.to(place),
+        sizes=tuple(stage.n for stage in chosen.stages),
+        slack=probability("the certificate's slack", chosen.details.get("slack", TrainedModel.slack)),
     )
-    trial = subject.laws[-1] if network is None else network
+    trial = trained.laws[-1] if network is None else network
     examples, _, _ = validate_inputs(trial, data, None, loss, stream / "checks", has_split=True)
-    details = {**chosen.details, "device": place.type}
-    job = Job(split_of(weights, examples), None, loss, stream, progress, chosen.prior_loss is not None, None, details)
-    if (len(job.parts.bound), len(subject.laws)) != (stages[0].n, (chosen.kind != "held-out") * (len(stages) + 1)):
+    parts = split_of(weights, examples)
+    procedure = procedure_for([Plan.of(stage) for stage in chosen.stages])
+    if len(parts.bound) != trained.sizes[0] or len(trained.laws) != procedure.n_laws:
         raise Refused("the certificate has other examples or stages than its weights")
-    measured = measure(job, [Plan.of(stage) for stage in stages], subject)
-    return with_predictor(measured, job, subject, examples.fingerprint())
+    details = {**chosen.details, "device": place.type}
+    job = Job(parts, None, loss, stream, progress, has_baseline=chosen.prior_loss is not None, details=details)
+    return with_predictor(procedure.measure(job, trained), job, trained, examples.fingerprint())
 
 
 def _recipe(is_learnt: bool, epochs: int | None, slack: float | None) -> Recipe:
@@ -168,25 +229,25 @@ def _recipe(is_learnt: bool, epochs: int | None, slack: float | None) -> Recipe:
     return replace(recipe, posterior=replace(recipe.posterior, epochs=integer("epochs", epochs, minimum=0)))
 
 
-def _require_plain(model: Module, own: Own, priors: int, is_learnt: bool) -> None:
+def _validate_for_training(model: Module, overrides: UserOverrides, priors: int, is_learnt: bool) -> None:
     if isinstance(model, Gaussian) or priors != 1:
         raise ValueError("a Gaussian as the model, and priors=, are for a posterior of your own: give its prior= too")
-    if own.train_prior is not None and not callable(own.train_prior):
-        raise TypeError(f"train_prior must be a function of (model, dataset), got {own.train_prior!r:.80}")
-    if own.train_prior is not None and not is_learnt:
+    if overrides.train_prior is not None and not callable(overrides.train_prior):
+        raise TypeError(f"train_prior must be a function of (model, dataset), got {overrides.train_prior!r:.80}")
+    if overrides.train_prior is not None and not is_learnt:
         raise ValueError("train_prior needs examples, and prior_fraction or split leaves none for the prior")
 
 
-def _require_trained(posterior: Module, own: Own, epochs: int | None) -> None:
-    if not isinstance(posterior, Gaussian) or not isinstance(own.prior, Gaussian):
-        got = f"{type(own.prior).__name__} and {type(posterior).__name__}"
+def _validate_given_posterior(posterior: Module, overrides: UserOverrides, epochs: int | None) -> None:
+    if not isinstance(posterior, Gaussian) or not isinstance(overrides.prior, Gaussian):
+        got = f"{type(overrides.prior).__name__} and {type(posterior).__name__}"
         raise TypeError(f"prior and model must both be Gaussians, the model being the posterior, got {got}")
-    if own.split is None:
+    if overrides.split is None:
         raise ValueError(
             "prior= needs split=(the indices that the prior has seen, the bound's indices); for a prior that has seen "
             "none, give split=([], range(len(y)))"
         )
-    unused = {"stochastic": own.stochastic, "train_prior": own.train_prior, "epochs": epochs}
+    unused = {"stochastic": overrides.stochastic, "train_prior": overrides.train_prior, "epochs": epochs}
     if given := [name for name, value in unused.items() if value is not None]:
         raise ValueError(f"{given[0]} has no effect with prior=, as nothing is trained; leave it out")
-    require_comparable(posterior, own.prior)
+    require_comparable(posterior, overrides.prior)

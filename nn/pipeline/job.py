@@ -1,30 +1,76 @@
-"""What every step of a certification shares, and the checks that come before any training."""
+"""What every step of a certification shares: its settings, its data, and what has been trained."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-import torch
-from torch import Tensor
 from torch.nn import Module
+from torch.utils.data import Dataset
 
 from ...catalog.certificates import Detail
-from ..data.examples import Examples, LabelledData, Split, read_examples, with_class_labels
-from ..data.inputs import TensorOrArray, as_tensor
-from ..estimation.losses import LossFunction, count_classes, require_loss, validate_for_loss, zero_one
-from ..laws.gaussian import Gaussian, placement, private_copy
+from ...catalog.planning import Plan
+from ..data.examples import (
+    Examples,
+    Split,
+)
+from ..data.inputs import TensorOrArray
+from ..estimation.losses import (
+    LossFunction,
+    zero_one,
+)
+from ..laws.gaussian import Gaussian
 from ..runtime.randomness import Stream
-from ..sampling.sampler import Sampler
 from ..training.checkpoint import Checkpoint
 from ..training.loop import StageCheckpoint
-from ..training.prior import prior_around
+from ..training.posterior import PosteriorTraining
+from ..training.prior import PriorTraining
+from ..training.run_identity import stored_as
 
 Indices: TypeAlias = Sequence[int] | TensorOrArray
+PriorTrainer = Callable[[Any, Dataset[Any]], Module | None]
+PosteriorFit = Callable[
+    [Module, Examples, Plan, Stream, bool, StageCheckpoint | None], tuple[Gaussian, Gaussian, Mapping[str, Detail]]
+]
+
+
+@stored_as("Recipe", "prior", "posterior", "scales", "slack", "fit", "priors")
+@dataclass(frozen=True)
+class Recipe:
+    """Every choice about training and effort. None of it can make a certificate false, only loose or slow.
+
+    `fit(network, examples, plan, stream, progress, memory)` stands in for the search over `scales`. It gives a
+    posterior, its prior and what to record of them. That prior must be one of `priors` that ignore the examples.
+    """
+
+    prior: PriorTraining
+    posterior: PosteriorTraining
+    scales: tuple[float, ...]  # of the prior's noise; choosing among several is paid for in δ
+    slack: float | None = None
+    fit: PosteriorFit | None = None
+    priors: int | None = None
+
+    @property
+    def n_priors(self) -> int:
+        if self.fit is None:
+            return len(self.scales)
+        return self.priors or 1
+
+
+@stored_as("Own", "loss", "stochastic", "train_prior", "split", "prior")
+@dataclass(frozen=True, eq=False)
+class UserOverrides:
+    """The arguments of `certify` that replace a default part of the procedure."""
+
+    loss: LossFunction | None = None
+    stochastic: Iterable[str] | None = None
+    train_prior: PriorTrainer | None = None
+    split: tuple[Indices, Indices] | None = None
+    prior: Gaussian | None = None  # then the model is the posterior
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """`loss` is None for the 0-1 loss."""
+    """The data, the loss and the random stream of one certification. `loss` is None for the 0-1 loss."""
 
     parts: Split
     test: Examples | None
@@ -34,15 +80,16 @@ class Job:
     has_baseline: bool
     checkpoint: Checkpoint | None = None
     details: Mapping[str, Detail] = field(default_factory=dict)
+    n_test: int | None = None  # how many independent examples `test` is worth
 
     @property
-    def scored(self) -> LossFunction:
+    def certified_loss(self) -> LossFunction:
         return self.loss or zero_one
 
-    def stage(self, title: str) -> str | None:
+    def progress_title(self, title: str) -> str | None:
         return title if self.progress else None
 
-    def memory(self, name: str) -> StageCheckpoint | None:
+    def stage_checkpoint(self, name: str) -> StageCheckpoint | None:
         return None if self.checkpoint is None else self.checkpoint.stage(name)
 
 
@@ -55,81 +102,3 @@ class TrainedModel:
     sizes: tuple[int, ...] = ()  # in a recursion: how many of the bound's examples, from the end, each stage has
     slack: float = 0.005
     details: Mapping[str, Detail] = field(default_factory=dict)
-
-
-def probe(network: Module, examples: Examples, stream: Stream) -> Sampler:
-    """Whatever a randomised network is refused for, such as outputs that mix examples, one network is refused for."""
-    return Sampler(_any_law(network), examples, stream)
-
-
-def validate_inputs(
-    trial: Module,
-    data: LabelledData,
-    test_data: LabelledData | None,
-    loss: LossFunction | None,
-    stream: Stream,
-    *,
-    has_split: bool,
-) -> tuple[Examples, Examples | None, Sampler]:
-    """Refuse now, on a copy that is thrown away, whatever would be refused after training."""
-    require_loss(loss)
-    law = trial if isinstance(trial, Gaussian) else _any_law(trial)
-    dtype = placement(law)[1]
-    examples = read_examples("data", data, dtype, may_repeat=has_split)
-    test = None if test_data is None else read_examples("test_data", test_data, dtype, like=examples)
-    if test is not None and test.layout != examples.layout:
-        raise ValueError(f"test_data must have inputs like those of data, {examples.layout}, got {test.layout}")
-    sampler = Sampler(law, examples, stream / "probe")
-    examples = validate_for_loss(loss, sampler, examples, "data", stream / "loss")
-    return (
-        examples,
-        None if test is None else validate_for_loss(loss, sampler, test, "test_data", stream / "loss"),
-        sampler,
-    )
-
-
-def training_loss(
-    loss: LossFunction | None, sampler: Sampler, examples: Examples, stream: Stream
-) -> tuple[bool, LossFunction | None]:
-    """Whether there is a loss to descend, and which. None is the cross-entropy, for a loss without a gradient too."""
-    if loss is None:
-        return True, None
-    x, y = examples.draw(2, stream.generator()).load(sampler.device)
-    if loss(sampler(x, stream.generator(sampler.device)).clone().requires_grad_(), y).requires_grad:
-        return True, loss
-    try:
-        with_class_labels("data", examples, count_classes(sampler.output_shape))
-    except ValueError:
-        return False, None
-    return examples.y.dtype == torch.int64, None
-
-
-def given_split(examples: Examples, split: Any, stream: Stream) -> Split:
-    """The user's two lists of indices. The bound's are shuffled, since a recursion cuts them into chunks."""
-    if not isinstance(split, tuple | list) or len(split) != 2:
-        raise TypeError(f"split must be a pair (the prior's indices, the bound's indices), got {split!r:.80}")
-    prior, bound = (_indices(name, part, len(examples)) for name, part in zip(("prior", "bound"), split, strict=True))
-    if not len(bound):
-        raise ValueError("split leaves no examples for the bound; its second part needs at least one index")
-    return Split(examples.take(prior), examples.take(bound[torch.randperm(len(bound), generator=stream.generator())]))
-
-
-def _indices(part: str, values: object, count: int) -> Tensor:
-    indices = as_tensor(f"the {part}'s indices in split", values).cpu()
-    if indices.ndim != 1 or (len(indices) and (indices.is_floating_point() or indices.dtype == torch.bool)):
-        raise TypeError(
-            f"the {part}'s indices in split must be a list of integers, got shape {tuple(indices.shape)} and type "
-            f"{indices.dtype}; for a mask, take .nonzero().flatten()"
-        )
-    indices = indices.long()
-    if len(outside := indices[(indices < 0) | (indices >= count)]):
-        raise ValueError(f"the {part}'s indices in split must be from 0 to {count - 1}, got {int(outside[0])}")
-    return indices
-
-
-def _any_law(network: Module) -> Gaussian:
-    if not any(weight.requires_grad for weight in network.parameters()):
-        network = private_copy(network)
-        for weight in network.parameters():
-            weight.requires_grad_(weight.is_floating_point())
-    return prior_around(network, 0.01)

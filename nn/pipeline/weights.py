@@ -24,20 +24,81 @@ from ..runtime.tensor_files import (
 
 
 class Weights:
-    """`certificate.weights`. Each property gives a new copy, on the CPU."""
+    """What a certificate is about, in a form that can be saved. Each property gives a new copy, on the CPU.
+
+    Take one from `certificate.weights` or from `Weights.load`. The constructor is for genbounds itself.
+
+    Args:
+        model: the network at the prior's mean.
+        tensors: the split, the distributions and the single draw, under the names that they have in a file.
+        data: the fingerprint of the sample that the split's indices refer to.
+
+    Raises:
+        TypeError: if `model` is not a module that can be copied.
+
+    Example:
+        >>> import torch
+        >>> from genbounds import nn
+        >>> x = torch.tensor([[-1.0], [1.0]]).repeat(50, 1)
+        >>> y = (x[:, 0] > 0).long()
+        >>> model = torch.nn.Linear(1, 2, bias=False)
+        >>> model.weight.data = torch.tensor([[-1.0], [1.0]])
+        >>> certificate = nn.certify(model, (x, y), prior_fraction=0, kind="held-out", progress=False)
+        >>> [len(indices) for indices in certificate.weights.split]
+        [0, 100]
+    """
 
     def __init__(self, model: Module, tensors: Mapping[str, Tensor], data: str) -> None:
-        """`model` is the prior's mean, and `data` the fingerprint of the sample that the split's indices refer to."""
         self._model, self._data = private_copy(model).cpu().eval(), data
         self._tensors = {name: cpu_copy(tensor) for name, tensor in tensors.items()}
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write versioned safetensors. The file appears whole or not at all."""
-        write_tensors(path, "weights", self._everything(), {"data": self._data})
+        """Write the weights as a versioned safetensors file, which appears whole or not at all.
+
+        Args:
+            path: the name of the file.
+
+        Example:
+            >>> import torch
+            >>> from genbounds import nn
+            >>> x = torch.tensor([[-1.0], [1.0]]).repeat(50, 1)
+            >>> y = (x[:, 0] > 0).long()
+            >>> model = torch.nn.Linear(1, 2, bias=False)
+            >>> model.weight.data = torch.tensor([[-1.0], [1.0]])
+            >>> certificate = nn.certify(model, (x, y), prior_fraction=0, kind="held-out", progress=False)
+            >>> certificate.weights.save("weights.safetensors")
+            >>> nn.Weights.load("weights.safetensors", model).posterior is None
+            True
+        """
+        write_tensors(path, "weights", self._all_tensors(), {"data": self._data})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], model: Module) -> Self:
-        """`model` gives the code and the structure. All its parameters and buffers come from the file, into a copy."""
+        """Read weights that `save` wrote.
+
+        Args:
+            path: the name of the file.
+            model: gives the code and the structure, and is left untouched. All parameters and buffers come from the
+                file.
+
+        Returns:
+            The weights.
+
+        Raises:
+            ValueError: if the file is missing or damaged, or the model has other names, shapes or types.
+
+        Example:
+            >>> import torch
+            >>> from genbounds import nn
+            >>> x = torch.tensor([[-1.0], [1.0]]).repeat(50, 1)
+            >>> y = (x[:, 0] > 0).long()
+            >>> model = torch.nn.Linear(1, 2, bias=False)
+            >>> model.weight.data = torch.tensor([[-1.0], [1.0]])
+            >>> certificate = nn.certify(model, (x, y), prior_fraction=0, kind="held-out", progress=False)
+            >>> certificate.weights.save("weights.safetensors")
+            >>> nn.Weights.load("weights.safetensors", torch.nn.Linear(1, 2, bias=False)).network.weight.tolist()
+            [[-1.0], [1.0]]
+        """
         network = private_copy(model)
         tensors, notes = read_tensors(path, "weights")
         if "data" not in notes or not {"split/prior", "split/bound"} <= tensors.keys():
@@ -48,17 +109,18 @@ class Weights:
     @property
     def prior(self) -> Gaussian | None:
         """The distribution that the divergence is measured from. A held-out certificate has none."""
-        return self._law(self._count - 2) if self._count else None
+        return self._law(self._n_laws - 2) if self._n_laws else None
 
     @property
     def posterior(self) -> Gaussian | None:
-        return self._law(self._count - 1) if self._count else None
+        """The certified distribution, or the one that a single draw came from. A held-out certificate has none."""
+        return self._law(self._n_laws - 1) if self._n_laws else None
 
     @property
     def network(self) -> Module | None:
         """The one network of a single-draw or a held-out certificate."""
         drawn = without_prefix("draw", self._tensors)
-        return self._with(drawn) if drawn or not self._count else None
+        return self._network_with(drawn) if drawn or not self._n_laws else None
 
     @property
     def split(self) -> tuple[Tensor, Tensor]:
@@ -66,20 +128,20 @@ class Weights:
         return self._tensors["split/prior"].clone(), self._tensors["split/bound"].clone()
 
     @property
-    def _count(self) -> int:
+    def _n_laws(self) -> int:
         return len(list(takewhile(lambda k: without_prefix(f"law {k}/log_std", self._tensors), count())))
 
-    def _everything(self) -> dict[str, Tensor]:
+    def _all_tensors(self) -> dict[str, Tensor]:
         return with_prefix("model", tensors_of(self._model)) | self._tensors
 
-    def _with(self, values: Mapping[str, Tensor]) -> Module:
+    def _network_with(self, values: Mapping[str, Tensor]) -> Module:
         network = private_copy(self._model)
         overwrite_tensors({name: weight for name, weight in network.named_parameters() if name in values}, values)
         return network
 
     def _law(self, k: int) -> Gaussian:
         network, log_std = (
-            self._with(without_prefix(f"law {k}/mean", self._tensors)),
+            self._network_with(without_prefix(f"law {k}/mean", self._tensors)),
             without_prefix(f"law {k}/log_std", self._tensors),
         )
         for name, weight in network.named_parameters():
@@ -103,12 +165,12 @@ def weights_of(laws: Sequence[Gaussian], network: Module | None, parts: Split, d
 
 
 def laws_of(weights: Weights) -> list[Gaussian]:
-    return [weights._law(k) for k in range(weights._count)]
+    return [weights._law(k) for k in range(weights._n_laws)]
 
 
 def checksum(weights: Weights) -> str:
     """What a certificate records of its weights."""
-    return digest(weights._everything(), {"data": weights._data})
+    return digest(weights._all_tensors(), {"data": weights._data})
 
 
 def split_of(weights: Weights, examples: Examples) -> Split:

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn import BatchNorm1d, BatchNorm2d, Conv2d, Flatten, Linear, MaxPool2d, Module, ReLU, Sequential, init
 
+from ..training.run_identity import stored_as
 from .image_features import EdgeSpectrum, Upright
 
 _CLASSES = 10
@@ -26,11 +27,13 @@ class _Averaged(Sequential):
         return torch.stack([layers(view) for view in self.views(images)]).mean(dim=0)
 
 
+@stored_as("Mirrored")
 class Mirrored(_Averaged):
     def views(self, images: Tensor) -> list[Tensor]:
         return [images, images.flip(-1)]
 
 
+@stored_as("Shifted")
 class Shifted(_Averaged):
     def views(self, images: Tensor) -> list[Tensor]:
         return [F.pad(images, (x, -x, y, -y)) for x, y in [(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)]]

@@ -7,9 +7,12 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from ..training.run_identity import stored_as
+
 _KNOTS = 5  # along each side: about one for each stroke of a digit
 
 
+@stored_as("Affine", "degrees", "stretch", "shear", "pixels", "elastic")
 @dataclass(frozen=True)
 class Affine:
     """Turn, stretch, shear and shift each square image by amounts that are uniform up to these limits.
@@ -41,6 +44,7 @@ class Affine:
         return F.grid_sample(images, grid, align_corners=False)
 
 
+@stored_as("flip_and_shift")
 def flip_and_shift(images: Tensor) -> Tensor:
     """Mirror half of the images, and move the batch by up to one whole pixel, which blurs no texture."""
     mirrored = torch.rand(len(images), 1, 1, 1, device=images.device) < 0.5

@@ -7,10 +7,13 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn import Module
 
+from ..training.run_identity import stored_as
+
 _SIDE, _CELLS, _ORIENTATIONS = 28, 7, 12
 _TINY = 1e-4  # keeps the roots and quotients of a blank region smooth
 
 
+@stored_as("Upright")
 class Upright(Module):
     """Centre the ink of each image, remove its slant and bring it to one size, by its own first two moments."""
 
@@ -34,6 +37,7 @@ class Upright(Module):
         return F.grid_sample(images, grid, align_corners=False)
 
 
+@stored_as("EdgeSpectrum", "gamma")
 class EdgeSpectrum(Module):
     """Edges of a 28×28 image in 12 directions, pooled into 7×7 cells, as a unit vector of Fourier coefficients.
 

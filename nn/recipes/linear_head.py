@@ -17,10 +17,12 @@ from ..laws.gaussian import Gaussian, placement, private_copy
 from ..runtime.randomness import Stream
 from ..sampling.sampler import evaluating
 from ..training.loop import StageCheckpoint, train_epochs
+from ..training.run_identity import stored_as
 
 _LEAST = 1e-12  # of a variance and of the risk, whose square root and kl inverse have an infinite slope at zero
 
 
+@stored_as("HeadTraining", "epochs", "batch_size", "learning_rate", "log_std_learning_rate")
 @dataclass(frozen=True)
 class HeadTraining:
     """One cycle of Adam, for a network `head(features(x))` whose only weights are the matrix of its linear head."""
@@ -37,7 +39,7 @@ class HeadTraining:
         plan: Plan,
         stream: Stream,
         progress: bool,
-        memory: StageCheckpoint | None,
+        checkpoint: StageCheckpoint | None,
     ) -> tuple[Gaussian, Gaussian, dict[str, str]]:
         """The posterior, its prior of unit variance around the network's weights, and what to record of them."""
         p = Gaussian(network, std=1.0)
@@ -68,7 +70,7 @@ class HeadTraining:
             steps_per_epoch=steps,
             stream=stream,
             stage="Training the posterior" if progress else None,
-            memory=memory,
+            checkpoint=checkpoint,
         )
         return q, p, {"posterior": "trained on the bound"}
 

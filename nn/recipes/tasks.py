@@ -14,13 +14,15 @@ from ...numeric.arguments import integer, probability
 from .. import datasets
 from ..data.examples import Examples
 from ..laws.gaussian import Gaussian, choose_stochastic, private_copy
-from ..pipeline.learning import Recipe
+from ..pipeline.job import Recipe
+from ..pipeline.kinds import is_pac_bayes_or_best
 from ..pipeline.procedure import run
 from ..runtime.devices import choose_device
 from ..runtime.randomness import Stream
 from ..training.loop import StageCheckpoint
 from ..training.posterior import PosteriorTraining
 from ..training.prior import PriorTraining, prior_around
+from ..training.run_identity import stored_as
 from . import architectures
 from .augment import Affine, flip_and_shift
 from .linear_head import HeadTraining
@@ -45,8 +47,9 @@ class _Task:
     lam: float | None = None
 
 
+@stored_as("_noisy_head")
 def _noisy_head(
-    model: Module, examples: Examples, plan: Plan, stream: Stream, progress: bool, memory: StageCheckpoint | None
+    model: Module, examples: Examples, plan: Plan, stream: Stream, progress: bool, checkpoint: StageCheckpoint | None
 ) -> tuple[Gaussian, Gaussian, dict[str, str | float]]:
     """The prior as its own posterior: once it is well trained, learning more gains less than its KL costs."""
     model = private_copy(model)
@@ -95,7 +98,24 @@ _DATA_FREE: Mapping[str, _Task] = {
 
 
 def network(name: str, *, data_free: bool = False) -> Module:
-    """The untrained network of a recipe, into which its saved weights load."""
+    """Build the untrained network of a recipe, into which its saved weights load.
+
+    Args:
+        name: one of `datasets.NAMES`.
+        data_free: whether to take the recipe whose prior sees no data, which is a linear classifier on fixed
+            features.
+
+    Returns:
+        A module with the two parts `features` and `head`.
+
+    Raises:
+        ValueError: if the name is unknown.
+
+    Example:
+        >>> from genbounds import nn
+        >>> nn.recipes.network("digits").head
+        Linear(in_features=64, out_features=10, bias=True)
+    """
     model = (_DATA_FREE if data_free else _LEARNT)[datasets.require_name(name)].network()
     model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     return model
@@ -114,11 +134,34 @@ def certify_dataset(
     checkpoint: str | os.PathLike[str] | None = None,
     progress: bool = True,
 ) -> Certificate:
-    """Train and certify a network on one of `datasets.NAMES`. The test set serves only to report `test_error`.
+    """Train and certify a network on a public data set. The test set serves only to report `test_error`.
 
-    `prior_fraction=None` takes the recipe's own share, and 0 the data-free recipe: a linear classifier on fixed
-    features. `bound=None` takes the recipe's own bound, whose parameters `params` may replace. The rest is as in
-    `certify`.
+    Args:
+        name: one of `datasets.NAMES`.
+        data_dir: a folder with the data set's four IDX files. By default they are downloaded.
+        prior_fraction: the share of the data that trains the prior, by default the recipe's own. At 0 the data-free
+            recipe is used, which is a linear classifier on fixed features.
+        delta: the total probability of failure.
+        seed: decides the initial weights, the split, the training and the draws.
+        kind: the kind of certificate, as in `certify`.
+        bound: a catalogue id, a Fact or a compiled Bound, in place of the recipe's own.
+        params: values of the bound's own parameters, which replace the recipe's.
+        checkpoint: a file that keeps the state of training. The same call resumes from it.
+        progress: whether to report on standard error.
+
+    Returns:
+        The certificate.
+
+    Raises:
+        TypeError: if an argument has the wrong type.
+        ValueError: if the name is unknown, the files are bad or a number is out of range.
+        Refused: if the bound does not suit the kind, or the checkpoint belongs to another run.
+
+    Example:
+        >>> from genbounds import nn
+        >>> certificate = nn.recipes.certify_dataset("digits", prior_fraction=0.05, kind="held-out", progress=False)
+        >>> certificate.n_prior, certificate.n
+        (75, 1425)
     """
     stream = Stream(integer("seed", seed, minimum=0))
     task = _LEARNT[datasets.require_name(name)]
@@ -128,14 +171,16 @@ def certify_dataset(
         else probability("prior_fraction", prior_fraction, allow_zero=True)
     )
     task = task if share > 0 else _DATA_FREE[name]
-    if bound is None and task.lam and kind in (None, "pac-bayes", "best") and isinstance(params, Mapping | None):
-        own = {"lam": task.lam, "delta_mc": _MONTE_CARLO_SHARE * probability("delta", delta)}
-        bound, params = "pac_bayes_catoni", own | dict(params or {})
+    if bound is None and task.lam and is_pac_bayes_or_best(kind) and isinstance(params, Mapping | None):
+        defaults = {"lam": task.lam, "delta_mc": _MONTE_CARLO_SHARE * probability("delta", delta)}
+        bound, params = "pac_bayes_catoni", defaults | dict(params or {})
     plan = make_plan(kind, bound, delta=delta, params=params, priors=task.recipe.n_priors)
     train, test = datasets.load(name, data_dir=data_dir, progress=progress)
     with (stream / "initialisation").as_global():
         model = network(name, data_free=share == 0)
     device, details = choose_device(None), {"dataset": name}
-    found = run(model, train, test, share, plan, task.recipe, seed, device, progress, details, checkpoint=checkpoint)
-    warn_if_contradicted(found)
-    return found
+    certificate = run(
+        model, train, test, share, plan, task.recipe, seed, device, progress, details, checkpoint=checkpoint
+    )
+    warn_if_contradicted(certificate)
+    return certificate

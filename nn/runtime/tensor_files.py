@@ -16,32 +16,42 @@ from torch.nn import Module
 
 from ...numeric.files import write_bytes
 
-VERSION = "1"
-
 
 def write_tensors(
-    path: str | os.PathLike[str], what: str, tensors: Mapping[str, Tensor], notes: Mapping[str, str]
+    path: str | os.PathLike[str], what: str, tensors: Mapping[str, Tensor], notes: Mapping[str, str], version: int = 1
 ) -> None:
     plain = {name: cpu_copy(tensor) for name, tensor in tensors.items()}
-    header = {"format": f"genbounds-{what}", "version": VERSION, "sha256": digest(plain, notes)}
+    header = {"format": f"genbounds-{what}", "version": str(version), "sha256": digest(plain, notes)}
     write_bytes(path, save(plain, header | dict(notes)))
 
 
 def read_tensors(path: str | os.PathLike[str], what: str) -> tuple[dict[str, Tensor], dict[str, str]]:
-    """The tensors and the notes of a file that `write_tensors` wrote."""
+    """The tensors and the notes of a file that `write_tensors` wrote, in a format that has only version 1."""
+    tensors, notes, _ = read_versioned_tensors(path, what, newest=1)
+    return tensors, notes
+
+
+def read_versioned_tensors(
+    path: str | os.PathLike[str], what: str, newest: int
+) -> tuple[dict[str, Tensor], dict[str, str], int]:
+    """The tensors, the notes and the format version of a file that `write_tensors` wrote."""
+    readable = [str(version) for version in range(1, newest + 1)]
     try:
         with safe_open(Path(path).expanduser(), framework="pt") as file:
             notes = dict(file.metadata() or {})
             if notes.pop("format", None) != f"genbounds-{what}":
                 raise ValueError(f"{path} is a safetensors file, but not a genbounds {what} file")
-            if (version := notes.pop("version", None)) != VERSION:
-                raise ValueError(f"{path} has format version {version!r:.20}, and this genbounds reads {VERSION}")
+            version = notes.pop("version", None)
+            if version not in readable:
+                raise ValueError(
+                    f"{path} has format version {version!r:.20}, and this genbounds reads {' and '.join(readable)}"
+                )
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
     except (OSError, SafetensorError) as error:
         raise ValueError(f"cannot read {path} as a genbounds {what} file: {error}") from error
     if notes.pop("sha256", None) != digest(tensors, notes):
         raise ValueError(f"{path} is damaged: its content does not match its checksum")
-    return tensors, notes
+    return tensors, notes, int(version)
 
 
 def digest(tensors: Mapping[str, Tensor], notes: Mapping[str, str] | None = None) -> str:
@@ -73,15 +83,15 @@ def with_prefix(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]
 
 
 def without_prefix(prefix: str, tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """Undo `under`."""
+    """Undo `with_prefix`."""
     return {name[len(prefix) + 1 :]: tensor for name, tensor in tensors.items() if name.startswith(f"{prefix}/")}
 
 
 @torch.no_grad()
 def overwrite_tensors(targets: Mapping[str, Tensor], values: Mapping[str, Tensor]) -> None:
     """Overwrite tensors with stored ones, which must have the same names, shapes and types."""
-    ours, theirs = ({name: (t.shape, t.dtype) for name, t in tensors.items()} for tensors in (targets, values))
-    if different := [name for name in ours | theirs if ours.get(name) != theirs.get(name)]:
+    wanted, found = ({name: (t.shape, t.dtype) for name, t in tensors.items()} for tensors in (targets, values))
+    if different := [name for name in wanted | found if wanted.get(name) != found.get(name)]:
         raise ValueError(
             f"model must have the names, shapes and types of the saved one, but differs in {different[:8]}"
         )

@@ -31,29 +31,29 @@ def train_epochs(
     steps_per_epoch: int,
     stream: Stream,
     stage: str | None,
-    memory: StageCheckpoint | None,
+    checkpoint: StageCheckpoint | None,
 ) -> None:
     """Train `module` in place. `batches(shuffle)` gives one epoch, and `backward(x, y)` the gradients of one batch.
 
-    Each epoch has random streams of its own, so a run that resumes from `memory` ends with the very same weights.
+    Each epoch has random streams of its own, so a run that resumes from `checkpoint` ends with the very same weights.
     """
     device = next(module.parameters()).device
-    saved = None if memory is None else memory.load()
+    saved = None if checkpoint is None else checkpoint.load()
     done = 0 if saved is None else _restore(saved, module, optimisers)
     peaks = [(group, group["lr"]) for optimiser in optimisers for group in optimiser.param_groups]
 
     for epoch in track(range(done, epochs), epochs - done, stage):
-        own = stream / f"epoch {epoch}"
-        with own.as_global(device):
-            for step, (x, y) in enumerate(batches((own / "order").generator()), epoch * steps_per_epoch):
+        epoch_stream = stream / f"epoch {epoch}"
+        with epoch_stream.as_global(device):
+            for step, (x, y) in enumerate(batches((epoch_stream / "order").generator()), epoch * steps_per_epoch):
                 for group, peak in peaks:
                     group["lr"] = peak * one_cycle(step, epochs * steps_per_epoch)
                 backward(x, y)
                 for optimiser in optimisers:
                     optimiser.step()
                     optimiser.zero_grad()
-        if memory is not None:
-            memory.save(_snapshot(epoch + 1, module, optimisers))
+        if checkpoint is not None:
+            checkpoint.save(_snapshot(epoch + 1, module, optimisers))
 
 
 def one_cycle(step: int, steps: int) -> float:

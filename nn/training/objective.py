@@ -32,6 +32,30 @@ class PlannedObjective(Module):
             self.register_buffer(f"prior_log_std_{index}", p.log_std[name].detach().to(mean.device, copy=True))
 
     def forward(self, x: Inputs, y: Tensor) -> Tensor:
+        """Evaluate the bound at KL(q ‖ p), and at the batch's loss under one draw from `q`.
+
+        Args:
+            x: a batch of inputs.
+            y: their labels.
+
+        Returns:
+            A differentiable float64 scalar.
+
+        Raises:
+            Refused: if your own loss leaves [0, 1].
+
+        Example:
+            >>> import torch
+            >>> from genbounds import nn
+            >>> x = torch.tensor([[-1.0], [1.0]]).repeat(50, 1)
+            >>> y = (x[:, 0] > 0).long()
+            >>> model = torch.nn.Linear(1, 2, bias=False)
+            >>> model.weight.data = torch.tensor([[-1.0], [1.0]])
+            >>> q, p = nn.Gaussian(model, std=0.1), nn.Gaussian(model, std=0.1)
+            >>> objective = nn.Objective("pac_bayes_kl", q, p, n=100)
+            >>> objective(x, y).dtype
+            torch.float64
+        """
         losses = example_losses(surrogate if self._loss is None else self._loss, self.q(x), y)
         if self._loss is not None:
             require_unit_range(float(losses.detach().min()), float(losses.detach().max()))
@@ -47,14 +71,37 @@ class PlannedObjective(Module):
 
 
 class Objective(PlannedObjective):
-    """`objective(x, y)` is the bound at the batch's loss under one draw from `q`, and at KL(q ‖ p).
+    """A bound as a training objective, to be minimised over `objective.parameters()`, which are those of `q`.
 
-    It is a differentiable float64 scalar to minimise over `objective.parameters()`, which are those of `q`. The prior
-    is copied and frozen. The value is not a certificate: it rests on one batch, one draw and a surrogate loss.
+    Its value is not a certificate: it rests on one batch, one draw and a surrogate loss.
 
-    `bound` is a catalogue id, a Fact or a compiled Bound, and `params` gives its own parameters, such as `lam`. `n`
-    counts the bound's examples, not the batch. `loss(outputs, labels)` gives one value in [0, 1] an example; left out,
-    it is a bounded cross-entropy that stands in for the 0-1 loss.
+    Args:
+        bound: a catalogue id, a Fact or a compiled Bound.
+        q: the posterior, which is trained in place.
+        p: the prior, which is copied and frozen.
+        n: the number of the bound's examples, not the size of a batch.
+        delta: the bound's probability of failure.
+        params: values of the bound's own parameters, such as `lam`.
+        loss: gives one value in [0, 1] for each example from (outputs, labels). By default it is a bounded cross-
+            entropy that stands in for the 0-1 loss.
+
+    Raises:
+        TypeError: if an argument has the wrong type.
+        ValueError: if a number is out of range.
+        Refused: if the bound is not about a posterior, or `q` and `p` differ in more than their stochastic weights.
+
+    Example:
+        >>> import torch
+        >>> from genbounds import nn
+        >>> x = torch.tensor([[-1.0], [1.0]]).repeat(50, 1)
+        >>> y = (x[:, 0] > 0).long()
+        >>> model = torch.nn.Linear(1, 2, bias=False)
+        >>> model.weight.data = torch.tensor([[-1.0], [1.0]])
+        >>> q, p = nn.Gaussian(model, std=0.1), nn.Gaussian(model, std=0.1)
+        >>> objective = nn.Objective("pac_bayes_kl", q, p, n=100)
+        >>> objective(x, y).backward()
+        >>> q.mean["weight"].grad.shape
+        torch.Size([2, 1])
     """
 
     def __init__(
@@ -70,6 +117,6 @@ class Objective(PlannedObjective):
     ) -> None:
         require_loss(loss)
         plan = Plan(bound, delta=delta, params=params, zero_one=loss is None)
-        if plan.kind == "held-out":
+        if not plan.definition.has_posterior:
             raise Refused("a held-out bound is false of a network trained on it; use one such as pac_bayes_kl")
         super().__init__(plan, q, p, integer("n", n, minimum=1), loss)

@@ -20,8 +20,10 @@ from ..runtime.randomness import Stream
 from ..sampling.sampler import evaluating
 from .loop import StageCheckpoint, train_epochs
 from .objective import PlannedObjective
+from .run_identity import stored_as
 
 
+@stored_as("PosteriorTraining", "epochs", "batch_size", "learning_rate")
 @dataclass(frozen=True)
 class PosteriorTraining:
     """One cycle of Adam. The learning rate is in units of the prior's std, the scale on which the KL charges."""
@@ -45,22 +47,24 @@ def train_posterior(
     p: Gaussian,
     examples: Examples,
     plan: Plan,
-    how: PosteriorTraining,
+    settings: PosteriorTraining,
     stream: Stream,
     stage: str | None,
     *,
     loss: LossFunction | None = None,
-    memory: StageCheckpoint | None = None,
+    checkpoint: StageCheckpoint | None = None,
 ) -> Gaussian:
     """Start from the prior and descend the bound."""
     q = private_copy(p)
     device, _ = placement(q)
     objective = PlannedObjective(plan, q, p, len(examples), loss)
     groups = [
-        {"params": [mean], "lr": how.learning_rate * float(p.log_std[name].detach().mean().exp())}
+        {"params": [mean], "lr": settings.learning_rate * float(p.log_std[name].detach().mean().exp())}
         for name, mean in q.mean.items()
     ]
-    optimiser = torch.optim.Adam([*groups, {"params": list(q.log_std.values()), "lr": how.learning_rate}], eps=1e-12)
+    optimiser = torch.optim.Adam(
+        [*groups, {"params": list(q.log_std.values()), "lr": settings.learning_rate}], eps=1e-12
+    )
 
     def backward(x: Any, y: Tensor) -> None:
         objective(x, y).backward()
@@ -72,12 +76,12 @@ def train_posterior(
         q,
         [optimiser],
         backward,
-        lambda shuffle: examples.batches(how.batch_size, device, shuffle),
-        epochs=how.epochs,
-        steps_per_epoch=examples.count_batches(how.batch_size),
+        lambda shuffle: examples.batches(settings.batch_size, device, shuffle),
+        epochs=settings.epochs,
+        steps_per_epoch=examples.count_batches(settings.batch_size),
         stream=stream,
         stage=stage,
-        memory=memory,
+        checkpoint=checkpoint,
     )
     return q
 

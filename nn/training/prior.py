@@ -16,8 +16,20 @@ from ..laws.gaussian import Gaussian, stochastic_parameters
 from ..runtime.randomness import Stream
 from .loop import StageCheckpoint, train_epochs
 from .muon import Muon
+from .run_identity import stored_as
 
 
+@stored_as(
+    "PriorTraining",
+    "epochs",
+    "batch_size",
+    "learning_rate",
+    "muon_learning_rate",
+    "weight_decay",
+    "label_smoothing",
+    "augment",
+    "bfloat16",
+)
 @dataclass(frozen=True)
 class PriorTraining:
     """One cycle of AdamW on the smoothed cross-entropy, with Muon on the inner kernels if it has a learning rate."""
@@ -35,52 +47,52 @@ class PriorTraining:
 def train_prior(
     model: Module,
     examples: Examples,
-    how: PriorTraining,
+    settings: PriorTraining,
     stream: Stream,
     stage: str | None,
     *,
     loss: LossFunction | None = None,
-    memory: StageCheckpoint | None = None,
+    checkpoint: StageCheckpoint | None = None,
 ) -> None:
     """Train `model` in place. Whatever it fits, BatchNorm statistics included, it fits to `examples`."""
     weights = list(stochastic_parameters(model).values())
     device = weights[0].device
-    reduced = how.bfloat16 and _has_bfloat16(device)
+    reduced = settings.bfloat16 and _has_bfloat16(device)
 
     def backward(x: Any, y: Tensor) -> None:
-        inputs = x if how.augment is None else how.augment(x)
+        inputs = x if settings.augment is None else settings.augment(x)
         with torch.autocast(device.type, torch.bfloat16, enabled=reduced):
             outputs = model(inputs)
-            value = loss(outputs, y) if loss else F.cross_entropy(outputs, y, label_smoothing=how.label_smoothing)
+            value = loss(outputs, y) if loss else F.cross_entropy(outputs, y, label_smoothing=settings.label_smoothing)
         value.mean().backward()  # type: ignore[no-untyped-call]
 
     train_epochs(
         model.train(),
-        _optimisers(weights, how),
+        _optimisers(weights, settings),
         backward,
-        lambda shuffle: examples.batches(how.batch_size, device, shuffle),
-        epochs=how.epochs,
-        steps_per_epoch=examples.count_batches(how.batch_size),
+        lambda shuffle: examples.batches(settings.batch_size, device, shuffle),
+        epochs=settings.epochs,
+        steps_per_epoch=examples.count_batches(settings.batch_size),
         stream=stream,
         stage=stage,
-        memory=memory,
+        checkpoint=checkpoint,
     )
     model.eval()
     if not all(weight.isfinite().all() for weight in weights):
         raise ValueError("training the prior diverged to non-finite weights; scale the inputs to about unit size")
 
 
-def _optimisers(weights: Sequence[Tensor], how: PriorTraining) -> list[Optimizer]:
+def _optimisers(weights: Sequence[Tensor], settings: PriorTraining) -> list[Optimizer]:
     def is_for_muon(weight: Tensor) -> bool:
-        return how.muon_learning_rate is not None and weight.ndim > 2 and weight.shape[1] > 1
+        return settings.muon_learning_rate is not None and weight.ndim > 2 and weight.shape[1] > 1
 
     kernels, rest = [w for w in weights if is_for_muon(w)], [w for w in weights if not is_for_muon(w)]
     groups = [
-        {"params": [weight for weight in rest if weight.ndim > 1], "weight_decay": how.weight_decay},
+        {"params": [weight for weight in rest if weight.ndim > 1], "weight_decay": settings.weight_decay},
         {"params": [weight for weight in rest if weight.ndim <= 1], "weight_decay": 0.0},
     ]
-    adam = torch.optim.AdamW(groups, lr=how.learning_rate, betas=(0.9, 0.99), fused=True)
-    return [adam, Muon(kernels, how.muon_learning_rate)] if how.muon_learning_rate and kernels else [adam]
+    adam = torch.optim.AdamW(groups, lr=settings.learning_rate, betas=(0.9, 0.99), fused=True)
+    return [adam, Muon(kernels, settings.muon_learning_rate)] if settings.muon_learning_rate and kernels else [adam]
 
 
 def prior_around(model: Module, scale: float) -> Gaussian:

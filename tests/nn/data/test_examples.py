@@ -64,9 +64,24 @@ def test_a_given_split_may_repeat_examples_for_the_prior_alone():
             nn.certify(mlp(), data, split=split, **QUICK)
 
 
-def test_every_other_reader_refuses_repeats():
+def test_the_mean_loss_of_a_sample_counts_a_repeated_example_as_often_as_it_is_listed():
+    q = nn.Gaussian(linear([[-1.0, 0.0], [1.0, 0.0]]), std=1e-6)
+    data = TensorDataset(torch.tensor([[1.0, 0.0], [-1.0, 0.0]]), torch.tensor([0, 0]))  # the first is misclassified
+    assert nn.estimate_risk(q, data + Subset(data, [0, 0]), slack=0.05, seed=0).mean == 0.75
+
+
+@pytest.mark.parametrize("kind", ["pac-bayes", "held-out"])
+def test_repeated_test_examples_give_their_mean_and_count_once(kind):
+    model, one_error = linear([[-1.0, 0.0], [1.0, 0.0]]), TensorDataset(torch.tensor([[9.0, 0.0]]), torch.tensor([0]))
+    given = QUICK | {"kind": kind, "epochs": 0}
+    repeated = nn.certify(model, blobs(600), test_data=ConcatDataset([one_error] * 50), **given)
+    assert (repeated.test_error, repeated.n_test, repeated.contradiction) == (1, 1, None)
+    assert nn.certify(model, BASE, test_data=BASE + BASE, **given).n_test == 40
+    assert nn.certify(model, BASE, test_data=BASE + Subset(BASE, [0, 0, 0]), **given).n_test == 43 // 4
+
+
+def test_readers_that_need_independent_examples_refuse_repeats():
     for call in (
-        lambda data: nn.certify(mlp(), BASE, test_data=data, **QUICK),
         lambda data: nn.subsets.study(mlp(), data),
         lambda data: nn.information.estimate(lambda x, y, seed: mlp(), data, 4),
     ):

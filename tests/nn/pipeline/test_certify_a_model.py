@@ -12,7 +12,7 @@ from genbounds import catalog, nn, numeric
 from genbounds.derive import Refused
 from genbounds.nn.data.examples import Split, random_split, read_examples
 from genbounds.nn.pipeline import api as certification
-from genbounds.nn.pipeline import procedure
+from genbounds.nn.pipeline import prior_network
 from genbounds.nn.runtime.randomness import Stream
 
 BAYES_ERROR = 0.0668
@@ -175,7 +175,7 @@ def changed(tensor, value):
     ],
 )
 def test_bad_input_is_refused_before_any_training(monkeypatch, arguments, error, message):
-    monkeypatch.setattr(procedure, "train_prior", lambda *_: pytest.fail("training began"))
+    monkeypatch.setattr(prior_network, "train_prior", lambda *_: pytest.fail("training began"))
     with pytest.raises(error, match=message):
         certify(**{"model": mlp(), "data": (X, Y)} | arguments)
 

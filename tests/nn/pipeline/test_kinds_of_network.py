@@ -12,7 +12,7 @@ from torch.utils.data import DataLoader, StackDataset
 
 from genbounds import catalog, nn
 from genbounds.derive import Refused
-from genbounds.nn.pipeline import procedure
+from genbounds.nn.pipeline import prior_network
 from genbounds.nn.pipeline.weights import laws_of
 from genbounds.nn.runtime.randomness import Stream
 
@@ -276,6 +276,6 @@ OWN = {"model": Q, "prior": P, "split": ([], range(600))}
     ids=lambda x: x if isinstance(x, str) else "",
 )
 def test_bad_arguments_are_refused_before_any_training(monkeypatch, arguments, error, message):
-    monkeypatch.setattr(procedure, "train_prior", lambda *_, **__: pytest.fail("training began"))
+    monkeypatch.setattr(prior_network, "train_prior", lambda *_, **__: pytest.fail("training began"))
     with pytest.raises(error, match=message):
         certify(**{"model": mlp()} | arguments)
