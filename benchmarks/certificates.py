@@ -72,18 +72,16 @@ def main() -> None:
     options.out.mkdir(parents=True, exist_ok=True)
     folders = {"mnist": options.mnist, "fashion-mnist": options.fashion_mnist}
 
-    lines = ["| Task | Seed | Certificate | Baseline | Loss | KL | Test error | Time | CPU time |", "|---" * 9 + "|"]
+    lines = ["| Task | Seed | Certificate | Baseline | Loss | KL | Test error | CPU time |", "|---" * 8 + "|"]
     for name in options.rows:
         row, runs = ROWS[name], {}
         for seed in options.seeds:
             c, seconds = measured(name, seed, options.out, folders[row.dataset])
             runs[str(seed)] = (c.value, c.baseline, c.train_loss, c.kl, c.test_error, *seconds)
         medians = [None if None in column else statistics.median(column) for column in zip(*runs.values(), strict=True)]
-        for label, (value, baseline, loss, kl, test, wall, cpu) in (runs | {"median": medians}).items():
+        for label, (value, baseline, loss, kl, test, _, cpu) in (runs | {"median": medians}).items():
             held_out = "" if baseline is None else rounded_up(baseline)
-            figures = (
-                f"{rounded_up(value)} | {held_out} | {loss:.4f} | {kl:.0f} | {test:.4f} | {wall:.0f} s | {cpu:.0f} s"
-            )
+            figures = f"{rounded_up(value)} | {held_out} | {loss:.4f} | {kl:.0f} | {test:.4f} | {cpu:.0f} s"
             lines.append(f"| {row.title} | {label} | {figures} |")
     print(*lines, sep="\n")
 

@@ -134,10 +134,8 @@ def _read(name: str, file: str, path: Path) -> Tensor:
     checksum = hashlib.sha256(content).hexdigest()
     if checksum != _checksum(name, file):
         known = [f"{part} of {other}" for other in _SOURCES for part in _FILES if _checksum(other, part) == checksum]
-        raise ValueError(
-            f"{path} is not {file} of {name}: {f'it is {known[0]}' if known else 'its checksum differs'}. For data of "
-            "your own, call genbounds.nn.certify"
-        )
+        reason = f"it is {known[0]}" if known else "its checksum differs"
+        raise ValueError(f"{path} is not {file} of {name}: {reason}. For data of your own, call genbounds.nn.certify")
     return torch.tensor(values)
 
 

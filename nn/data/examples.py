@@ -64,7 +64,7 @@ class Examples:
     def load(self, device: torch.device) -> LabelledBatch:
         """A copy on `device`, so a model that writes to its input cannot change the sample."""
         x = self.x.rows(self.indices) if isinstance(self.x, StreamedInputs) else select_rows(self.x, self.indices)
-        return self._on(device, x, self.indices)
+        return self._with_labels(device, x, self.indices)
 
     def load_each(self, positions: Sequence[Tensor | slice], device: torch.device) -> Iterator[LabelledBatch]:
         """A batch for each group of positions. A DataLoader's workers read ahead."""
@@ -76,7 +76,7 @@ class Examples:
             else (select_rows(source, group) for group in groups)
         )
         for x, group in zip(inputs, groups, strict=True):
-            yield self._on(device, x, group)
+            yield self._with_labels(device, x, group)
 
     def count_batches(self, size: int) -> int:
         return -(-len(self) // size)
@@ -99,7 +99,7 @@ class Examples:
                 digest.update(as_bytes(checksums(x)).data)
         return digest.hexdigest()
 
-    def _on(self, device: torch.device, x: Inputs, indices: Tensor) -> LabelledBatch:
+    def _with_labels(self, device: torch.device, x: Inputs, indices: Tensor) -> LabelledBatch:
         y = self.y[indices]
         if device.type == "mps" and y.dtype == torch.float64:
             y = y.float()

@@ -108,7 +108,8 @@ def require_finite(name: str, part: str, x: Inputs, first: int = 0) -> None:
         for start, piece in _chunks(values):
             if piece.is_floating_point() and piece.sum().isfinite():  # much quicker than a test of each value
                 continue
-            if len(bad := (~piece.isfinite()).reshape(len(piece), -1).any(dim=1).nonzero()):
+            bad = (~piece.isfinite()).reshape(len(piece), -1).any(dim=1).nonzero()
+            if len(bad):
                 raise ValueError(
                     f"{name} must be finite as {values.dtype}, but the {part} of example {first + start + int(bad[0])} "
                     "has a NaN or an infinity"

@@ -105,11 +105,13 @@ class _SeededItems(Dataset[tuple[Tensor, Inputs, Tensor]]):
     def pair(self, index: int) -> tuple[Inputs, Tensor]:
         return self[torch.tensor([index])][1:]
 
-    def require_alike(self, ours: Sequence[Any], theirs: Sequence[Any], index: int) -> None:
-        forms = [(Layout.of(x), tuple(y.shape[1:])) for x, y in (ours, theirs)]
+    def require_alike(self, reference: Sequence[Any], pair: Sequence[Any], index: int) -> None:
+        forms = [(Layout.of(x), tuple(y.shape[1:])) for x, y in (reference, pair)]
         if forms[0] != forms[1]:
-            usual, odd = (f"an input {layout} and a label of shape {shape}" for layout, shape in forms)
-            raise ValueError(f"the items of {self.name} must all have the same shapes: {usual}; item {index} has {odd}")
+            expected, found = (f"an input {layout} and a label of shape {shape}" for layout, shape in forms)
+            raise ValueError(
+                f"the items of {self.name} must all have the same shapes: {expected}; item {index} has {found}"
+            )
 
     def _seeded(self, index: int) -> tuple[Inputs, Tensor]:
         """One item as a batch of one. It is copied, as a Dataset may reuse one buffer for all its items."""

@@ -113,7 +113,9 @@ def estimate_risk(
     require_loss(loss)
     device, dtype = placement(q)
     shard = Shard.current(device) if sharded else SINGLE_PROCESS
-    stream = Stream(shard.first(secrets.randbits(63)) if seed is None else integer("seed", seed, minimum=0))
+    if seed is None:
+        seed = shard.of_rank_zero(secrets.randbits(63))
+    stream = Stream(integer("seed", seed, minimum=0))
     examples = read_examples("data", data, dtype, may_repeat=True)  # only the draws need be independent
     sampler = Sampler(q, examples, stream / "probe")
     examples = validate_for_loss(loss, sampler, examples, "data", stream / "loss")

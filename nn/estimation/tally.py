@@ -20,7 +20,7 @@ from ..runtime.randomness import Stream
 from ..sampling.sampler import Sampler
 from .losses import LossFunction, example_losses, require_unit_range
 
-_WAITING_BATCHES = 64
+_MAX_PENDING_BATCHES = 64
 SINGLE_PROCESS = Shard()
 
 
@@ -36,27 +36,27 @@ class Tally:
 
     def __init__(self, device: torch.device, block: int = 1, centre: float = 0.0) -> None:
         self.block, self.centre, self.count = block, centre, 0
-        self.waiting: list[Tensor] = []
+        self.pending: list[Tensor] = []
         self.sums = torch.zeros(2, dtype=torch.float64, device=float64_device(device))
         self.lowest, self.highest = self.sums[0] + torch.inf, self.sums[0] - torch.inf
 
     def add(self, losses: Tensor) -> None:
-        self.waiting.append(losses.detach())
-        if len(self.waiting) == _WAITING_BATCHES:
-            self.settle()
+        self.pending.append(losses.detach())
+        if len(self.pending) == _MAX_PENDING_BATCHES:
+            self.accumulate()
 
-    def settle(self) -> None:
-        if self.waiting:
-            losses = in_float64(torch.cat(self.waiting))
+    def accumulate(self) -> None:
+        if self.pending:
+            losses = in_float64(torch.cat(self.pending))
             terms = losses.view(-1, self.block).mean(dim=1)
             self.sums += torch.stack([terms.sum(), (terms - self.centre).square().sum()])
             self.lowest, self.highest = self.lowest.minimum(losses.min()), self.highest.maximum(losses.max())
-            self.count, self.waiting = self.count + len(terms), []
+            self.count, self.pending = self.count + len(terms), []
 
     def total(self, shard: Shard = SINGLE_PROCESS) -> TermSummary:
-        self.settle()
-        own = torch.stack([self.sums.new_tensor(self.count), *self.sums, self.lowest, self.highest])
-        counts, sums, squares, lowest, highest = shard.gather(own).T
+        self.accumulate()
+        local = torch.stack([self.sums.new_tensor(self.count), *self.sums, self.lowest, self.highest])
+        counts, sums, squares, lowest, highest = shard.gather(local).T
         require_unit_range(float(lowest.min()), float(highest.max()))
         count = int(counts.sum())
         return TermSummary(count, math.fsum(sums.tolist()) / count, math.fsum(squares.tolist()) / count)
@@ -77,10 +77,10 @@ def draw_terms(
     """Score every example `passes` times, with a fresh draw for each `block` of them."""
     if passes % passes_in_cycle(len(examples), block):
         raise ValueError(f"{passes} passes over {len(examples)} examples do not make whole blocks of {block}")
-    own = examples.take(shard.part(len(examples), block))
+    local = examples.take(shard.part(len(examples), block))
     generator = (stream / f"rank {shard.rank}").generator(sampler.device)
     tally = Tally(sampler.device, block, centre)
-    for losses in sweep(sampler, own, loss, passes, block, generator, stage if shard.rank == 0 else None):
+    for losses in sweep(sampler, local, loss, passes, block, generator, stage if shard.rank == 0 else None):
         tally.add(losses)
     return tally.total(shard)
 

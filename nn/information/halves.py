@@ -32,12 +32,12 @@ def draw_halves(size: int, n: int, supersamples: int, trainings: int, seed: int)
     """Each has a stream of its own, so it is the same whatever else is drawn, and whichever process trains on it."""
     halves = []
     for supersample in range(supersamples):
-        shared = Stream(seed) / f"n {n}" / f"supersample {supersample}"
-        pairs = torch.randperm(size, generator=shared.generator())[: 2 * n].reshape(n, 2).clone()
+        supersample_stream = Stream(seed) / f"n {n}" / f"supersample {supersample}"
+        pairs = torch.randperm(size, generator=supersample_stream.generator())[: 2 * n].reshape(n, 2).clone()
         for training in range(trainings):
-            own = shared / f"training {training}"
-            coins = torch.randint(2, (n,), generator=(own / "coins").generator(), dtype=torch.uint8)
-            halves.append(TrainingHalf(supersample, training, pairs, coins, own / "learner"))
+            training_stream = supersample_stream / f"training {training}"
+            coins = torch.randint(2, (n,), generator=(training_stream / "coins").generator(), dtype=torch.uint8)
+            halves.append(TrainingHalf(supersample, training, pairs, coins, training_stream / "learner"))
     return halves
 
 

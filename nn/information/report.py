@@ -28,17 +28,19 @@ _CURVES = {
 def table(estimates: Sequence[Estimate], published: Mapping[int, float]) -> str:
     """A column for each n."""
     rows = {
-        "n": [str(one.n) for one in estimates],
-        "training loss": [f"{one.train_loss:.4f}" for one in estimates],
-        "test loss": [f"{one.test_loss:.4f}" for one in estimates],
-        "measured gap": [f"{one.gap:.4f}" for one in estimates],
+        "n": [str(estimate.n) for estimate in estimates],
+        "training loss": [f"{estimate.train_loss:.4f}" for estimate in estimates],
+        "test loss": [f"{estimate.test_loss:.4f}" for estimate in estimates],
+        "measured gap": [f"{estimate.gap:.4f}" for estimate in estimates],
     }
-    if any(one.n in published for one in estimates):
-        rows[_PUBLISHED] = [f"{published[one.n]:.3f}" if one.n in published else "-" for one in estimates]
+    if any(estimate.n in published for estimate in estimates):
+        rows[_PUBLISHED] = [
+            f"{published[estimate.n]:.3f}" if estimate.n in published else "-" for estimate in estimates
+        ]
     for id in estimates[0].bounds:
-        bounds = [one.bounds[id] for one in estimates]
+        bounds = [estimate.bounds[id] for estimate in estimates]
         rows[id] = [f"{b.gap:.4f}" + ("" if b.standard_error is None else f" ± {b.standard_error:.4f}") for b in bounds]
-    rows["floor of fcmi"] = [f"{one.floor:.4f}" for one in estimates]
+    rows["floor of fcmi"] = [f"{estimate.floor:.4f}" for estimate in estimates]
     lines = [f"{name:<20}" + "".join(f"{cell:<17}" for cell in cells).rstrip() for name, cells in rows.items()]
     counts = f"{estimates[0].supersamples} supersamples × {estimates[0].trainings} trainings for each n"
     return "\n".join([CAVEAT, counts, "", *lines])
@@ -89,27 +91,27 @@ def plot(
     if not isinstance(estimates, Sequence) or not estimates or not all(isinstance(e, Estimate) for e in estimates):
         raise TypeError(f"estimates must be a list of one or more results of estimate(), got {estimates!r:.60}")
     suffix = None if path is None else require_plot_path(path)
-    estimates = sorted(estimates, key=lambda one: one.n)
-    sizes = [one.n for one in estimates]
+    estimates = sorted(estimates, key=lambda estimate: estimate.n)
+    sizes = [estimate.n for estimate in estimates]
     figure = Figure(figsize=(11, 4.8), layout="constrained")
     figure.suptitle(f"{title}\n{CAVEAT}".strip(), parse_math=False)
     by_size, by_count = figure.subplots(1, 2)
 
     for id, style in _CURVES.items():
-        bounds = [one.bounds[id] for one in estimates]
+        bounds = [estimate.bounds[id] for estimate in estimates]
         errors = [bound.standard_error or 0 for bound in bounds]
         by_size.errorbar(sizes, [bound.gap for bound in bounds], errors, fmt=style, label=id, capsize=2)
-    by_size.plot(sizes, [one.gap for one in estimates], "k.-", label="measured gap")
+    by_size.plot(sizes, [estimate.gap for estimate in estimates], "k.-", label="measured gap")
     if shown := {n: value for n, value in (published or {}).items() if n in sizes}:
         by_size.plot(list(shown), list(shown.values()), "k*", markersize=10, label=_PUBLISHED, zorder=3)
     by_size.set(xscale="log", xlabel="training examples, n", ylabel="expected gap")
     by_size.set_xticks(sizes, [str(n) for n in sizes])
     by_size.set_xticks([], minor=True)
 
-    for one in estimates:
-        counts = sorted({max(2, one.trainings * part // 6) for part in range(2, 7)})
-        gaps = [disintegrated_bound(0.0, one.first(count).fcmi) for count in counts]
-        by_count.plot(counts, gaps, "o-", label=f"n = {one.n}")
+    for estimate in estimates:
+        counts = sorted({max(2, estimate.trainings * part // 6) for part in range(2, 7)})
+        gaps = [disintegrated_bound(0.0, estimate.first(count).fcmi) for count in counts]
+        by_count.plot(counts, gaps, "o-", label=f"n = {estimate.n}")
     by_count.set(xlabel="trainings for each supersample", ylabel="estimate of the fcmi bound")
     by_count.set_ylim(top=1.35 * by_count.dataLim.ymax or 1)  # room for the legend
     by_count.locator_params("x", integer=True)

@@ -94,17 +94,17 @@ def estimate(
         experiment = {"learner": name or identify(learner), "data": examples.fingerprint(), "seed": str(seed)}
         # Not the learner's hash: a constant such as its device may rightly differ between processes.
         shard.require_same(data=experiment["data"], arguments=repr((n, supersamples, trainings, seed, name)))
-    kept = None if store is None else TrainingStore(store, experiment)
+    training_store = None if store is None else TrainingStore(store, experiment)
 
     def run(half: TrainingHalf) -> Tensor:
         predictions = train_on_half(learner, examples, half, as_numpy)
-        if kept is not None:
-            kept.save(half, predictions)
+        if training_store is not None:
+            training_store.save(half, predictions)
         _losses(loss, predictions, labels[half.pairs])  # a faulty loss shows now, and not after the last training
         return predictions
 
     halves = draw_halves(len(examples), n, supersamples, trainings, seed)
-    found = [None if kept is None else kept.load(half) for half in halves]
+    found = [None if training_store is None else training_store.load(half) for half in halves]
     predictions = _all_predictions(halves, found, run, shard, progress)
     losses = [_losses(loss, row, labels[half.pairs]) for row, half in zip(predictions, halves, strict=True)]
     tables = predictions, torch.stack(losses), torch.stack([half.coins for half in halves])
@@ -135,15 +135,15 @@ def _all_predictions(
 ) -> Tensor:
     """The predictions of every training. What any process has found is not repeated, so they need no common disk."""
     table = torch.zeros(len(halves), *halves[0].pairs.shape, dtype=torch.long)
-    has = shard.gather(torch.tensor([int(row is not None) for row in found]))
-    owner, missing = has.argmax(0), (has.sum(0) == 0).nonzero().flatten()
+    is_stored = shard.gather(torch.tensor([int(row is not None) for row in found]))
+    owner, missing = is_stored.argmax(0), (is_stored.sum(0) == 0).nonzero().flatten()
     owner[missing] = torch.arange(len(missing)) % shard.count
     for index, row in enumerate(found):
         if row is not None:
             table[index] = row
-    mine = missing[shard.rank :: shard.count].tolist()
+    assigned = missing[shard.rank :: shard.count].tolist()
     stage = f"n = {table.shape[1]}: {len(missing)} of {len(halves)} trainings to do"
-    for index in track(mine, len(mine), stage if progress and shard.rank == 0 else None):
+    for index in track(assigned, len(assigned), stage if progress and shard.rank == 0 else None):
         table[index] = run(halves[index])
     return shard.gather(table)[owner, torch.arange(len(halves))]
 

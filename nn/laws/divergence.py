@@ -52,8 +52,8 @@ def log_ratio(q: Gaussian, p: Gaussian, weights: Mapping[str, Tensor]) -> Tensor
     require_comparable(q, p)
     if weights.keys() != q.mean.keys() or any(weights[name].shape != mean.shape for name, mean in q.mean.items()):
         raise ValueError(f"weights must have the names and shapes of q.mean, got {sorted(weights)!r:.200}")
-    ours, theirs = ({name: (mean, law.log_std[name]) for name, mean in law.mean.items()} for law in (q, p))
-    terms = {name: (log_density(w, *ours[name]) - log_density(w, *theirs[name])).sum() for name, w in weights.items()}
+    of_q, of_p = ({name: (mean, law.log_std[name]) for name, mean in law.mean.items()} for law in (q, p))
+    terms = {name: (log_density(w, *of_q[name]) - log_density(w, *of_p[name])).sum() for name, w in weights.items()}
     return _finite_sum("density", terms)
 
 
@@ -65,11 +65,11 @@ def upper_log_ratio(q: Gaussian, p: Gaussian, weights: Mapping[str, Tensor]) -> 
     """
     with torch.no_grad():
         centre = float(log_ratio(q, p, weights))
-        ours, theirs = ({name: (mean, law.log_std[name]) for name, mean in law.mean.items()} for law in (q, p))
-        rises = {name: _cell_correction(weight, ours[name], theirs[name]) for name, weight in weights.items()}
-        rise = float(_finite_sum("density", rises))
+        of_q, of_p = ({name: (mean, law.log_std[name]) for name, mean in law.mean.items()} for law in (q, p))
+        corrections = {name: _cell_correction(weight, of_q[name], of_p[name]) for name, weight in weights.items()}
+        correction = float(_finite_sum("density", corrections))
     count = sum(weight.numel() for weight in weights.values())
-    return centre + rise + 1e-9 * (abs(centre) + abs(rise)) + _DENSITY_ROUNDING * count
+    return centre + correction + 1e-9 * (abs(centre) + abs(correction)) + _DENSITY_ROUNDING * count
 
 
 def _cell_correction(weight: Tensor, q: tuple[Tensor, Tensor], p: tuple[Tensor, Tensor]) -> Tensor:

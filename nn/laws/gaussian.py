@@ -223,7 +223,8 @@ def choose_stochastic(model: Module, stochastic: Iterable[str] | None) -> None:
         pattern: [w for name, w in weights.items() if fnmatchcase(name, pattern) or fnmatchcase(name, f"{pattern}.*")]
         for pattern in patterns
     }
-    if (unknown := [pattern for pattern, found in matches.items() if not found]) or not patterns:
+    unknown = [pattern for pattern, found in matches.items() if not found]
+    if unknown or not patterns:
         raise ValueError(
             f"stochastic must name parameters or submodules of the model, such as {list(weights)[-3:]}, got {unknown}"
         )

@@ -33,18 +33,15 @@ class _StructureTag:
 
 def differences(q: Gaussian, p: Gaussian) -> list[str]:
     """The names at which the two networks differ, other than in the values of weights that are stochastic in both."""
-    ours, theirs = _state_by_path(q), _state_by_path(p)
-    paths = [
-        path
-        for path in ours | theirs
-        if path not in ours or path not in theirs or not _are_identical(ours[path], theirs[path])
-    ]
-    return list(dict.fromkeys("".join(path).lstrip(".") or "the model's own class or layers" for path in paths))
+    of_q, of_p = _state_by_path(q), _state_by_path(p)
+    equal = {path for path in of_q.keys() & of_p.keys() if _are_identical(of_q[path], of_p[path])}
+    names = ["".join(path).lstrip(".") for path in of_q | of_p if path not in equal]
+    return list(dict.fromkeys(name or "the model's own class or layers" for name in names))
 
 
 def _state_by_path(q: Gaussian) -> dict[tuple[str, ...], object]:
-    marks = {id(mean): _StructureTag(("stochastic", name, mean.shape, mean.dtype)) for name, mean in q.mean.items()}
-    return dict(_StateTraversal(marks).leaves(q.model, ()))
+    tags = {id(mean): _StructureTag(("stochastic", name, mean.shape, mean.dtype)) for name, mean in q.mean.items()}
+    return dict(_StateTraversal(tags).leaves(q.model, ()))
 
 
 class _StateTraversal:
@@ -64,8 +61,8 @@ class _StateTraversal:
         else:
             if not isinstance(value, tuple | frozenset):  # whether equal constants are shared is up to the interpreter
                 self.seen[id(value)] = value, path
-            own, parts = _decompose(value)
-            yield path, own
+            summary, parts = _decompose(value)
+            yield path, summary
             for step, part in parts:
                 yield from self.leaves(part, (*path, step))
 
@@ -97,12 +94,12 @@ def _decompose(value: Any) -> tuple[object, list[tuple[str, object]]]:
         return kind, [("()", value())]
     try:
         # The recipe by which deepcopy rebuilds an object holds all of its state, slots and C fields included.
-        recipe = value.__reduce_ex__(4)
+        reduction = value.__reduce_ex__(4)
     except Exception:
         return value, []
-    if isinstance(recipe, str):
+    if isinstance(reduction, str):
         return value, []
-    parts = [list(part) if isinstance(part, Iterator) else part for part in recipe]
+    parts = [list(part) if isinstance(part, Iterator) else part for part in reduction]
     return kind, [(f".<state {index}>", part) for index, part in enumerate(parts)]
 
 

@@ -198,7 +198,7 @@ def remeasure(
         raise ValueError(f"loss must be {'left out' if chosen.zero_one else 'given'}, as it was for this certificate")
     place = choose_device(device)
     if seed is None:
-        seed = Shard.current(place).first(secrets.randbits(63))
+        seed = Shard.current(place).of_rank_zero(secrets.randbits(63))
     stream = Stream(integer("seed", seed, minimum=0)) / "again"
     network = weights.network
     trained = TrainedModel(

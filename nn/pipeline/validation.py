@@ -59,7 +59,8 @@ def training_loss(
     if loss is None:
         return True, None
     x, y = examples.draw(2, stream.generator()).load(sampler.device)
-    if loss(sampler(x, stream.generator(sampler.device)).clone().requires_grad_(), y).requires_grad:
+    outputs = sampler(x, stream.generator(sampler.device)).clone().requires_grad_()
+    if loss(outputs, y).requires_grad:
         return True, loss
     try:
         with_class_labels("data", examples, count_classes(sampler.output_shape))
@@ -86,7 +87,8 @@ def _indices(part: str, values: object, count: int) -> Tensor:
             f"{indices.dtype}; for a mask, take .nonzero().flatten()"
         )
     indices = indices.long()
-    if len(outside := indices[(indices < 0) | (indices >= count)]):
+    outside = indices[(indices < 0) | (indices >= count)]
+    if len(outside):
         raise ValueError(f"the {part}'s indices in split must be from 0 to {count - 1}, got {int(outside[0])}")
     return indices
 

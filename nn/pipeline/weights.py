@@ -140,10 +140,9 @@ class Weights:
         return network
 
     def _law(self, k: int) -> Gaussian:
-        network, log_std = (
-            self._network_with(without_prefix(f"law {k}/mean", self._tensors)),
-            without_prefix(f"law {k}/log_std", self._tensors),
-        )
+        """Law 0 is the prior, and the others are the posteriors in turn."""
+        network = self._network_with(without_prefix(f"law {k}/mean", self._tensors))
+        log_std = without_prefix(f"law {k}/log_std", self._tensors)
         for name, weight in network.named_parameters():
             weight.requires_grad_(name in log_std)
         law = Gaussian(network, {name: torch.ones_like(value) for name, value in log_std.items()})
@@ -155,7 +154,9 @@ def weights_of(laws: Sequence[Gaussian], network: Module | None, parts: Split, d
     """`laws` is the prior and each posterior in turn, and `network` the last one's draw, or all that there is."""
     tensors = {"split/prior": parts.prior.indices, "split/bound": parts.bound.indices}
     for k, law in enumerate(laws):
-        tensors |= with_prefix(f"law {k}/log_std", law.log_std) | (with_prefix(f"law {k}/mean", law.mean) if k else {})
+        tensors |= with_prefix(f"law {k}/log_std", law.log_std)
+        if k > 0:  # the prior's mean is the model itself
+            tensors |= with_prefix(f"law {k}/mean", law.mean)
     if not laws:
         assert network is not None
         return Weights(network, tensors, data)

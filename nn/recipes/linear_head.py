@@ -14,12 +14,12 @@ from ...catalog.planning import Plan
 from ..data.examples import Examples
 from ..laws.divergence import gaussian_kl
 from ..laws.gaussian import Gaussian, placement, private_copy
+from ..runtime.devices import evaluating
 from ..runtime.randomness import Stream
-from ..sampling.sampler import evaluating
 from ..training.loop import StageCheckpoint, train_epochs
 from ..training.run_identity import stored_as
 
-_LEAST = 1e-12  # of a variance and of the risk, whose square root and kl inverse have an infinite slope at zero
+_MIN_POSITIVE = 1e-12  # of a variance and of the risk, whose square root and kl inverse have an infinite slope at zero
 
 
 @stored_as("HeadTraining", "epochs", "batch_size", "learning_rate", "log_std_learning_rate")
@@ -57,7 +57,7 @@ class HeadTraining:
                 yield features[rows], labels[rows]
 
         def backward(x: Tensor, y: Tensor) -> None:
-            risk = error_probability(x, y, mean, log_std).mean().double().clamp_min(_LEAST)
+            risk = error_probability(x, y, mean, log_std).mean().double().clamp_min(_MIN_POSITIVE)
             plan.bound(n=len(labels), kl=gaussian_kl(mean, log_std, *prior), train_loss=risk).backward()
 
         groups = [{"params": [mean], "lr": self.learning_rate}, {"params": [log_std], "lr": self.log_std_learning_rate}]
@@ -81,8 +81,10 @@ def error_probability(features: Tensor, labels: Tensor, mean: Tensor, log_std: T
     The scores are independent Gaussians. Those of the wrong classes are drawn, and the true one is integrated out.
     """
     centre = features @ mean.T
-    spread = (features.square() @ (2 * log_std).exp().T + _LEAST).sqrt()
+    spread = (features.square() @ (2 * log_std).exp().T + _MIN_POSITIVE).sqrt()
     true = labels.unsqueeze(1)
-    rival = (centre + spread * torch.randn_like(centre)).scatter(1, true, -torch.inf).amax(dim=1, keepdim=True)
-    probability: Tensor = torch.special.ndtr((rival - centre.gather(1, true)) / spread.gather(1, true))
+    best_wrong_score = (
+        (centre + spread * torch.randn_like(centre)).scatter(1, true, -torch.inf).amax(dim=1, keepdim=True)
+    )
+    probability: Tensor = torch.special.ndtr((best_wrong_score - centre.gather(1, true)) / spread.gather(1, true))
     return probability.squeeze(1)

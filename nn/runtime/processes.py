@@ -42,8 +42,8 @@ class Shard:
         dist.all_gather(gathered, values.to(self.device))
         return torch.stack(gathered).cpu()
 
-    def first(self, number: int) -> int:
-        """The number of process 0."""
+    def of_rank_zero(self, number: int) -> int:
+        """The number that process 0 gives."""
         return int(self.gather(torch.tensor([number]))[0, 0])
 
     def require_same(self, **facts: str) -> None:

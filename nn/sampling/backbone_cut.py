@@ -51,22 +51,22 @@ class BackboneCut:
     def features(self, examples: Examples, stage: str | None = None) -> Examples:
         """The same examples in the same order, as inputs of the head."""
         self.model.eval()
-        kept: Any = None
+        stored: Any = None
         start = 0
         with evaluating(self.device):
             batches = examples.batches(self.batch_size, self.device)
             for x, y in track(batches, examples.count_batches(self.batch_size), stage):
-                if kept is None:
+                if stored is None:
                     check_independence(self.model, x)  # no later probe sees the front
                 features = self.front(x)
-                if kept is None:
-                    kept = map_inputs(
+                if stored is None:
+                    stored = map_inputs(
                         lambda part: part.new_empty((len(examples), *part.shape[1:]), device=CPU), features
                     )
-                for whole, part in zip(parts_of(kept), parts_of(features), strict=True):
+                for whole, part in zip(parts_of(stored), parts_of(features), strict=True):
                     whole[start : start + len(y)] = part
                 start += len(y)
-        return Examples(kept, examples.y[examples.indices], torch.arange(len(examples)))
+        return Examples(stored, examples.y[examples.indices], torch.arange(len(examples)))
 
     def whole_network(self, head: Module) -> Module:
         """A copy of the model, with the weights and buffers of a trained copy of the head."""
@@ -139,14 +139,14 @@ class _TracedGraph:
 
     def __setstate__(self, steps: list[tuple[Any, ...]]) -> None:
         self.graph = fx.Graph()
-        made: dict[str, fx.Node] = {}
+        copies: dict[str, fx.Node] = {}
 
         def linked(argument: Any) -> Any:
-            return made[argument.name] if isinstance(argument, _NodeReference) else argument
+            return copies[argument.name] if isinstance(argument, _NodeReference) else argument
 
         for name, op, target, *arguments in steps:
             args, kwargs = fx.node.map_aggregate(tuple(arguments), linked)
-            made[name] = self.graph.create_node(op, target, args, kwargs, name)
+            copies[name] = self.graph.create_node(op, target, args, kwargs, name)
 
 
 class _GraphPart(Module):
@@ -208,30 +208,34 @@ def _divide_graph(model: Module, graph: fx.Graph, stochastic: set[int]) -> tuple
     nodes = list(graph.nodes)
     first = next(index for index, node in enumerate(nodes) if _has_parameter_in(held(node), stochastic))
     # The order is kept, since a step may write to its argument. Only picking a part of the input moves forward.
-    picks = [node for node in nodes[first:] if node.target is operator.getitem and node.all_input_nodes == nodes[:1]]
-    early = nodes[:first] + picks
-    late = [node for node in nodes[first:] if node not in picks]
-    if not any(_is_costly(held(node)) for node in early):
+    selections = [
+        node for node in nodes[first:] if node.target is operator.getitem and node.all_input_nodes == nodes[:1]
+    ]
+    front_nodes = nodes[:first] + selections
+    head_nodes = [node for node in nodes[first:] if node not in selections]
+    if not any(_is_costly(held(node)) for node in front_nodes):
         raise ValueError("nothing would be saved")
-    trained = {id(buffer) for node in late if node.op == "call_module" for buffer in held(node).buffers()}
-    if any(_has_buffer_in(held(node), trained) for node in early):
+    trained = {id(buffer) for node in head_nodes if node.op == "call_module" for buffer in held(node).buffers()}
+    if any(_has_buffer_in(held(node), trained) for node in front_nodes):
         raise ValueError("training the head would change the front, whose features are computed only once")
-    crossing = [node for node in early if any(user in late for user in node.users)]
+    crossing = [node for node in front_nodes if any(user in head_nodes for user in node.users)]
     features = [node for node in crossing if node.op != "get_attr"]
 
     front, head = fx.Graph(), fx.Graph()
-    made = _copy_into(front, early, {})
-    front.output({node.name: made[node] for node in features} if len(features) > 1 else made[features[0]])
+    copies = _copy_into(front, front_nodes, {})
+    front.output({node.name: copies[node] for node in features} if len(features) > 1 else copies[features[0]])
     x = head.placeholder("x")
-    made = {node: head.call_function(operator.getitem, (x, node.name)) if len(features) > 1 else x for node in features}
-    _copy_into(head, [node for node in crossing if node not in features] + late, made)
+    copies = {
+        node: head.call_function(operator.getitem, (x, node.name)) if len(features) > 1 else x for node in features
+    }
+    _copy_into(head, [node for node in crossing if node not in features] + head_nodes, copies)
     return _graph_part(model, front, set()), _graph_part(model, head, stochastic)
 
 
-def _copy_into(graph: fx.Graph, nodes: Iterable[fx.Node], made: dict[fx.Node, fx.Node]) -> dict[fx.Node, fx.Node]:
+def _copy_into(graph: fx.Graph, nodes: Iterable[fx.Node], copies: dict[fx.Node, fx.Node]) -> dict[fx.Node, fx.Node]:
     for node in nodes:
-        made[node] = graph.node_copy(node, made.__getitem__)
-    return made
+        copies[node] = graph.node_copy(node, copies.__getitem__)
+    return copies
 
 
 def _graph_part(model: Module, graph: fx.Graph, stochastic: set[int]) -> Module:

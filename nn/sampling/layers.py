@@ -94,8 +94,8 @@ def for_each_example(use: WeightUse, call: tuple[Any, Any], values: Sequence[Any
     }
     forms = []
 
-    def on_one(own: dict[int, Tensor]) -> list[Tensor]:
-        args, kwargs = with_leaves(call, (own.get(index, value) for index, value in enumerate(fixed)))
+    def on_one(example_values: dict[int, Tensor]) -> list[Tensor]:
+        args, kwargs = with_leaves(call, (example_values.get(index, value) for index, value in enumerate(fixed)))
         forms.append(use.function(*args, **kwargs))
         return [leaf for leaf in leaves(forms[0]) if leaf is not None]
 

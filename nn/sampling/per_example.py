@@ -40,31 +40,35 @@ class PerExampleNetwork:
 
     def __init__(self, network: Module, means: Mapping[str, Tensor], stds: Mapping[str, Tensor], route: Route) -> None:
         self.network, self.means, self.stds, self.route = network, means, stds, route
-        self.own = {id(weight) for weight in network.parameters()}
+        self.parameter_ids = {id(weight) for weight in network.parameters()}
         self.variances = {name: _with_axes(stds[name].square(), means[name].ndim) for name in route.local}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """The parameters of a copy have ids of their own."""
         vars(self).update(state)
-        self.own = {id(weight) for weight in self.network.parameters()}
+        self.parameter_ids = {id(weight) for weight in self.network.parameters()}
 
 
 class PerExampleDraws(TorchFunctionMode):
     """While active, the network gives each of `batch` examples weights of its own.
 
     No draw comes before the first use of a weight, so its moments are the same whenever one batch is run again. Such
-    runs may share a `memo`, which starts empty.
+    runs may share a `moment_cache`, which starts empty.
     """
 
     def __init__(
-        self, of: PerExampleNetwork, batch: int, generator: torch.Generator, memo: list[Tensor] | None = None
+        self,
+        sampled: PerExampleNetwork,
+        batch: int,
+        generator: torch.Generator,
+        moment_cache: list[Tensor] | None = None,
     ) -> None:
         super().__init__()
-        self.of, self.batch, self.generator, self.memo = of, batch, generator, memo
-        self.names = {id(mean): name for name, mean in of.means.items()}
+        self.sampled, self.batch, self.generator, self.moment_cache = sampled, batch, generator, moment_cache
+        self.names = {id(mean): name for name, mean in sampled.means.items()}
         self.drawn: dict[int, Tensor] = {}  # by the id of a stochastic tensor, its value for each example
         self.stand_ins: list[Tensor] = []  # what the model holds of derived tensors, kept so that no id is reused
-        self.uses = iter(of.route.uses)
+        self.uses = iter(sampled.route.uses)
 
     def __torch_function__(
         self, func: Callable[..., Any], types: Any, args: tuple[Any, ...] = (), kwargs: dict[str, Any] | None = None
@@ -73,17 +77,17 @@ class PerExampleDraws(TorchFunctionMode):
         if name_of(func) in METADATA:
             return func(*args, **kwargs)
         arguments = list(leaves((args, kwargs)))
-        require_registered(func, arguments, self.of.own)
+        require_registered(func, arguments, self.sampled.parameter_ids)
         if not any(id(leaf) in self.names for leaf in arguments):
             return func(*args, **kwargs)
         use = self._expected(func, arguments)
-        if use is not self.of.route.uses[0]:
-            self.memo = None
+        if use is not self.sampled.route.uses[0]:
+            self.moment_cache = None
         is_lookup = func is F.embedding and kwargs.get("max_norm") is None
-        if is_lookup and (name := use.arguments[1].name) in self.of.route.looked_up:
+        if is_lookup and (name := use.arguments[1].name) in self.sampled.route.looked_up:
             axis = use.arguments[0].axis
             assert axis is not None
-            return sampled_embedding(args[0], axis, self.batch, args[1], self.of.stds[name], self.generator)
+            return sampled_embedding(args[0], axis, self.batch, args[1], self.sampled.stds[name], self.generator)
         if args and (layer := LAYERS.get(func)) and _rule_applies(layer, use):
             options = dict(zip(layer.arguments, args, strict=False)) | kwargs
             x, weight, bias = options.pop("input"), options.pop("weight", None), options.pop("bias", None)
@@ -105,9 +109,9 @@ class PerExampleDraws(TorchFunctionMode):
     def _layer(
         self, func: Callable[..., Any], layer: LayerRule, x: Tensor, weight: Any, bias: Any, options: dict[str, Any]
     ) -> Tensor:
-        variance, bias_variance = (self.of.variances.get(self.names.get(id(w), DERIVED)) for w in (weight, bias))
+        variance, bias_variance = (self.sampled.variances.get(self.names.get(id(w), DERIVED)) for w in (weight, bias))
         if variance is not None:
-            moments = [] if self.memo is None else self.memo
+            moments = [] if self.moment_cache is None else self.moment_cache
             if not moments:
                 moments += local_moments(x, weight, variance, None if bias_variance is None else bias, bias_variance)
             mean, std = moments
@@ -139,7 +143,7 @@ class PerExampleDraws(TorchFunctionMode):
     def _draw(self, tensor: Tensor) -> Tensor:
         if id(tensor) not in self.drawn:
             std, values = (
-                self.of.stds[self.names[id(tensor)]],
+                self.sampled.stds[self.names[id(tensor)]],
                 standard_normal_like(tensor, self.generator, (self.batch,)),
             )
             self.drawn[id(tensor)] = torch.addcmul(tensor, values, std, out=values)

@@ -8,7 +8,7 @@ from ..data.examples import Examples
 from ..data.inputs import ColumnNames, Inputs, count_rows, select_rows
 from ..laws.gaussian import Gaussian, call_with, placement, private_copy, require_precision
 from ..laws.unpriced_state import differences
-from ..runtime.devices import evaluating as evaluating
+from ..runtime.devices import evaluating
 from ..runtime.randomness import Stream
 from .backbone_cut import cut_backbone
 from .per_example import OffRoute, PerExampleDraws, PerExampleNetwork
@@ -84,7 +84,11 @@ class Sampler:
         if self._exact is None:
             return BLOCKS
         local = self._exact.route.local
-        return EXPLICIT if not local else LOCAL if local == self._means.keys() else f"{EXPLICIT} and {LOCAL}"
+        if not local:
+            return EXPLICIT
+        if local == self._means.keys():
+            return LOCAL
+        return f"{EXPLICIT} and {LOCAL}"
 
     def require_unchanged(self, original: Gaussian) -> None:
         if names := differences(self.q, original):
@@ -93,12 +97,13 @@ class Sampler:
                 "for the next. Keep forward() free of side effects in eval mode."
             )
 
-    def _probe(self, examples: Examples, picks: torch.Generator, generator: torch.Generator) -> None:
+    def _probe(self, examples: Examples, example_generator: torch.Generator, generator: torch.Generator) -> None:
         def batch(size: int) -> Inputs:
-            x: Inputs = examples.draw(size, picks).load(self.device)[0]
+            x: Inputs = examples.draw(size, example_generator).load(self.device)[0]
             return x
 
-        model, means, small, large = self.q.model, self._means, batch(3), batch(5)
+        model, means = self.q.model, self._means
+        small, large = batch(3), batch(5)  # sizes with no common factor show which axis is the batch
         self.output_shape = output_shape(model, small)
         check_independence(model, small)
         activation = check_registered(model, means, small)
@@ -129,5 +134,5 @@ class Sampler:
         self.load_size = self._cut.batch_size if self._cut else self.batch_size  # examples for one run of the front
 
     def _count_drawn(self, route: Route) -> int:
-        spared = route.local | route.looked_up
-        return sum(mean.numel() for name, mean in self._means.items() if name not in spared)
+        never_drawn_whole = route.local | route.looked_up
+        return sum(mean.numel() for name, mean in self._means.items() if name not in never_drawn_whole)

@@ -99,8 +99,8 @@ def check_independence(model: Module, x: Inputs, weights: Mapping[int, Tensor] |
     outputs = call_with(model, weights, clone_inputs(x))
     for row in {0, count // 2, count - 1}:
         alone = _single_example_output(model, weights, x, row)
-        in_company = outputs[row], _output_among_nans(model, weights, x, row)
-        if not all(output is None or equal_up_to_rounding(output, alone, outputs) for output in in_company):
+        in_batch = outputs[row], _output_among_nans(model, weights, x, row)
+        if not all(output is None or equal_up_to_rounding(output, alone, outputs) for output in in_batch):
             raise Refused(_BATCH_DEPENDENCE)
 
 
@@ -122,14 +122,14 @@ def clone_inputs(x: Inputs) -> Inputs:
 
 def _output_among_nans(model: Module, weights: Mapping[int, Tensor], x: Inputs, row: int) -> Tensor | None:
     """The output between two NaNs, which spread through any dependence, even one too weak to show in real data."""
-    three = select_rows(x, [row] * 3)
-    floating = [part for part in parts_of(three) if part.is_floating_point()]
+    triple = select_rows(x, [row] * 3)
+    floating = [part for part in parts_of(triple) if part.is_floating_point()]
     if not floating:
         return None
     for part in floating:
         part[::2] = torch.nan
     try:
-        outputs: Tensor = call_with(model, weights, three)
+        outputs: Tensor = call_with(model, weights, triple)
     except (RuntimeError, ValueError, IndexError, AssertionError):
         return None  # the model rejects NaNs, so only the comparison on real data applies
     return outputs[1]

@@ -40,7 +40,9 @@ class Slot:
     size: int | None = None  # for a number that is proportional to the batch, its value for one example
 
     def shape_in(self, batch: int) -> tuple[int, ...] | None:
-        return self.shape and tuple(size * batch if axis == self.axis else size for axis, size in enumerate(self.shape))
+        if self.shape is None:
+            return None
+        return tuple(size * batch if axis == self.axis else size for axis, size in enumerate(self.shape))
 
 
 @dataclass(frozen=True)
@@ -103,10 +105,10 @@ def find_route(network: Module, means: Mapping[str, Tensor], small: Inputs, larg
         raise NoRoute("the calls that the model makes change with the batch")
     names = {id(mean): name for name, mean in means.items()}
     uses = []
-    for ours, theirs in zip(first, second, strict=True):
-        if any(id(leaf) in names for leaf in ours.arguments):
-            use = _weight_use(ours, theirs, names, batches)
-            for leaf, slot in zip(ours.results, use.results, strict=True):
+    for on_small, on_large in zip(first, second, strict=True):
+        if any(id(leaf) in names for leaf in on_small.arguments):
+            use = _weight_use(on_small, on_large, names, batches)
+            for leaf, slot in zip(on_small.results, use.results, strict=True):
                 if slot.shape is not None and slot.axis is None:
                     names[id(leaf)] = DERIVED
             uses.append(use)
@@ -114,21 +116,21 @@ def find_route(network: Module, means: Mapping[str, Tensor], small: Inputs, larg
 
 
 def _weight_use(
-    ours: RecordedCall, theirs: RecordedCall, names: Mapping[int, str], batches: tuple[int, int]
+    on_small: RecordedCall, on_large: RecordedCall, names: Mapping[int, str], batches: tuple[int, int]
 ) -> WeightUse:
-    where = f"{', '.join(names[id(a)] or 'a function of the weights' for a in ours.arguments if id(a) in names)} in "
-    where += name_of(ours.function)
-    if (len(ours.arguments), len(ours.results)) != (len(theirs.arguments), len(theirs.results)):
+    weights = [names[id(leaf)] or "a function of the weights" for leaf in on_small.arguments if id(leaf) in names]
+    where = f"{', '.join(weights)} in {name_of(on_small.function)}"
+    if (len(on_small.arguments), len(on_small.results)) != (len(on_large.arguments), len(on_large.results)):
         raise NoRoute(f"{where} meets a number of tensors that changes with the batch")
-    count = len(ours.arguments)
-    values = zip(ours.arguments + ours.results, theirs.arguments + theirs.results, strict=True)
+    count = len(on_small.arguments)
+    values = zip(on_small.arguments + on_small.results, on_large.arguments + on_large.results, strict=True)
     slots = [
         _slot(names.get(id(pair[0])) if index < count else None, pair, shapes, batches, where)
-        for index, (pair, *shapes) in enumerate(zip(values, ours.shapes, theirs.shapes, strict=True))
+        for index, (pair, *shapes) in enumerate(zip(values, on_small.shapes, on_large.shapes, strict=True))
     ]
-    use = WeightUse(ours.function, tuple(slots[:count]), tuple(slots[count:]))
+    use = WeightUse(on_small.function, tuple(slots[:count]), tuple(slots[count:]))
     tensors = [slot for slot in use.results if slot.shape is not None]
-    if not tensors or len(tensors) != sum(leaf is not None for leaf in ours.results):
+    if not tensors or len(tensors) != sum(leaf is not None for leaf in on_small.results):
         raise NoRoute(f"{where} gives something other than tensors")
     if any(slot.axis is not None for slot in use.arguments) and any(slot.axis is None for slot in tensors):
         raise NoRoute(f"{where} gives a result that has no axis for the batch")
@@ -143,17 +145,18 @@ def _slot(name: str | None, pair: tuple[Any, Any], shapes: Sequence[Any], batche
             raise NoRoute(f"{where} meets a size that is not proportional to the batch")
         return a // batches[0]
 
-    ours, theirs = shapes
-    if ours is None and theirs is None:
-        return Slot(size=for_one(*pair)) if all(type(x) is int for x in pair) and pair[0] != pair[1] else Slot()
-    if ours == theirs:
-        return Slot(name, ours)
-    if ours is None or theirs is None or len(ours) != len(theirs):
+    on_small, on_large = shapes
+    if on_small is None and on_large is None:
+        grows_with_batch = all(type(x) is int for x in pair) and pair[0] != pair[1]
+        return Slot(size=for_one(*pair)) if grows_with_batch else Slot()
+    if on_small == on_large:
+        return Slot(name, on_small)
+    if on_small is None or on_large is None or len(on_small) != len(on_large):
         raise NoRoute(f"{where} meets a tensor whose axes change with the batch")
-    axis, *others = (axis for axis in range(len(ours)) if ours[axis] != theirs[axis])
+    axis, *others = (axis for axis in range(len(on_small)) if on_small[axis] != on_large[axis])
     if others:
         raise NoRoute(f"{where} meets a tensor with two axes for the batch")
-    return Slot(name, (*ours[:axis], for_one(ours[axis], theirs[axis]), *ours[axis + 1 :]), axis)
+    return Slot(name, (*on_small[:axis], for_one(on_small[axis], on_large[axis]), *on_small[axis + 1 :]), axis)
 
 
 def _with_shortcuts(uses: Sequence[WeightUse]) -> Route:
@@ -184,8 +187,8 @@ def is_in_place(function: Callable[..., Any]) -> bool:
     return name in ("__iadd__", "__isub__", "__imul__", "__itruediv__") or (name[-1] == "_" and name[-2] != "_")
 
 
-def require_registered(function: Callable[..., Any], arguments: Sequence[Any], own: set[int]) -> None:
-    if any(isinstance(leaf, Parameter) and id(leaf) not in own for leaf in arguments):
+def require_registered(function: Callable[..., Any], arguments: Sequence[Any], parameter_ids: set[int]) -> None:
+    if any(isinstance(leaf, Parameter) and id(leaf) not in parameter_ids for leaf in arguments):
         raise Refused(
             f"The model passes {name_of(function)} a parameter that it has not registered, or reaches one by a way "
             "round its module, so it can be neither sampled nor checked. A lambda or hook that captured the original "

@@ -16,8 +16,8 @@ from ..estimation.losses import LossFunction, zero_one
 from ..estimation.risk import mean_loss
 from ..laws.divergence import kl
 from ..laws.gaussian import Gaussian, placement, private_copy
+from ..runtime.devices import evaluating
 from ..runtime.randomness import Stream
-from ..sampling.sampler import evaluating
 from .loop import StageCheckpoint, train_epochs
 from .objective import PlannedObjective
 from .run_identity import stored_as

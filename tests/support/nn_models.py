@@ -1,5 +1,7 @@
 """Small models and data for the tests."""
 
+import math
+
 import torch
 from torch.nn import Linear, Module, ReLU, Sequential
 
@@ -38,3 +40,8 @@ def blobs(n, seed=0):
     x = torch.randn(n, 2, generator=generator)
     x[:, 0] += 3 * y - 1.5
     return x, y
+
+
+def exact_risk(x, y, std):
+    """Under Gaussian(linear([[-1, 0], [1, 0]]), std), the margin is normal with mean 2 x₀ and variance 2 std² |x|²."""
+    return torch.special.ndtr(-(2 * y - 1) * 2 * x[:, 0] / (std * math.sqrt(2) * x.norm(dim=1))).mean().item()

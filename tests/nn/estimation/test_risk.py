@@ -3,7 +3,7 @@ import math
 
 import pytest
 import torch
-from nn_models import Net, blobs, linear, mlp
+from nn_models import Net, blobs, exact_risk, linear, mlp
 from scipy.optimize import brentq
 from scipy.special import rel_entr
 from scipy.stats import binomtest
@@ -22,11 +22,6 @@ SIGN = [[-1.0, 0.0], [1.0, 0.0]]  # class 1 where the first input is positive
 def in_blocks(weight):
     """The same function as `linear`, with the rows in an order that rules out a draw for each."""
     return Net(lambda m, x: m.a(x.flip(0)).flip(0), a=linear(weight))
-
-
-def exact_risk(x, y, std):
-    """Under Gaussian(linear(SIGN), std), the margin is normal with mean 2 x₀ and variance 2 std² |x|²."""
-    return torch.special.ndtr(-(2 * y - 1) * 2 * x[:, 0] / (std * math.sqrt(2) * x.norm(dim=1))).mean().item()
 
 
 def test_the_estimate_is_the_chernoff_bound_on_whole_passes():

@@ -5,7 +5,7 @@ A meta tensor has no values, so reading one on the host is an error, as is mixin
 
 import pytest
 import torch
-from test_nn_sampling import MODELS, sampler_for
+from sampled_models import MODELS, sampler_for
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from genbounds.nn import Gaussian, estimate_risk
@@ -94,7 +94,7 @@ def test_terms_are_drawn_and_added_up_on_the_device_without_waiting_for_it(monke
     with OneDevice():
         for losses in sweep(moved, examples, zero_one, 2, block, torch.Generator(), None):
             tally.add(losses)
-        tally.settle()
+        tally.accumulate()
     assert (tally.sums.device, tally.sums.dtype, tally.count) == (META, torch.float64, 24 // block)
 
 

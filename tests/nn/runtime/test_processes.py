@@ -8,9 +8,8 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from nn_models import blobs, linear
+from nn_models import blobs, exact_risk, linear
 from nn_shard_worker import SIGN, N
-from test_nn_risk import exact_risk
 
 from genbounds.nn import Gaussian, estimate_risk
 from genbounds.nn.runtime.processes import Shard

@@ -50,13 +50,13 @@ def small_cnn():
 def trained_prior(examples, memory):
     model = small_cnn()
     how = PriorTraining(epochs=3, muon_learning_rate=0.04, augment=Affine(5, 0.1, 0.1, pixels=0.5, elastic=0.3))
-    train_prior(model, examples, how, Stream(0), None, memory=memory)
+    train_prior(model, examples, how, Stream(0), None, checkpoint=memory)
     return model
 
 
 def trained_posterior(examples, memory):
     p = prior_around(small_cnn(), 0.3)
-    return train_posterior(p, examples, Plan(), PosteriorTraining(epochs=3), Stream(0), None, memory=memory)
+    return train_posterior(p, examples, Plan(), PosteriorTraining(epochs=3), Stream(0), None, checkpoint=memory)
 
 
 def trained_head(examples, memory):

@@ -3,6 +3,7 @@
 import dataclasses
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -60,7 +61,7 @@ def test_another_derivation_is_refused(tmp_path):
         certify(shutil.copy(SAMPLE, tmp_path), bound="pac_bayes_quadratic")
 
 
-def test_our_own_code_and_names_are_not_hashed(monkeypatch):
+def test_our_own_code_and_names_are_not_hashed(monkeypatch, request):
     def hashes():
         return [recipe_hash("fashion-mnist", data_free, 2) for data_free in (False, True)]
 
@@ -69,7 +70,8 @@ def test_our_own_code_and_names_are_not_hashed(monkeypatch):
         monkeypatch.setattr(function, "__code__", (lambda: None).__code__)
         monkeypatch.setattr(function, "__qualname__", "renamed")
     for definition in (tasks.Recipe, tasks.PriorTraining, image_features.EdgeSpectrum):
-        monkeypatch.setattr(definition, "__qualname__", "Renamed")
+        request.addfinalizer(partial(setattr, definition, "__qualname__", definition.__qualname__))
+        definition.__qualname__ = "Renamed"
     assert hashes() == before
 
 
