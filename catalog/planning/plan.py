@@ -107,11 +107,6 @@ class Plan:
         return self._fact
 
     @property
-    def fact(self) -> Fact:
-        """The planned fact, before any Monte Carlo step is added to it."""
-        return self._fact
-
-    @property
     def statement(self) -> str:
         return inequality(self._fact)
 

@@ -38,7 +38,16 @@ def certificate(model):
 
 
 def test_the_public_names():
-    assert sorted(nn.__all__) == ["Gaussian", "Objective", "Weights", "certify", "estimate_risk", "kl", "remeasure"]
+    assert sorted(nn.__all__) == [
+        "Gaussian",
+        "Objective",
+        "RiskEstimate",
+        "Weights",
+        "certify",
+        "estimate_risk",
+        "kl",
+        "remeasure",
+    ]
 
 
 def test_a_certificate_is_true_and_useful(certificate):

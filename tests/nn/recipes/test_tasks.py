@@ -16,7 +16,7 @@ def quick(monkeypatch):
     x = F.interpolate(x[:220], size=28, mode="bilinear")
     train = x[:200], y[:200]
     monkeypatch.setattr(datasets, "load", lambda *_, **__: (train, (x[200:], y[200:220])))
-    for tasks in recipes._LEARNT, recipes._DATA_FREE:
+    for tasks in recipes.tasks._LEARNT, recipes.tasks._DATA_FREE:
         for name, task in tasks.items():
             prior = replace(task.recipe.prior, epochs=min(2, task.recipe.prior.epochs))
             monkeypatch.setitem(tasks, name, replace(task, recipe=replace(task.recipe, prior=prior, slack=0.05)))

@@ -12,7 +12,7 @@ from torch.nn import BatchNorm1d, Dropout, Linear, Sequential
 from genbounds import nn
 from genbounds.derive import Refused
 from genbounds.nn.runtime.randomness import Stream
-from genbounds.nn.runtime.tensor_files import read_tensors
+from genbounds.nn.runtime.tensor_files import read_tensors, read_versioned_tensors
 from genbounds.nn.training import checkpoint
 from genbounds.nn.training import loop as training
 
@@ -66,7 +66,7 @@ def test_an_interrupted_write_keeps_the_last_checkpoint(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         certify(path)
     assert list(tmp_path.iterdir()) == [path]
-    assert read_tensors(path, "checkpoint")[0]["prior/epochs"] == 1
+    assert read_versioned_tensors(path, "checkpoint", newest=2)[0]["prior/epochs"] == 1
 
 
 def test_the_prior_s_own_training_is_not_repeated(tmp_path):
