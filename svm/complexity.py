@@ -22,13 +22,30 @@ _BLOCK = 256  # draws at a time
 
 @dataclass(frozen=True)
 class Rademacher:
-    """With probability at least 1 - `delta` over the signs, the complexity on this sample is at most `upper`."""
+    """With probability at least 1 - `delta` over the signs, the complexity on this sample is at most `upper`.
 
-    mean: float  # the estimate
+    It is a plain record, and refuses nothing.
+
+    Attributes:
+        mean: The Monte Carlo estimate.
+        upper: Its upper confidence limit.
+        delta: The probability with which that limit may fail.
+        draws: The number of draws of the signs.
+        trace_bound: The bound `kernel_rademacher`, which always holds. It is None without a kernel.
+
+    Example:
+        >>> import numpy as np
+        >>> from genbounds import svm
+        >>> ball = svm.rademacher(gram=np.eye(100))
+        >>> round(ball.mean, 3), ball.mean < ball.upper
+        (0.1, True)
+    """
+
+    mean: float
     upper: float
     delta: float
     draws: int
-    trace_bound: float | None  # `kernel_rademacher`, which always holds; None without a kernel
+    trace_bound: float | None
 
 
 def rademacher(
@@ -41,11 +58,35 @@ def rademacher(
     seed: int = 0,
     max_memory: float = MAX_MEMORY,
 ) -> Rademacher:
-    """Estimate E sup_f mean_i ε_i f(z_i), for the ball of a `radius` (by default 1) under a `gram` matrix, or for the
-    finite class whose `values` have a row for each function and a column for each example.
+    """Estimate the empirical Rademacher complexity of a kernel's ball, or of a finite class.
 
-    One sign moves the supremum by at most 2 r_i/n, where r_i is the largest |f(z_i)|. By McDiarmid's lemma, which is
-    cited here, the supremum is sub-Gaussian with σ = ‖r‖/n, and `hoeffding_subgaussian` gives the confidence term.
+    One sign moves the supremum by at most 2 r_i/n, where r_i is the largest `|f(z_i)|`. By McDiarmid's lemma, which
+    is cited here, the supremum is sub-Gaussian with σ = ‖r‖/n, and `hoeffding_subgaussian` gives the confidence
+    term.
+
+    Args:
+        gram: The Gram matrix of the examples. Give either this or `values`.
+        radius: The radius of the ball, by default 1.
+        values: A table with a row for each function of the class and a column for each example.
+        draws: The number of draws of the signs.
+        delta: The probability with which the result may fail.
+        seed: Fixes the random choices.
+        max_memory: The GiB that Gram matrices may take.
+
+    Returns:
+        The estimate, and an upper confidence limit.
+
+    Raises:
+        TypeError: If an argument has the wrong type.
+        ValueError: If an argument is out of its range, or the examples do not fit into `max_memory`.
+        Refused: If a Gram matrix is not symmetric and positive semidefinite.
+
+    Example:
+        >>> import numpy as np
+        >>> from genbounds import svm
+        >>> ball = svm.rademacher(gram=np.eye(100))
+        >>> round(ball.mean, 3), ball.mean < ball.upper
+        (0.1, True)
     """
     draws, delta = integer("draws", draws, minimum=1), probability("delta", delta)
     rng = np.random.default_rng(integer("seed", seed, minimum=0))
@@ -82,16 +123,37 @@ def rademacher(
 
 @dataclass(frozen=True)
 class Structure:
-    """With probability at least 1 - `delta`, the risk of every one of the `models` is at most its entry of `values`."""
+    """With probability at least 1 - `delta`, the risk of every one of the `models` is at most its entry of `values`.
 
-    models: tuple[Any, ...]  # fitted copies
+    It is a plain record, and refuses nothing.
+
+    Attributes:
+        models: The fitted copies.
+        train_losses: The training error of each.
+        values: The bound on the risk of each.
+        delta: The probability with which any of the bounds may fail.
+        bound: The id of the bound in the catalogue.
+
+    Example:
+        >>> from sklearn.svm import SVC
+        >>> import numpy as np
+        >>> from genbounds import svm
+        >>> X = np.linspace(1, 2, 200)[:, None] * np.tile([[-1], [1]], (100, 1))
+        >>> y = X[:, 0] > 0
+        >>> models = [SVC(kernel="poly", degree=d, gamma=1, coef0=1) for d in (1, 3)]
+        >>> svm.srm(models, (X, y), vc_dims=[2, 4]).model.degree
+        1
+    """
+
+    models: tuple[Any, ...]
     train_losses: tuple[float, ...]
     values: tuple[float, ...]
     delta: float
-    bound: str  # its id in the catalogue
+    bound: str
 
     @property
     def value(self) -> float:
+        """The least of the bounds."""
         return min(self.values)
 
     @property
@@ -112,6 +174,31 @@ def srm(
 
     With `vc_dims`, a model is any scikit-learn classifier whose class has at most that VC dimension, and the bound is
     `srm`. Without, each is an SVC and the bound is `svm_margin_adaptive`. Model j gets the share `weights[j]` of δ.
+
+    Args:
+        models: The classifiers, which are left unfitted.
+        data: A pair (X, y) with two classes.
+        delta: The probability with which the result may fail.
+        vc_dims: An upper bound on the VC dimension of each model's class, which is taken on trust.
+        weights: Each model's share of `delta`. They are equal unless given.
+
+    Returns:
+        The fitted copies, with their bounds.
+
+    Raises:
+        TypeError: If an argument has the wrong type.
+        ValueError: If an argument is out of its range, or a list has the wrong length.
+        Refused: If the weights sum to more than 1, or a kernel is not fixed before the data.
+
+    Example:
+        >>> from sklearn.svm import SVC
+        >>> import numpy as np
+        >>> from genbounds import svm
+        >>> X = np.linspace(1, 2, 200)[:, None] * np.tile([[-1], [1]], (100, 1))
+        >>> y = X[:, 0] > 0
+        >>> models = [SVC(kernel="poly", degree=d, gamma=1, coef0=1) for d in (1, 3)]
+        >>> svm.srm(models, (X, y), vc_dims=[2, 4]).model.degree
+        1
     """
     from sklearn.base import clone
 

@@ -140,6 +140,32 @@ def certify(
 
     The kernel, with any scaling of X, must be one of `kernels_tried` that were fixed before the examples were seen.
     C may have been chosen in any way. A `test` pair gives the test errors, and a warning if they contradict the values.
+
+    Args:
+        model: A fitted scikit-learn `SVC` or `NuSVC`.
+        data: A pair (X, y) with two classes.
+        delta: The probability with which the result may fail.
+        kernels_tried: The number of kernels that the model's was chosen from.
+        offsets: The squares of the constant feature to try, which stands for the intercept.
+        test: A pair (X, y) on which to report the test errors.
+        max_memory: The GiB that Gram matrices may take.
+
+    Returns:
+        The certificate, whose predictor has the model's own decision boundary.
+
+    Raises:
+        TypeError: If an argument has the wrong type.
+        ValueError: If an argument is out of its range, or the examples do not fit into `max_memory`.
+        Refused: If the kernel depends on the examples or is no kernel, or the model does not match its attributes.
+
+    Example:
+        >>> from sklearn.svm import SVC
+        >>> import numpy as np
+        >>> from genbounds import svm
+        >>> X = np.linspace(1, 2, 200)[:, None] * np.tile([[-1], [1]], (100, 1))
+        >>> y = X[:, 0] > 0
+        >>> svm.certify(SVC(gamma=0.5).fit(X, y), (X, y)).value < 0.15
+        True
     """
     delta, offsets = probability("delta", delta), grid("offsets", offsets)
     n_priors = integer("kernels_tried", kernels_tried, minimum=1) * len(offsets)
@@ -177,6 +203,32 @@ def margin_bounds(
 
     `svm_margin_adaptive` picks its margin from the data. The others need a `margin` that was fixed before the data, as
     the kernel, `margin_max` and the `offset` must be. A margin is that of the weight vector scaled to length 1.
+
+    Args:
+        model: A fitted scikit-learn `SVC` or `NuSVC`.
+        data: A pair (X, y) with two classes.
+        delta: The probability with which the result may fail.
+        margin: A margin that was fixed before the data.
+        margin_max: The largest margin of the grid that the adaptive bound pays for.
+        offset: The square of the constant feature, which stands for the intercept.
+        max_memory: The GiB that Gram matrices may take.
+
+    Returns:
+        The value of each bound, by its id.
+
+    Raises:
+        TypeError: If an argument has the wrong type.
+        ValueError: If an argument is out of its range, or the examples do not fit into `max_memory`.
+        Refused: If the kernel depends on the examples or is no kernel, or the model does not match its attributes.
+
+    Example:
+        >>> from sklearn.svm import SVC
+        >>> import numpy as np
+        >>> from genbounds import svm
+        >>> X = np.linspace(1, 2, 200)[:, None] * np.tile([[-1], [1]], (100, 1))
+        >>> y = X[:, 0] > 0
+        >>> sorted(svm.margin_bounds(SVC(gamma=0.5).fit(X, y), (X, y), margin=0.5))
+        ['svm_margin', 'svm_margin_adaptive', 'svm_margin_sharp']
     """
     delta, offset = probability("delta", delta), positive("offset", offset)
     margin_max, fixed = positive("margin_max", margin_max), None if margin is None else positive("margin", margin)

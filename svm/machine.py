@@ -109,7 +109,23 @@ def _dual(alpha: Floats, signed: Floats, shortfall: Floats) -> tuple[float, Floa
 
 @dataclass(frozen=True, repr=False)
 class KernelPredictor:
-    """The posterior N(w, I) that a certificate is about, and the classifier w at its centre."""
+    """The posterior N(w, I) that a certificate is about, and the classifier w at its centre.
+
+    It comes as a certificate's `predictor`, and its constructor refuses nothing. Calling it gives the labels of the
+    Gibbs classifier, with a fresh draw for each input.
+
+    Attributes:
+        classes: The two labels.
+
+    Example:
+        >>> import numpy as np
+        >>> from genbounds import svm
+        >>> X = np.linspace(1, 2, 200)[:, None] * np.tile([[-1], [1]], (100, 1))
+        >>> y = X[:, 0] > 0
+        >>> predictor = svm.select((X, y), C=1, widths=1).predictor
+        >>> predictor([[-1.5], [1.5]], seed=0).tolist()
+        [False, True]
+    """
 
     classes: NDArray[Any]
     _kernel: Callable[[Floats], Floats]  # between new inputs and the support vectors
@@ -121,18 +137,76 @@ class KernelPredictor:
     _names: Names | None = None  # of the columns, if the examples came with any
 
     def decision_function(self, inputs: Any) -> Floats:
-        """⟨w, φ(x)⟩, which is positive for the second class."""
+        """Compute ⟨w, φ(x)⟩.
+
+        Args:
+            inputs: A row for each new input. With a Gram matrix, a row holds its kernel values with the examples.
+
+        Returns:
+            A score for each input, which is positive for the second class.
+
+        Raises:
+            ValueError: If the columns are not those of the training examples.
+
+        Example:
+            >>> import numpy as np
+            >>> from genbounds import svm
+            >>> X = np.linspace(1, 2, 200)[:, None] * np.tile([[-1], [1]], (100, 1))
+            >>> y = X[:, 0] > 0
+            >>> predictor = svm.select((X, y), C=1, widths=1).predictor
+            >>> np.sign(predictor.decision_function([[-1.5], [1.5]])).tolist()
+            [-1.0, 1.0]
+        """
         x = self._read(inputs)
         step = max(_BLOCK // max(len(self._coef), 1), 1)
         blocks = [self._kernel(x[i : i + step]) @ self._coef for i in range(0, len(x), step)]
         return np.concatenate(blocks) + self._intercept
 
     def predict(self, inputs: Any) -> NDArray[Any]:
-        """The labels of the deterministic classifier, whose risk is at most `deterministic_value`."""
+        """Classify by the deterministic classifier, whose risk is at most `deterministic_value`.
+
+        Args:
+            inputs: A row for each new input. With a Gram matrix, a row holds its kernel values with the examples.
+
+        Returns:
+            A label for each input.
+
+        Raises:
+            ValueError: If the columns are not those of the training examples.
+
+        Example:
+            >>> import numpy as np
+            >>> from genbounds import svm
+            >>> X = np.linspace(1, 2, 200)[:, None] * np.tile([[-1], [1]], (100, 1))
+            >>> y = X[:, 0] > 0
+            >>> predictor = svm.select((X, y), C=1, widths=1).predictor
+            >>> predictor.predict([[-1.5], [1.5]]).tolist()
+            [False, True]
+        """
         return self._labels(self.decision_function(inputs) > 0)
 
     def probability(self, inputs: Any, diagonal: Any = None) -> Floats:
-        """The chance that the Gibbs classifier answers the second class. A Gram matrix needs k(x, x) as `diagonal`."""
+        """Compute the chance that the Gibbs classifier answers the second class.
+
+        Args:
+            inputs: A row for each new input. With a Gram matrix, a row holds its kernel values with the examples.
+            diagonal: k(x, x) for each input, or one value for all. Only a Gram matrix needs it.
+
+        Returns:
+            A probability for each input.
+
+        Raises:
+            ValueError: If the columns are not those of the training examples.
+
+        Example:
+            >>> import numpy as np
+            >>> from genbounds import svm
+            >>> X = np.linspace(1, 2, 200)[:, None] * np.tile([[-1], [1]], (100, 1))
+            >>> y = X[:, 0] > 0
+            >>> predictor = svm.select((X, y), C=1, widths=1).predictor
+            >>> predictor.probability([[-1.5], [1.5]]).round().tolist()
+            [0.0, 1.0]
+        """
         from scipy.special import ndtr
 
         x = self._read(inputs)

@@ -107,6 +107,38 @@ def select(
 
     What shapes the prior is paid for: the width, the offset and, with a `prior_fraction`, the C and the length of the
     prior's SVM. The posterior's C and μ are free. `towards_prior=False` keeps the ordinary SVM of all the examples.
+
+    Args:
+        data: A pair (X, y) with two classes.
+        delta: The probability with which the result may fail.
+        C: The values of C to try.
+        widths: The widths of the Gaussian kernel to try, as multiples of the median distance between examples.
+        scaling: How the features are scaled: "standard", "log" or "none".
+        gram: Whether X is the Gram matrix of a kernel that was fixed before the data.
+        offsets: The squares of the constant feature to try, which stands for the intercept.
+        prior_fraction: The share of the examples that the prior is learnt on. With 0 it is centred on the origin.
+        towards_prior: Whether the SVM is trained towards the best prior, in place of towards the origin.
+        seed: Fixes the random choices.
+        test: A pair (X, y) on which to report the test errors.
+        max_memory: The GiB that Gram matrices may take.
+        progress: Called with a line of text at each stage.
+
+    Returns:
+        The certificate of the chosen machine, with its predictor.
+
+    Raises:
+        TypeError: If an argument has the wrong type.
+        ValueError: If an argument is out of its range, or the examples do not fit into `max_memory`.
+        Refused: If a Gram matrix is not symmetric and positive semidefinite.
+
+    Example:
+        >>> import numpy as np
+        >>> from genbounds import svm
+        >>> X = np.linspace(1, 2, 200)[:, None] * np.tile([[-1], [1]], (100, 1))
+        >>> y = X[:, 0] > 0
+        >>> certificate = svm.select((X, y), C=1, widths=1)
+        >>> certificate.n, certificate.value < 0.1
+        (100, True)
     """
     delta = probability("delta", delta)
     share = probability("prior_fraction", prior_fraction, allow_zero=True)
@@ -173,13 +205,34 @@ def _candidate(posteriors: PosteriorSearch, posterior: Posterior, width: float |
 
 @dataclass(frozen=True)
 class CrossValidation:
-    """The choice of cross-validation. Its errors are estimates, and the least of them is biased downward."""
+    """The choice of cross-validation. Its errors are estimates, and the least of them is biased downward.
+
+    It is a plain record, and refuses nothing.
+
+    Attributes:
+        folds: The number of folds.
+        width: The chosen width, or None for a Gram matrix.
+        C: The chosen C.
+        error: The cross-validated error of that choice.
+        errors: That of each candidate, in the order of a certificate's `candidates`.
+        test_error: The test error of the choice when it is trained on all the examples.
+        fits: The number of SVMs that were trained.
+
+    Example:
+        >>> import numpy as np
+        >>> from genbounds import svm
+        >>> X = np.linspace(1, 2, 200)[:, None] * np.tile([[-1], [1]], (100, 1))
+        >>> y = X[:, 0] > 0
+        >>> found = svm.cross_validate((X, y), folds=2, C=1, widths=1)
+        >>> found.error, found.fits
+        (0.0, 2)
+    """
 
     folds: int
     width: float | None
     C: float
     error: float
-    errors: tuple[float, ...]  # in the order of a certificate's candidates
+    errors: tuple[float, ...]
     test_error: float | None
     fits: int
 
@@ -198,7 +251,38 @@ def cross_validate(
     max_memory: float = MAX_MEMORY,
     progress: ProgressReport | None = None,
 ) -> CrossValidation:
-    """Choose among the very kernels and C that `select` tries with these arguments, by k-fold cross-validation."""
+    """Choose among the very kernels and C that `select` tries with these arguments, by k-fold cross-validation.
+
+    Args:
+        data: A pair (X, y) with two classes.
+        folds: The number of folds.
+        C: The values of C to try.
+        widths: The widths of the Gaussian kernel to try, as multiples of the median distance between examples.
+        scaling: How the features are scaled: "standard", "log" or "none".
+        gram: Whether X is the Gram matrix of a kernel that was fixed before the data.
+        prior_fraction: As in `select`. Here it only fixes the examples that shape the kernels.
+        seed: Fixes the random choices.
+        test: A pair (X, y) on which to report the test errors.
+        max_memory: The GiB that Gram matrices may take.
+        progress: Called with a line of text at each stage.
+
+    Returns:
+        The choice, and the estimated error of every candidate.
+
+    Raises:
+        TypeError: If an argument has the wrong type.
+        ValueError: If an argument is out of its range, or the examples do not fit into `max_memory`.
+        Refused: If a Gram matrix is not symmetric and positive semidefinite.
+
+    Example:
+        >>> import numpy as np
+        >>> from genbounds import svm
+        >>> X = np.linspace(1, 2, 200)[:, None] * np.tile([[-1], [1]], (100, 1))
+        >>> y = X[:, 0] > 0
+        >>> found = svm.cross_validate((X, y), folds=2, C=1, widths=1)
+        >>> found.error, found.fits
+        (0.0, 2)
+    """
     folds = integer("folds", folds, minimum=2)
     share = probability("prior_fraction", prior_fraction, allow_zero=True)
     search = _KernelGrid(data, C, widths, scaling, gram, share, seed, max_memory)

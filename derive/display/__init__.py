@@ -1,6 +1,6 @@
 """Facts in a notebook and in a paper. Nothing here is trusted."""
 
-from .cards import Card, Remarks, Shown, certificate_card, input_phrase, of_certificate, of_fact
+from .cards import Card, Remarks, Shown, certificate_card, input_phrase, of_fact
 from .notation import text
 from .phrases import Phrase, phrase_text
 from .statement import assumed_lemmas, assumptions, inequality, labelled_steps, lemma_name
@@ -17,7 +17,6 @@ __all__ = [
     "input_phrase",
     "labelled_steps",
     "lemma_name",
-    "of_certificate",
     "of_fact",
     "phrase_text",
     "text",

@@ -126,22 +126,3 @@ def _number(value: Decimal) -> str:
     if has_all_its_digits and value.adjusted() >= -6:
         return f"{value:f}"
     return rf"{value.scaleb(-value.adjusted())} \times 10^{{{value.adjusted()}}}"
-
-
-def of_certificate(
-    risk: str, value: str, confidence: str, facts: Sequence[Theorem], rows: list[tuple[str, str]]
-) -> Card:
-    """The rows are those of its text, where a row with no label goes on from the last. The first fact is its bound."""
-    remarks: Remarks = {}
-    label = ""
-    for heading, words in rows:
-        label = heading or label
-        remarks.setdefault(label, []).append([words])
-    name = remarks["bound"][0][0].removesuffix(statement.inequality(facts[0]))
-    remarks["bound"] = [[name, Formula(statement.inequality(facts[0], LATEX))]]
-    stated = [[claim] for fact in facts for _, claim in statement.assumed_lemmas(fact)]
-    remarks["assuming"] = [phrase for phrase in remarks.get("assuming", []) if phrase not in stated]
-    mantissa, _, exponent = value.replace("inf", r"\infty").partition("e")
-    number = mantissa + (rf" \times 10^{{{int(exponent)}}}" if exponent else "")
-    claim = rf"{in_formula(risk)} \le {number} \quad {in_formula(f'with probability at least {confidence}')}"
-    return Card(claim, [], remarks, lemmas_of(facts))

@@ -51,14 +51,44 @@ def study(
 ) -> Study:
     """Train copies of `model` by SGD on a random half of `data`, and bound their loss after each of `steps`.
 
-    `n` is the size of a half, by default as large as the data allow. `random_labels` is the probability with which a
-    label is replaced by a uniform one. Either may be a list, and each of its values gets a training of its own. All the
-    bounds in the result hold together with probability 1 − delta, if the data are i.i.d. and neither `model` nor the
-    other arguments were chosen by looking at them.
+    All the bounds in the result hold together with probability 1 − delta, if the data are i.i.d. and neither `model`
+    nor the other arguments were chosen by looking at them. Each value of `n` or `random_labels` gets its own training.
 
-    The prior's centre is the mean of 2·`prior_tosses` more trainings. `loss(outputs, labels)` gives a differentiable
-    value in [0, 1] for each example; left out, SGD minimises cross-entropy and the bounds are on the 0-1 loss. `slack`
-    is the wanted Monte Carlo error. With `vc_dim`, each row also shows the VC bound at that dimension.
+    Args:
+        model: The untrained network, which is left as it is.
+        data: The examples, in any form that `nn.certify` takes.
+        steps: The checkpoints, in steps of SGD.
+        n: The size of a half, or several. By default it is as large as the data allow.
+        random_labels: The probability with which a label is replaced by a uniform one, or several.
+        delta: The total probability with which any bound may fail.
+        seed: Fixes the pairs, the coins, the training and the draws.
+        learning_rate: The learning rate of SGD.
+        momentum: The momentum of SGD.
+        batch_size: By default a hundredth of `n`, and at least 10.
+        prior_tosses: The prior's centre is the mean of twice so many further trainings.
+        loss: A function of outputs and labels with a differentiable value in [0, 1] for each example. Without it,
+            SGD minimises cross-entropy and the bounds are on the 0-1 loss.
+        slack: The wanted Monte Carlo error of the posterior's training loss.
+        vc_dim: A VC dimension at which each row also shows the VC bound.
+        device: Where to train. By default it is a GPU if there is one.
+        progress: Whether to show progress bars.
+
+    Returns:
+        The study, with a row for each checkpoint of each training.
+
+    Raises:
+        TypeError: If an argument has the wrong type.
+        ValueError: If an argument is out of its range, there are too few examples, or SGD diverges.
+        Refused: If training changes a state that the divergence does not price, as BatchNorm does.
+
+    Example:
+        >>> import torch
+        >>> from genbounds.nn import subsets
+        >>> y = torch.arange(100) % 2
+        >>> x = torch.linspace(1, 2, 100)[:, None] * (2 * y[:, None] - 1)
+        >>> study = subsets.study(torch.nn.Linear(1, 2), (x, y), steps=2, slack=0.2)
+        >>> [(row.n, row.steps) for row in study.rows]
+        [(50, 2)]
     """
     checkpoints = _values("steps", steps, lambda name, x: integer(name, x, minimum=1))
     shares = _values("random_labels", random_labels, partial(probability, allow_zero=True, allow_one=True))

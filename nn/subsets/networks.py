@@ -18,7 +18,26 @@ LENET5_SHATTERS = 49 * 49
 
 
 def mlp(inputs: int = 784, classes: int = 10, *, seed: int = 0) -> Module:
-    """An untrained ReLU network with two hidden layers of 600 units. It flattens each input."""
+    """An untrained ReLU network with two hidden layers of 600 units. It flattens each input.
+
+    Args:
+        inputs: The number of values in one input.
+        classes: The number of outputs.
+        seed: Fixes the initial weights.
+
+    Returns:
+        The network.
+
+    Raises:
+        TypeError: If an argument is no integer.
+        ValueError: If an argument is too small.
+
+    Example:
+        >>> import torch
+        >>> from genbounds.nn import subsets
+        >>> tuple(subsets.mlp(64)(torch.zeros(3, 8, 8)).shape)
+        (3, 10)
+    """
     inputs, classes = integer("inputs", inputs, minimum=1), integer("classes", classes, minimum=2)
     with _start(seed).as_global():
         hidden = Linear(inputs, _WIDTH), ReLU(), Linear(_WIDTH, _WIDTH), ReLU()
@@ -26,7 +45,25 @@ def mlp(inputs: int = 784, classes: int = 10, *, seed: int = 0) -> Module:
 
 
 def lenet5(classes: int = 10, *, seed: int = 0) -> Module:
-    """An untrained LeNet-5, with ReLU and max pooling, for images of shape (1, 28, 28)."""
+    """An untrained LeNet-5, with ReLU and max pooling, for images of shape (1, 28, 28).
+
+    Args:
+        classes: The number of outputs.
+        seed: Fixes the initial weights.
+
+    Returns:
+        The network.
+
+    Raises:
+        TypeError: If an argument is no integer.
+        ValueError: If an argument is too small.
+
+    Example:
+        >>> import torch
+        >>> from genbounds.nn import subsets
+        >>> sum(weight.numel() for weight in subsets.lenet5().parameters())
+        61706
+    """
     classes = integer("classes", classes, minimum=2)
     with _start(seed).as_global():
         convolutions = Conv2d(1, 6, 5, padding=2), MaxPool2d(2), ReLU(), Conv2d(6, 16, 5), MaxPool2d(2), ReLU()

@@ -1,4 +1,5 @@
 import json
+import pickle
 from dataclasses import replace
 from pathlib import Path
 
@@ -118,3 +119,8 @@ def test_a_plot_over_n_shows_each_training_at_its_best_and_keeps_the_title_as_te
     assert bound.get_xydata().tolist() == [[n, study.best.single_draw.population] for n in (750, 5000)]
     study.plot(tmp_path / "plot.SVG", title=r"$\broken{$")
     assert "broken" in (tmp_path / "plot.SVG").read_text(encoding="utf-8")
+
+
+def test_a_pickled_study_of_the_first_release_has_a_certificate():
+    study = pickle.loads(SAMPLE.with_name("subsets_study_0_1_0.pickle").read_bytes())
+    assert len(study.certificate.parts) == 2 * len(study.rows) == 6
