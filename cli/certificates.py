@@ -8,6 +8,8 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from .. import catalog
+from ..catalog.planning import make_plan
 from ..derive.kernel import MOST_WORK
 from ..numeric.files import as_json as certificate_json
 from ..numeric.files import require_writable
@@ -31,7 +33,6 @@ def certify(
     as_json: JsonFlag = False,
 ) -> None:
     """Train a network on a public data set, and certify its risk."""
-    from ..catalog.planning import make_plan
 
     params = read_assignments(param or [])
     kinds = kind[0] if kind and len(kind) == 1 else kind or None
@@ -69,7 +70,6 @@ def verify(
     work: Annotated[int, Option(min=0, help="The limit on work, in calls of a function; 0 is no limit.")] = MOST_WORK,
 ) -> None:
     """Replay a certificate's steps and compute its value again. The exit status is 0 only if it is valid."""
-    from .. import catalog
 
     verdict = catalog.verify(file, allow_assumed=allow_assumed, work=work or None)
     if as_json:

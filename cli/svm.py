@@ -5,19 +5,20 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from ..catalog.certificates import rounded_up
 from ..numeric.files import figure_format, require_writable
+from ..svm import Certificate, CrossValidation, cross_validate, select
+from ..svm.kernels import require_room
+from ..svm.plots import plot_search
 from .console import say
 from .formats import Encoding, JsonFlag, KeepRows, print_json
 from .tables.cells import MARKS, as_indicator, is_missing, is_number, read_number
 from .tables.identifiers import without_identifiers
 from .tables.reading import CsvTable, read_table
-
-if TYPE_CHECKING:
-    from ..svm import Certificate, CrossValidation
 
 _GRID = "repeat it for each value to try."
 
@@ -47,9 +48,6 @@ def svm(
     keep_row: KeepRows = None,
 ) -> None:
     """Train an SVM with a Gaussian kernel on a table, choose it by its bound, and certify its risk."""
-    from ..svm import cross_validate, select
-    from ..svm.kernels import require_room
-    from ..svm.plots import plot_search
 
     files = [file.expanduser().resolve(), *(require_writable(path) for path in (out, plot) if path is not None)]
     if len(set(files)) < len(files):
@@ -147,7 +145,6 @@ def _labels(table: CsvTable, column: int, positive: list[str], features: int) ->
 
 
 def _search_table(certificate: Certificate, validation: CrossValidation | None) -> str:
-    from ..catalog.certificates import rounded_up
 
     header = ["width", "C", "training loss", "KL", "Gibbs bound"]
     rows = [

@@ -184,7 +184,7 @@ class Recursion:
 
 
 @dataclass(frozen=True)
-class Choice:
+class BestOfPlans:
     """Candidates of several kinds, each with the same share of δ."""
 
     candidates: tuple[Plan | Recursion, ...]
@@ -192,7 +192,7 @@ class Choice:
     kind = BestKind.kind
 
 
-AnyPlan: TypeAlias = Plan | Recursion | Choice
+AnyPlan: TypeAlias = Plan | Recursion | BestOfPlans
 
 
 def make_plan(
@@ -223,11 +223,11 @@ def make_plan(
         return Recursion(first, Plan(None, each, None, 1, zero_one, kind.kind), int(stages), share)
 
     if len(kinds) > 1:
-        return Choice(tuple(plan(kind, equal_share(delta, len(kinds))) for kind in kinds), delta)
+        return BestOfPlans(tuple(plan(kind, equal_share(delta, len(kinds))) for kind in kinds), delta)
     return plan(kinds[0], delta)
 
 
 def plans_in(plan: AnyPlan) -> list[tuple[Plan, ...]]:
     """For each candidate, the plan of each of its stages."""
-    candidates = plan.candidates if isinstance(plan, Choice) else (plan,)
+    candidates = plan.candidates if isinstance(plan, BestOfPlans) else (plan,)
     return [part.plans if isinstance(part, Recursion) else (part,) for part in candidates]

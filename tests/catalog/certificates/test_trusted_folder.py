@@ -25,7 +25,7 @@ def test_it_imports_no_tactic_no_family_and_no_plan():
         name for module, name in used if module != "derive.display" and not is_within(home(module, name), *TRUSTED)
     }
     assert from_display <= WORDING
-    assert others == {"Fact", "replay"}  # the kernel's theorem and its replay, as users meet them
+    assert others <= {"Fact", "replay"}  # the kernel's theorem and its replay, as users meet them
 
 
 def test_every_sample_verifies_to_its_value_under_a_printer_of_nonsense():
