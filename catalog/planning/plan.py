@@ -118,12 +118,12 @@ class Plan:
         """The bound without its Monte Carlo error, and with a single draw's at its mean: what training minimises."""
         counts = {"n": self._size or n, "n_prior": 0, "n_draws": _MANY}
         measured = counts | {"kl": kl, "info_density": kl, "train_loss": train_loss}
-        objective, joined = self._objective
+        objective, joined = self._training_bound
         parameters = {name: value for name, value in self.parameters.items() if name in objective.inputs}
         return objective(**values_of(joined, measured), **parameters)
 
     @cached_property
-    def _objective(self) -> tuple[Bound, dict[str, str]]:
+    def _training_bound(self) -> tuple[Bound, dict[str, str]]:
         objective = Bound(self._fact)
         return objective, join(objective, self._certified.setting, self._certified.before_sampling)
 

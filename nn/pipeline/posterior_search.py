@@ -22,7 +22,7 @@ from .job import Job, Recipe, TrainedModel
 
 
 @dataclass(eq=False)
-class PosteriorSearch:
+class PosteriorLearner:
     """`loss` is what training descends, where None is a smooth stand-in for the 0-1 loss.
 
     With a `given_prior`, `network` is the user's own posterior, and nothing is trained.

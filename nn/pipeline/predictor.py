@@ -34,6 +34,7 @@ class Predictor:
         return private_copy(self._prior).requires_grad_(False)
 
     def __call__(self, x: TensorOrArray | Mapping[str, TensorOrArray]) -> Tensor:
+        """The outputs for a batch of inputs, each row under a fresh draw of the weights."""
         sampler = self._sampler
         inputs = as_inputs(x, sampler.dtype, columns=sampler.columns)
         first, *others = parts_of(inputs)

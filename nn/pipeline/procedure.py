@@ -29,7 +29,7 @@ from ..sampling.sampler import Sampler
 from ..training.checkpoint import VERSION, Checkpoint
 from .job import Job, Recipe, TrainedModel, UserOverrides
 from .kinds import KindProcedure, procedure_for
-from .posterior_search import PosteriorSearch
+from .posterior_search import PosteriorLearner
 from .predictor import Predictor
 from .prior_network import learn_prior_network
 from .validation import given_split, training_loss, validate_inputs
@@ -152,14 +152,14 @@ def _outline(candidates: Sequence[KindProcedure], version: int) -> list[tuple[ob
 
 def _prepare_search(
     job: Job, network: Module, recipe: Recipe, overrides: UserOverrides, loss: LossFunction | None
-) -> tuple[PosteriorSearch, BackboneCut | None]:
+) -> tuple[PosteriorLearner, BackboneCut | None]:
     """Make the prior's network final. If a frozen backbone is cut off, the search is over heads, on its features."""
     if overrides.prior is None:
         job, cut, network = learn_prior_network(job, network, recipe, overrides, loss)
-        return PosteriorSearch(job, network, recipe, loss), cut
+        return PosteriorLearner(job, network, recipe, loss), cut
     prior = private_copy(overrides.prior).to(next(network.parameters()).device)
     broadcast_weights(prior)
-    return PosteriorSearch(job, network, recipe, loss, given_prior=prior), None
+    return PosteriorLearner(job, network, recipe, loss, given_prior=prior), None
 
 
 def _with_backbone(trained: TrainedModel, cut: BackboneCut | None) -> TrainedModel:

@@ -17,7 +17,7 @@ from ...laws.gaussian import private_copy
 from ...runtime.devices import evaluating
 from ...sampling.sampler import Sampler
 from ..job import Job, TrainedModel
-from ..posterior_search import PosteriorSearch
+from ..posterior_search import PosteriorLearner
 from ..validation import trial_law
 
 
@@ -39,7 +39,7 @@ class KindProcedure(ABC):
         """Raise now what would be raised after training, with n examples for the bound. By default nothing would."""
 
     @abstractmethod
-    def learn(self, search: PosteriorSearch) -> TrainedModel:
+    def learn(self, search: PosteriorLearner) -> TrainedModel:
         """What the certificate will be about."""
 
     def measure(self, job: Job, trained: TrainedModel) -> Certificate:

@@ -13,7 +13,7 @@ from ...laws.gaussian import placement, private_copy, rounded_draw
 from ...runtime.processes import broadcast_weights
 from ...runtime.tensor_files import overwrite_tensors
 from ..job import Job, TrainedModel
-from ..posterior_search import PosteriorSearch
+from ..posterior_search import PosteriorLearner
 from .base import KindProcedure, exact_loss, upper_loss
 
 
@@ -30,7 +30,7 @@ class HeldOutProcedure(KindProcedure):
                 "a held-out certificate needs a network that was chosen without the bound's examples: priors=1"
             )
 
-    def learn(self, search: PosteriorSearch) -> TrainedModel:
+    def learn(self, search: PosteriorLearner) -> TrainedModel:
         return TrainedModel(network=search.prior_network)
 
     def _measure(self, job: Job, trained: TrainedModel) -> Certificate:
@@ -43,7 +43,7 @@ class HeldOutProcedure(KindProcedure):
 class SingleDrawProcedure(KindProcedure):
     """One draw from the posterior, which is priced by its information density."""
 
-    def learn(self, search: PosteriorSearch) -> TrainedModel:
+    def learn(self, search: PosteriorLearner) -> TrainedModel:
         """Nothing may choose among several draws, so the one draw is made here and nowhere else."""
         trained = search.common_posterior(self.plans[0])
         _, q = trained.laws

@@ -9,7 +9,7 @@ from ...laws.divergence import kl
 from ...laws.gaussian import Gaussian
 from ...sampling.sampler import Sampler
 from ..job import Job, TrainedModel
-from ..posterior_search import PosteriorSearch
+from ..posterior_search import PosteriorLearner
 from .base import KindProcedure, upper_loss
 
 _MIN_TEST_TERMS = 10_000  # a small test set is passed over several times
@@ -21,7 +21,7 @@ class PacBayesProcedure(KindProcedure):
     def validate(self, sampler: Sampler, n: int) -> None:
         self.plans[0].certified(sampler.blocks)  # the bound must suit the way in which the model is sampled
 
-    def learn(self, search: PosteriorSearch) -> TrainedModel:
+    def learn(self, search: PosteriorLearner) -> TrainedModel:
         return search.common_posterior(self.plans[0])
 
     def _measure(self, job: Job, trained: TrainedModel) -> Certificate:

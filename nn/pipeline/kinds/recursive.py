@@ -24,7 +24,7 @@ from ...runtime.progress import track
 from ...runtime.randomness import Stream
 from ...sampling.sampler import Sampler
 from ..job import Job, TrainedModel
-from ..posterior_search import PosteriorSearch
+from ..posterior_search import PosteriorLearner
 from .pac_bayes import PacBayesProcedure, upper_kl
 
 
@@ -38,7 +38,7 @@ class RecursiveProcedure(PacBayesProcedure):
         chunk_edges(n, len(self.plans))
         super().validate(sampler, n)
 
-    def learn(self, search: PosteriorSearch) -> TrainedModel:
+    def learn(self, search: PosteriorLearner) -> TrainedModel:
         """Each posterior sees its own chunk alone, and aims at the bound on that chunk and all the later ones."""
         examples = search.job.parts.bound
         edges = chunk_edges(len(examples), len(self.plans))

@@ -163,7 +163,7 @@ def test_what_the_bounds_do_not_count_is_refused():
 
 def test_bad_input_takes_no_step():
     for name in "lr", "inv_temp", "grad_bound":
-        with pytest.raises(ValueError, match=f"{name} must be positive"):
+        with pytest.raises(ValueError, match=f"{name} must be in"):
             SGLD(weights(1), **{"lr": 1, "inv_temp": 1, name: math.nan})
     optimiser = SGLD(weights(1), 0.1, 1, grad_bound=1)
     with pytest.raises(ValueError, match="NaN"):
