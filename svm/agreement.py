@@ -17,8 +17,8 @@ def require_same_classifier(model: Any, inputs: Floats, scores: Floats, allowanc
     """The rebuilt machine has these `scores` on the `inputs`, and rounding explains an `allowance` on each."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X does not have valid feature names")  # the columns are in its order
-        own_scores, own_labels = np.asarray(model.decision_function(inputs)), np.asarray(model.predict(inputs))
-    gaps = abs(own_scores - scores)
+        model_scores, model_labels = np.asarray(model.decision_function(inputs)), np.asarray(model.predict(inputs))
+    gaps = abs(model_scores - scores)
     if not (gaps <= allowance).all():
         raise Refused(
             f"the model's decision_function differs by up to {gaps.max():.3g} from the machine that its attributes "
@@ -26,7 +26,7 @@ def require_same_classifier(model: Any, inputs: Floats, scores: Floats, allowanc
             "set after fit. A kernel function needs the X of the fit, and must compute each value from its two rows"
         )
     is_clear = abs(scores) > 2 * allowance
-    if (own_labels != model.classes_[(scores > 0).astype(int)])[is_clear].any():
+    if (model_labels != model.classes_[(scores > 0).astype(int)])[is_clear].any():
         raise Refused("the model's predict does not follow the sign of its decision_function, which the bounds are for")
 
 

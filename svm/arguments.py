@@ -64,6 +64,6 @@ def two_classes(labels: NDArray[Any]) -> NDArray[Any]:
 def signs(labels: NDArray[Any], classes: NDArray[Any]) -> Floats:
     """+1 for the second class and -1 for the first, as in scikit-learn."""
     first, second = labels == classes[0], labels == classes[1]
-    if (strange := np.flatnonzero(~(first | second))).size:
-        raise ValueError(f"y[{strange[0]}] is {labels.tolist()[strange[0]]!r}, and the classes are {classes.tolist()}")
+    if (unknown := np.flatnonzero(~(first | second))).size:
+        raise ValueError(f"y[{unknown[0]}] is {labels.tolist()[unknown[0]]!r}, and the classes are {classes.tolist()}")
     return np.where(second, 1.0, -1.0)

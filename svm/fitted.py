@@ -231,7 +231,8 @@ def margin_bounds(
         ['svm_margin', 'svm_margin_adaptive', 'svm_margin_sharp']
     """
     delta, offset = probability("delta", delta), positive("offset", offset)
-    margin_max, fixed = positive("margin_max", margin_max), None if margin is None else positive("margin", margin)
+    margin_max = positive("margin_max", margin_max)
+    fixed = None if margin is None else positive("margin", margin)
     fitted = _read(model, data, max_memory)
     machine, examples = fitted.machine, slice(fitted.supports, None)
     size, lengths = size_of(machine, fitted.diagonal, offset), fitted.diagonal[examples] + offset

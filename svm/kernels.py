@@ -63,8 +63,8 @@ class Scaling:
 
     def __call__(self, x: Floats) -> Floats:
         # A logarithm that takes zeros and signs, and does not depend on the unit of measurement.
-        bent = x if self.knee is None else np.arcsinh(x / self.knee)
-        return (bent - self.centre) * self.factor
+        compressed = x if self.knee is None else np.arcsinh(x / self.knee)
+        return (compressed - self.centre) * self.factor
 
 
 def fit_scaling(scaling: str, held_out: Floats) -> Scaling:
@@ -74,11 +74,11 @@ def fit_scaling(scaling: str, held_out: Floats) -> Scaling:
     if scaling == "log":
         knee = np.array([np.quantile(abs(x[x != 0]), 0.05) if x.any() else 1.0 for x in held_out.T])
     with np.errstate(all="ignore"):  # an overflow is reported where the distances are taken
-        bent = Scaling(knee)(held_out)
+        compressed = Scaling(knee)(held_out)
         # A feature that is constant here has no scale to learn, so it is left out.
         varies = np.ptp(held_out, axis=0) > 0
-        factor = 1.0 if scaling == "none" else np.where(varies, 1 / bent.std(0), 0.0)
-        return Scaling(knee, bent.mean(0), factor)
+        factor = 1.0 if scaling == "none" else np.where(varies, 1 / compressed.std(0), 0.0)
+        return Scaling(knee, compressed.mean(0), factor)
 
 
 def _squared_distances(a: Floats, b: Floats) -> Floats:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -32,6 +32,15 @@ GridValues: TypeAlias = float | Sequence[float]
 ProgressReport: TypeAlias = Callable[[str], None]
 
 
+class _Trial(NamedTuple):
+    """The best posterior at one point of the grid, and the machine that its prior is centred on."""
+
+    posterior: Posterior
+    width: float
+    cost: float
+    prior: Machine
+
+
 class _KernelGrid:
     """The examples in a random order, of which the first `held` shape the kernels and any prior."""
 
@@ -53,7 +62,8 @@ class _KernelGrid:
             raise ValueError(f"there are {total} examples, and at least {FEWEST} are needed")
         if gram and widths is not None:
             raise ValueError("a Gram matrix has no width to choose; leave widths out")
-        self.widths = (math.nan,) if gram else grid("widths", WIDTHS if widths is None else widths)
+        widths = WIDTHS if widths is None else widths
+        self.widths = (math.nan,) if gram else grid("widths", widths)
         if not gram and not 1e-6 <= self.widths[0] <= self.widths[-1] <= 1e6:
             raise ValueError(f"widths are multiples of the median distance, from 1e-6 to 1e6; got {widths!r:.80}")
         for_scaling = 0 if gram else min(max(round(SCALING_SHARE * total), FEWEST // 2), SCALING_MOST)
@@ -142,31 +152,33 @@ def select(
     """
     delta = probability("delta", delta)
     share = probability("prior_fraction", prior_fraction, allow_zero=True)
-    offsets = grid("offsets", (PRIOR_OFFSETS if share else OFFSETS) if offsets is None else offsets)
+    default_offsets = PRIOR_OFFSETS if share else OFFSETS
+    offsets = grid("offsets", default_offsets if offsets is None else offsets)
     search = _KernelGrid(data, C, widths, scaling, gram, share, seed, max_memory)
-    y, held, etas = search.y, search.held, ETAS if share else (0.0,)
+    y, held = search.y, search.held
+    etas = ETAS if share else (0.0,)
     if test is not None:  # a mistake in it shows before the work
         error_on(search.predictor(search.widths[0], Machine.zero(len(y)), 1.0), test)
     n_priors = len(search.widths) * len(offsets) * (len(search.costs) * len(etas) if share else 1)
     posteriors = PosteriorSearch(y, search.family.diagonal, held, delta, n_priors)
     in_two_steps = bool(share) and towards_prior
 
-    tried: list[tuple[Posterior, float, float, Machine]] = []
+    tried: list[_Trial] = []
     for width in search.stages("training", progress):
         columns = search.family.columns(width, held if in_two_steps else len(y))
         for cost in search.costs:
             prior = train(columns[:, :held], y, cost) if share else Machine.zero(len(y))
             machine = prior if in_two_steps else train(columns, y, cost)
-            tried.append((posteriors.best(machine, offsets, prior, etas), width, cost, prior))
+            tried.append(_Trial(posteriors.best(machine, offsets, prior, etas), width, cost, prior))
         del columns
-    winner = min(range(len(tried)), key=lambda j: tried[j][0].value)
+    winner = min(range(len(tried)), key=lambda j: tried[j].posterior.value)
     best, width, cost, prior = tried[winner]
     details = search.describe(width, cost)
     if in_two_steps:
         if progress is not None:
             progress("training towards the best prior")
         best, details["C_towards"] = _improve(search.family.columns(width, len(y)), posteriors, best, prior)
-        tried[winner] = best, width, cost, prior
+        tried[winner] = _Trial(best, width, cost, prior)
 
     predictor = search.predictor(width, best.mean, best.offset)
     fixed = "the kernel and the options" if gram else "the features and the options (scaling, grids, split and seed)"
@@ -179,7 +191,7 @@ def select(
         kl=best.kl,
         prior_errors=int(((prior.scores > 0) != (y > 0))[held:].sum()) if share else None,
         details=details | {"offset": best.offset, "mu": best.mu} | ({"eta": best.eta} if share else {}),
-        candidates=tuple(_candidate(posteriors, p, None if gram else w, c) for p, w, c, _ in tried),
+        candidates=tuple(_candidate(posteriors, trial) for trial in tried),
         assumptions=LinearGibbsKind.assumptions(posteriors.n, fixed),
         predictor=predictor,
     )
@@ -199,8 +211,9 @@ def _improve(gram: Floats, posteriors: PosteriorSearch, best: Posterior, prior: 
     return best, chosen
 
 
-def _candidate(posteriors: PosteriorSearch, posterior: Posterior, width: float | None, cost: float) -> GridPoint:
-    return GridPoint(width, cost, posteriors.certified_value(posterior), posterior.train_loss, posterior.kl)
+def _candidate(posteriors: PosteriorSearch, trial: _Trial) -> GridPoint:
+    width, posterior = None if math.isnan(trial.width) else trial.width, trial.posterior
+    return GridPoint(width, trial.cost, posteriors.certified_value(posterior), posterior.train_loss, posterior.kl)
 
 
 @dataclass(frozen=True)

@@ -85,7 +85,7 @@ class StudyBudget:
             shared["delta_mc"] = self.monte_carlo
 
         def tail(id: str, **parameters: float) -> Certificate:
-            kind = admitted(bounds.kind, self._fact(id), False)
+            kind = admitted(bounds.kind, self._fact(id), False)  # type: ignore[arg-type]  # a class is hashable
             with_divergence = measured | {bounds.divergence: divergence}
             return issue(kind, delta=None, measured=with_divergence, parameters=shared | parameters, bound=id)
 

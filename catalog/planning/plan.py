@@ -136,7 +136,7 @@ class Plan:
                 f"the model is sampled {'in blocks' if blocks else 'for each example'}, and this bound has a Monte "
                 "Carlo step of its own for the other way; use a bound without one, such as pac_bayes_kl"
             )
-        return complete(self._fact, self.definition, self.zero_one, with_betting)
+        return complete(self._fact, self.definition, self.zero_one, with_betting)  # type: ignore[arg-type]
 
     def certify(
         self,

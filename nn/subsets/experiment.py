@@ -133,6 +133,7 @@ def study(
             where = f"n = {size}, {labels}step {step}"
             _advance([learner, *others], step, f"Training: {where}" if progress else None)
             centre = average(model, [other.network for other in others])
+            # A track of one item shows the stage while it runs.
             for draws in track(
                 [at_size / f"labels {share} step {step}"], 1, f"Measuring: {where}" if progress else None
             ):

@@ -173,5 +173,5 @@ class Study:
 
 
 def _row(stored: dict[str, Any]) -> Row:
-    outcomes = {name: Outcome(**stored[name]) for name in ("pac_bayes", "single_draw")}
+    outcomes: dict[str, Any] = {name: Outcome(**stored[name]) for name in ("pac_bayes", "single_draw")}
     return Row(**stored | outcomes)

@@ -29,7 +29,8 @@ def as_text(rows: Sequence[Row], best: Row, delta: float) -> str:
 
 def _lines(row: Row) -> list[tuple[str, ...]]:
     where = str(row.n), f"{row.random_labels:.0%}", str(row.steps)
-    losses, vc = (f"{row.train_loss:.4f}", f"{row.test_loss:.4f}"), "" if row.vc is None else _up(row.vc)
+    losses = f"{row.train_loss:.4f}", f"{row.test_loss:.4f}"
+    vc = "" if row.vc is None else _up(row.vc)
     lines: list[tuple[str, ...]] = [(*where, "SGD", "", "", *losses, "", "", "", vc)]
     for name, found in ("posterior", row.pac_bayes), ("single draw", row.single_draw):
         measured = f"{row.posterior_std:.3g}", f"{found.divergence:.1f}", f"{found.train_loss:.4f}"

@@ -31,6 +31,8 @@ class SubsetPopulationKind(RandomSubsetKind):
     def measured_terms(self) -> Mapping[Term, str]:
         if self.fact.lhs != self.setting.risk:
             raise Refused(f"{self.needed}, and this one bounds {text(self.fact.lhs)}")
+        if self.zero_one:
+            raise Refused("a subset-population certificate is about a loss in [0, 1], as a posterior's mean loss is")
         self.divergence_in(self.fact)
         return {}
 

@@ -79,6 +79,8 @@ def test_a_study_and_each_of_its_bounds_save_as_certificates(tmp_path):
     for certificate in study, fast:
         certificate.save(tmp_path / "c.json")
         assert catalog.load(tmp_path / "c.json", work=None) == certificate
+    dataclasses.replace(study.parts[0], zero_one=True).save(tmp_path / "c.json")
+    assert "a posterior's mean loss" in catalog.verify(tmp_path / "c.json", work=None).reason
 
 
 @pytest.mark.parametrize(
