@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from fractions import Fraction
-from typing import Any
+from typing import Any, cast
 
 from ...derive import Fact, record
 from ...derive.display import Remarks
@@ -75,23 +76,26 @@ class Certificate(general.Certificate):
         (0.156, 0.31)
     """
 
-    # `dataclasses.replace` leaves out the fields that are computed, so that they are computed again.
+    # `dataclasses.replace` leaves out the fields that are computed, so that they are computed again. A default
+    # keeps a name on the class, where release 0.1.0 had it, and the constructor always replaces it.
     kind: str = field(init=False)
-    value: float = field(init=False)
+    value: float = field(init=False, default=math.inf)
     n_draws: int | None = field(init=False)
     info_density: float | None = field(init=False)
     statistics: Mapping[str, float] = field(init=False)
     prior_loss: float | None = field(init=False)
-    baseline: float | None = field(init=False)
+    baseline: float | None = field(init=False, default=None)
     zero_one: bool = field(init=False)
     bound: str | None = field(init=False)
     parameters: Mapping[str, float] = field(init=False)
-    ledger: tuple[Charge, ...] = field(init=False)
+    ledger: tuple[Charge, ...] = field(init=False, default=())
     parts: tuple[general.Certificate, ...] = field(init=False)
     weights: Any = field(init=False, compare=False)
-    deterministic_value: float = field(init=False)
+    deterministic_value: float = field(init=False, default=math.inf)
 
     kl: float
+    test_error: float | None = None
+    fact: Fact = field(default=cast(Fact, None), kw_only=True, compare=False)
     n_priors: int = 1
     prior_errors: int | None = None
     candidates: tuple[GridPoint, ...] = ()
