@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Option
 
+from ..numeric.files import figure_format
 from .formats import JsonFlag, print_json
 
 
@@ -26,7 +27,7 @@ def information(
     """Estimate f-CMI and e-CMI bounds from repeated trainings. The results are estimates, not certificates."""
     from ..nn.information import report, two_classes
 
-    report.require_plot_path(plot)
+    figure_format(plot)
     with two_classes.joined() as rank:
         estimates = two_classes.run(
             dataset,

@@ -1,20 +1,17 @@
 """Estimates at several n, as a table and as a plot."""
 
-import io
 import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ...numeric.files import require_writable, write_bytes
+from ...numeric.files import figure_format, save_figure
 from .estimates import CAVEAT, Estimate, disintegrated_bound
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-__all__ = ["plot", "require_plot_path", "table"]
+__all__ = ["plot", "table"]
 
-_FORMATS = ("png", "pdf", "svg")
 _PUBLISHED = "Harutyunyan et al."
 _CURVES = {
     "fcmi_samplewise": "v-",
@@ -44,14 +41,6 @@ def table(estimates: Sequence[Estimate], published: Mapping[int, float]) -> str:
     lines = [f"{name:<20}" + "".join(f"{cell:<17}" for cell in cells).rstrip() for name, cells in rows.items()]
     counts = f"{estimates[0].supersamples} supersamples × {estimates[0].trainings} trainings for each n"
     return "\n".join([CAVEAT, counts, "", *lines])
-
-
-def require_plot_path(path: str | os.PathLike[str]) -> str:
-    """The format that the name asks for."""
-    require_writable(path)
-    if (suffix := Path(path).suffix.lower().removeprefix(".")) not in _FORMATS:
-        raise ValueError(f"the plot's name must end in one of .{', .'.join(_FORMATS)}, got {str(path)!r}")
-    return suffix
 
 
 def plot(
@@ -90,7 +79,8 @@ def plot(
 
     if not isinstance(estimates, Sequence) or not estimates or not all(isinstance(e, Estimate) for e in estimates):
         raise TypeError(f"estimates must be a list of one or more results of estimate(), got {estimates!r:.60}")
-    suffix = None if path is None else require_plot_path(path)
+    if path is not None:
+        figure_format(path)  # a bad name is refused before the drawing
     estimates = sorted(estimates, key=lambda estimate: estimate.n)
     sizes = [estimate.n for estimate in estimates]
     figure = Figure(figsize=(11, 4.8), layout="constrained")
@@ -121,7 +111,5 @@ def plot(
         axes.grid(alpha=0.3)
         axes.legend(fontsize="small")
     if path is not None:
-        content = io.BytesIO()
-        figure.savefig(content, format=suffix, dpi=150)
-        write_bytes(path, content.getvalue())
+        save_figure(figure, path, dpi=150)
     return figure

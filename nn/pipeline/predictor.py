@@ -13,10 +13,11 @@ from ..sampling.sampler import Sampler
 
 
 class Predictor:
-    """`predictor(x)` gives the network's outputs with fresh weights for each example, on the device of x.
+    """The randomised predictor that a certificate is about. Take it from `certificate.predictor`.
 
-    The certificate covers the top-scoring class of one such call. It covers neither the network at the posterior's
-    mean nor an average of several calls.
+    `predictor(x)` gives the network's outputs with fresh weights for each example, on the device of x. The certificate
+    covers the top-scoring class of one such call. It covers neither the network at the posterior's mean nor an average
+    of several calls.
     """
 
     def __init__(self, sampler: Sampler, prior: Gaussian, stream: Stream) -> None:

@@ -50,13 +50,13 @@ def _trained_by(trainer: PriorTrainer, network: Module, job: Job) -> Module:
     if checkpoint is not None and (state := checkpoint.load()) is not None:
         overwrite_tensors(tensors_of(network), state)
     else:
-        flags = {name: weight.requires_grad for name, weight in network.named_parameters()}
+        requires_grad = {name: weight.requires_grad for name, weight in network.named_parameters()}
         with (job.stream / "prior").as_global(device):
             returned = trainer(network.train(), _PriorDataset(job.parts.prior))
         if returned is not None and returned is not network:
             raise TypeError(f"train_prior must train the model it is given, in place, but returned {returned!r:.80}")
         for name, weight in network.named_parameters():
-            weight.requires_grad_(flags.get(name, weight.requires_grad)).grad = None
+            weight.requires_grad_(requires_grad.get(name, weight.requires_grad)).grad = None
         if checkpoint is not None:
             checkpoint.save(tensors_of(network))
     network = private_copy(network).to(device).eval()  # the trainer may have kept a reference
