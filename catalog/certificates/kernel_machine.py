@@ -95,6 +95,7 @@ class Certificate(general.Certificate):
 
     kl: float
     test_error: float | None = None
+    details: Mapping[str, Detail] = field(default_factory=dict)
     fact: Fact = field(default=cast(Fact, None), kw_only=True, compare=False)
     n_priors: int = 1
     prior_errors: int | None = None
