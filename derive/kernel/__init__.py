@@ -6,7 +6,6 @@ The names in `__all__` are for genbounds' other packages. Users import from `gen
 # Importing a rule enters it in RULES, where replay looks it up.
 from .algebra.conditions import Condition, pick
 from .algebra.expectations import mean
-from .algebra.intervals import Interval, enclose, iv
 from .algebra.monotonicity import Monotonicity
 from .algebra.normal_form import collect, normal
 from .algebra.signs import domain_of, is_nonnegative, is_positive, orientation
@@ -18,6 +17,7 @@ from .settings import LOSSES, HoldOut, Setting, setting_of
 from .step import Step
 from .syntax.dependence import joint_law
 from .syntax.functions import DECREASING, FUNCTIONS, INCREASING, NEITHER
+from .syntax.intervals import Interval, enclose, iv
 from .syntax.nodes import Node, Refused, Term, contents, expect, key, occurrences, ordered, rebuild
 from .syntax.primitives import Growth, Information, Prediction, Statistic, VCDimension, Weight
 from .syntax.printing import show

@@ -13,12 +13,12 @@ from functools import lru_cache
 import sympy
 
 from ..syntax.functions import FUNCTIONS
+from ..syntax.intervals import Interval, enclose, iv
 from ..syntax.nodes import CACHE_SIZE, Record, Refused, Term, ordered
 from ..syntax.printing import show
 from ..syntax.symbols import REAL, Domain, Index, touched
 from ..syntax.terms import Alias, Call, Primitive, free, subterms
 from .cases import holds_by_cases
-from .intervals import Interval, enclose, iv
 from .normal_form import normal, unfolded
 from .polynomials import factorise
 from .signs import domain_of, is_nonnegative, is_positive, orientation, signs

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import sympy
 
 from ..syntax.functions import FUNCTIONS
+from ..syntax.intervals import enclose, rational_ends
 from ..syntax.nodes import CACHE_SIZE, Term
 from ..syntax.symbols import NONNEGATIVE, POSITIVE, REAL, UNIT, Domain, Param, SettingBase
 from ..syntax.terms import (
@@ -28,7 +29,6 @@ from ..syntax.terms import (
     is_closed,
     subterms,
 )
-from .intervals import enclose, rational_ends
 from .polynomials import as_expression, as_fraction, factorise
 
 Signs: TypeAlias = frozenset[int]

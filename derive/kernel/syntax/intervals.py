@@ -10,7 +10,7 @@ import sympy
 from mpmath.ctx_iv import MPIntervalContext
 from mpmath.libmp import to_rational
 
-from ..syntax.nodes import Term
+from .nodes import Term
 
 iv = MPIntervalContext()  # a context of our own, so that nobody else's precision affects it
 iv.prec = 160
