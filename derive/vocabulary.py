@@ -240,7 +240,7 @@ def density(p: Distribution, q: Distribution) -> Term:
         q: Another law of the same variable, such as a prior.
 
     Returns:
-        The density, as a term in the hypothesis. It is 0 where p has no mass.
+        The density, as a term in the hypothesis. It is 0 where p has no mass, except that dp/dp is 1 everywhere.
 
     Raises:
         Refused: If p and q are laws of different variables.

@@ -4,7 +4,7 @@ The names in `__all__` are for genbounds' other packages. Users import from `gen
 """
 
 # Importing a rule enters it in RULES, where replay looks it up.
-from .algebra.conditions import Condition, pick
+from .algebra.conditions import Condition, is_integer, pick
 from .algebra.expectations import mean
 from .algebra.monotonicity import Monotonicity
 from .algebra.normal_form import collect, normal
@@ -15,10 +15,11 @@ from .modelling import BLIND_SPLIT, EVEN_BATCHES, IID, LISTED, LOSS, PICKED_ONLY
 from .rules import limits, premises, structural, tails  # noqa: F401
 from .settings import LOSSES, HoldOut, Setting, setting_of
 from .step import Step
+from .syntax.building import rebuild
 from .syntax.dependence import joint_law
 from .syntax.functions import DECREASING, FUNCTIONS, INCREASING, NEITHER
 from .syntax.intervals import Interval, enclose, iv
-from .syntax.nodes import Node, Refused, Term, contents, expect, key, occurrences, ordered, rebuild
+from .syntax.nodes import Node, Refused, Term, contents, expect, key, occurrences, ordered
 from .syntax.primitives import Growth, Information, Prediction, Statistic, VCDimension, Weight
 from .syntax.printing import show
 from .syntax.symbols import (
@@ -153,6 +154,7 @@ __all__ = [
     "free_under",
     "generative",
     "is_call",
+    "is_integer",
     "is_nonnegative",
     "is_positive",
     "iv",

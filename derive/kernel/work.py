@@ -98,7 +98,7 @@ def _can_interrupt(frame: FrameType) -> bool:
 
 # The calls into sympy and mpmath whose cost lies in the size of their arguments, by the name of the function.
 
-Arguments = Mapping[str, Any]
+FrameLocals = Mapping[str, Any]
 
 
 def _bits(x: object) -> int:
@@ -112,7 +112,7 @@ def _long_arithmetic(bits: int) -> int:
     return (bits // 512) ** 2
 
 
-def _power(arguments: Arguments) -> int:
+def _power(arguments: FrameLocals) -> int:
     base, exponent = arguments.get("self"), arguments.get("expt")
     if not (isinstance(base, sympy.Rational) and isinstance(exponent, sympy.Rational)) or _bits(base) < 2:
         return 0
@@ -128,23 +128,23 @@ def _power(arguments: Arguments) -> int:
     return whole + primality + _long_arithmetic(sum(int(x).bit_length() * k // shared for x, k in under_root.items()))
 
 
-def _operands(arguments: Arguments) -> int:
+def _operands(arguments: FrameLocals) -> int:
     return _long_arithmetic(_bits(arguments.get("self")) + _bits(arguments.get("other")))
 
 
-def _polynomial_gcd(arguments: Arguments) -> int:
+def _polynomial_gcd(arguments: FrameLocals) -> int:
     """The heuristic evaluates both polynomials at an integer as large as their coefficients."""
     polynomials = arguments["f"], arguments["g"]
     bits = max(int(p.max_norm()).bit_length() for p in polynomials) + 5
     return _long_arithmetic(bits * max(0, *(p.degree() for p in polynomials)))
 
 
-def _dense_polynomial(arguments: Arguments) -> int:
+def _dense_polynomial(arguments: FrameLocals) -> int:
     """It has a coefficient for each power up to its degree."""
     return int(max((max(powers) if isinstance(powers, tuple) else powers for powers in arguments["f"]), default=0))
 
 
-_CHARGES: dict[str, Callable[[Arguments], int]] = {
+_CHARGES: dict[str, Callable[[FrameLocals], int]] = {
     "_eval_power": _power,
     "__mul__": _operands,
     "__add__": _operands,

@@ -10,7 +10,8 @@ import sympy
 from ..kernel.algebra.expectations import mean, sink
 from ..kernel.algebra.normal_form import collect, same
 from ..kernel.rules import structural
-from ..kernel.syntax.nodes import Refused, Term, expect, rebuild
+from ..kernel.syntax.building import rebuild
+from ..kernel.syntax.nodes import Refused, Term, expect
 from ..kernel.syntax.printing import show
 from ..kernel.syntax.symbols import Law, Param
 from ..kernel.syntax.terms import HOLE, Alias, Mean, Primitive, is_closed

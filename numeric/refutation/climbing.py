@@ -147,7 +147,9 @@ def _neighbour(target: Target, instance: Instance, rng: np.random.Generator) -> 
     """The instance after one or two random moves."""
     described = occurrences(target.setting.symbols, Param) if target.setting else ()
     # A size changes only at a restart, and so does what the loss was drawn to fit.
-    free = [p for p in target.params if p not in (*target.pinned, *described) and not (p.structural and p.is_integer)]
+    free = [
+        p for p in target.params if p not in (*target.pinned, *described) and not (p.structural and p.domain.integer)
+    ]
     moves: list[object] = [*free, *target.laws]
     if target.setting:
         moves += ["data", "loss", "loss"]
@@ -157,7 +159,7 @@ def _neighbour(target: Target, instance: Instance, rng: np.random.Generator) -> 
         move, strength = moves[j], 10 ** rng.uniform(-1.5, 0)
         if isinstance(move, Param):
             drawn = pick(move.domain, random.Random(int(rng.integers(2**32))), decades=2)
-            value = drawn if move.is_integer else (1 - strength) * instance.values[move] + strength * drawn
+            value = drawn if move.domain.integer else (1 - strength) * instance.values[move] + strength * drawn
             instance = replace(instance, values={**instance.values, move: value})
         elif isinstance(move, Law):
             instance = replace(instance, laws={**instance.laws, move: _new_law(target, instance, move, strength, rng)})

@@ -14,7 +14,20 @@ import sympy
 from sympy import exp, log
 
 from ...derive import KL, E, HoldOut, P, RandomSubset, Standard, indicator, information, log_ratio, rademacher
-from ...derive.kernel import Density, Param, Sample, Setting, Sup, Term, domain_of, expect, joint_law, mean, occurrences
+from ...derive.kernel import (
+    Density,
+    Param,
+    Sample,
+    Setting,
+    Sup,
+    Term,
+    domain_of,
+    expect,
+    is_integer,
+    joint_law,
+    mean,
+    occurrences,
+)
 from ..arguments import one_of
 from ..problems.arguments import NumpyArray
 
@@ -31,7 +44,7 @@ class PythonBound:
         self.lists = (inputs[_LIST],) if _LIST in inputs else ()
         domains = {name: domain_of(term) for name, term in inputs.items()}
         self._ends = {name: (float(d.low), float(d.high)) for name, d in domains.items() if d.is_rational}
-        self._counts = {name for name, term in inputs.items() if term.is_integer}
+        self._counts = {name for name, term in inputs.items() if is_integer(term)}
         self._kinds = {name: self._kind_of(name) for name in inputs}
         self.takes_arrays = not self.lists and self._agrees_on_arrays()
 

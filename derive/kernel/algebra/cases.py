@@ -8,7 +8,8 @@ from typing import Any
 
 import sympy
 
-from ..syntax.nodes import Refused, Term, ordered, rebuild
+from ..syntax.building import rebuild
+from ..syntax.nodes import Refused, Term, ordered
 from ..syntax.symbols import NONNEGATIVE, POSITIVE, UNIT, Domain
 from ..syntax.terms import Call, is_call
 from .normal_form import collect, expanded, normal

@@ -16,7 +16,7 @@ from ..syntax.functions import FUNCTIONS
 from ..syntax.intervals import Interval, enclose, iv
 from ..syntax.nodes import CACHE_SIZE, Record, Refused, Term, ordered
 from ..syntax.printing import show
-from ..syntax.symbols import REAL, Domain, Index, touched
+from ..syntax.symbols import REAL, Domain, Index, Param, touched
 from ..syntax.terms import Alias, Call, Primitive, free, subterms
 from .cases import holds_by_cases
 from .normal_form import normal, unfolded
@@ -102,20 +102,22 @@ def _reduce(term: Term, strict: bool) -> list[Condition]:
 
 
 def within(term: Term, domain: Domain, role: str) -> Conditions:
-    if domain.integer and not _is_integer(term):
+    if domain.integer and not is_integer(term):
         raise Refused(f"{role} needs an integer, and {show(term)} may not be one; round it with ceiling")
     above = positive(term - domain.low, role, domain.low_open) if domain.low.is_finite else NONE
     return above | (positive(domain.high - term, role, domain.high_open) if domain.high.is_finite else NONE)
 
 
-def _is_integer(term: Term) -> bool:
+def is_integer(term: Term) -> bool:
     if isinstance(term, Alias):
-        return _is_integer(term.term)
+        return is_integer(term.term)
     if isinstance(term, Call) and term.function == "ceiling":
         return True
     if term.is_Add or term.is_Mul or (isinstance(term, Call) and term.function in ("max", "min")):
-        return all(map(_is_integer, subterms(term)))
-    return bool(term.is_integer)
+        return all(map(is_integer, subterms(term)))
+    if term.is_Pow:
+        return all(map(is_integer, term.args)) and is_nonnegative(term.exp)
+    return bool(term.domain.integer if isinstance(term, Param) else term.is_Integer)
 
 
 @lru_cache(CACHE_SIZE, typed=True)

@@ -8,7 +8,8 @@ from itertools import product
 
 import sympy
 
-from ..syntax.nodes import CACHE_SIZE, Refused, Term, key, ordered, rebuild
+from ..syntax.building import confirmed, exp, log, rebuild
+from ..syntax.nodes import CACHE_SIZE, Refused, Term, key, ordered
 from ..syntax.symbols import Law, Param
 from ..syntax.terms import (
     Alias,
@@ -95,7 +96,7 @@ def _rewrite(term: Term) -> Term:
     if term.is_Mul:
         return _cancel(_distribute(map(normal, term.args)))
     if term.is_Pow:
-        return _power(normal(term.base), normal(term.exp))
+        return _power(confirmed(normal(term.base)), confirmed(normal(term.exp)))
     if isinstance(term, sympy.exp):
         return _exp(normal(term.args[0]))
     if isinstance(term, sympy.log):
@@ -132,14 +133,14 @@ def _distribute(factors: Iterable[Term]) -> Term:
 
 def _merge_exponentials(monomial: Term) -> Term:
     random, rest = split(monomial, lambda factor: isinstance(factor, sympy.exp) and not is_closed(factor))
-    return rest * sympy.exp(sympy.Add(*(factor.args[0] for factor in random.args))) if random.is_Mul else monomial
+    return rest * exp(sympy.Add(*(factor.args[0] for factor in random.args))) if random.is_Mul else monomial
 
 
 def _exp(exponent: Term) -> Term:
     """Constants leave the exponential, so that they can leave an expectation too."""
     parts = summands(exponent)
     random = sympy.Add(*(part for part in parts if not is_closed(part)))
-    return sympy.Mul(sympy.exp(random), *(sympy.exp(part) for part in parts if is_closed(part)))
+    return sympy.Mul(exp(random), *(exp(part) for part in parts if is_closed(part)))
 
 
 def _oriented(term: Term) -> tuple[Term, list[tuple[Term, int]]]:
@@ -163,7 +164,7 @@ def _power(base: Term, exponent: Term) -> Term:
         return base
     if not exponent.is_Rational:
         if is_positive(base):
-            return sympy.exp(exponent * sympy.log(base))
+            return exp(exponent * log(base))
         # Where a base is 0 the term is defined only for a positive exponent, so these keep its value.
         if base.is_Pow and is_nonnegative(base.base):
             return base.base ** (base.exp * exponent)
@@ -182,20 +183,20 @@ def _power(base: Term, exponent: Term) -> Term:
 
 
 def _root(base: Term, exponent: Term) -> Term:
-    return sympy.exp(exponent * base.args[0]) if isinstance(base, sympy.exp) else base**exponent
+    return exp(exponent * base.args[0]) if isinstance(base, sympy.exp) else confirmed(base) ** exponent
 
 
 def _log(argument: Term) -> Term:
     if argument.is_Rational and argument > 0:
         powers = sympy.factorrat(argument, limit=1000) if max(argument.p, argument.q) < 2**64 else {argument: 1}
-        return sympy.Add(*(power * sympy.log(prime) for prime, power in powers.items()))
+        return sympy.Add(*(power * log(prime) for prime, power in powers.items()))
     if isinstance(argument, sympy.exp):
         return argument.args[0]
     if argument.is_Pow and is_nonnegative(argument.base):
-        return argument.exp * sympy.log(argument.base)
+        return argument.exp * log(argument.base)
     if (parts := _nonnegative_factors(argument)) is None:
-        return sympy.log(argument)
-    return sympy.Add(*(power * sympy.log(factor) for factor, power in parts))
+        return log(argument)
+    return sympy.Add(*(power * log(factor) for factor, power in parts))
 
 
 def _cancel(total: Term) -> Term:

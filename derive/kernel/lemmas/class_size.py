@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import sympy
-from sympy import log
 
 from ..algebra.conditions import nonnegative
 from ..algebra.normal_form import normal, split
 from ..inference import Sides, rule
 from ..settings import setting_of
 from ..step import Step
+from ..syntax.building import log
 from ..syntax.nodes import Node, Refused, Term, ordered
 from ..syntax.primitives import Growth, VCDimension
 from ..syntax.printing import show
 from ..syntax.symbols import Hypothesis, Index, Law, Sample, touched
-from ..syntax.terms import Call, Loss, Mean, Sup, binders, depends, free, is_call, is_closed, subterms
+from ..syntax.terms import Call, Loss, Mean, Sup, absolute, binders, depends, free, is_call, is_closed, subterms
 from .symmetry import rademacher_complexity
 
 
@@ -132,6 +132,6 @@ def contraction(step: Step, f: Term, inner: Term, h: Hypothesis, over: Sample) -
         scale, rest = split(term, is_closed)
         if scale == 1:
             raise Refused(f"{show(term)} is not known to be Lipschitz in {show(inner)}; use sums, min, max and abs")
-        return sympy.Abs(scale) * slope(rest)
+        return absolute(scale) * slope(rest)
 
     return rademacher_complexity(f, h, over), slope(normal(f)) * rademacher_complexity(inner, h, over)

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import sympy
-from sympy import exp
 
 from ..algebra.expectations import mean
 from ..algebra.normal_form import normal, split, summands
 from ..inference import Sides, rule
 from ..settings import setting_of
 from ..step import Step
+from ..syntax.building import exp
 from ..syntax.dependence import descends
 from ..syntax.nodes import Refused, Term
 from ..syntax.primitives import Sensitivity, Statistic
 from ..syntax.printing import show
 from ..syntax.symbols import Hypothesis, Sample, Uniform, generative, touched
-from ..syntax.terms import Alias, Mean, Sup, depends, free, is_closed, subterms
+from ..syntax.terms import Alias, Mean, Sup, absolute, depends, free, is_closed, subterms
 from .moments import require_fixed, width_of
 from .symmetry import rademacher_signs, sign, stability
 
@@ -94,7 +94,7 @@ def _sensitivity(f: Term, sample: Sample) -> Term:
         return sympy.Add(*(_sensitivity(monomial, sample) for monomial in f.args))
     scale, rest = split(f, is_closed)
     if scale != 1:
-        return sympy.Abs(scale) * _sensitivity(rest, sample)
+        return absolute(scale) * _sensitivity(rest, sample)
     if isinstance(f, Sup | Alias):
         return _sensitivity(subterms(f)[0], sample)
     if isinstance(f, Statistic) and sample.index not in touched(free(f)):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sympy
-from sympy import exp, log, sqrt
 
 from ..algebra.conditions import positive
 from ..algebra.expectations import mean
@@ -11,6 +10,7 @@ from ..inference import Sides, rule
 from ..ledger import Event, Inequality
 from ..settings import setting_of
 from ..step import Step
+from ..syntax.building import exp, log, sqrt
 from ..syntax.nodes import Node, Refused, Term
 from ..syntax.primitives import Statistic, Value
 from ..syntax.printing import show

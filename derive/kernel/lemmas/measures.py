@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import sympy
-from sympy import exp, log
 
 from ..algebra.conditions import nonnegative, positive, within
 from ..algebra.expectations import mean
 from ..algebra.signs import is_nonnegative
 from ..inference import Sides, rule
 from ..step import Step
+from ..syntax.building import exp, log, rebuild
 from ..syntax.dependence import descends, joint_law, separated
 from ..syntax.functions import CONCAVE, CONVEX, FUNCTIONS, NEITHER
-from ..syntax.nodes import Refused, Term, key, rebuild
+from ..syntax.nodes import Refused, Term, key
 from ..syntax.primitives import Information, Prediction
 from ..syntax.printing import show
 from ..syntax.symbols import UNIT, Conditional, Coordinate, Hypothesis, Index, Law, Output, Random, Sample, generative

@@ -6,7 +6,6 @@ Throughout, f uses the sample only through its entry at the index, f̂ is the sa
 from __future__ import annotations
 
 import sympy
-from sympy import exp, log, sqrt
 
 from ..algebra.conditions import positive, within
 from ..algebra.normal_form import collect, normal, summands
@@ -14,6 +13,7 @@ from ..algebra.signs import span
 from ..inference import Sides, rule
 from ..settings import setting_of
 from ..step import Step
+from ..syntax.building import exp, log, sqrt
 from ..syntax.nodes import Refused, Term
 from ..syntax.printing import show
 from ..syntax.symbols import PROBABILITY, UNIT, Coordinate, Sample, Uniform, generative, touched

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import sympy
-from sympy import exp, log, sqrt
 
 from ..algebra.conditions import nonnegative, positive, within
 from ..algebra.signs import is_nonnegative
 from ..inference import Sides, rule
 from ..rules.structural import REPAIRS, quantify
 from ..step import Step
+from ..syntax.building import exp, log, sqrt
 from ..syntax.nodes import Refused, Term
 from ..syntax.printing import show
 from ..syntax.symbols import POSITIVE, PROBABILITY, UNIT, Param

@@ -12,8 +12,9 @@ from ..inference import Sides, rule
 from ..modelling import PICKED_ONLY, Assumption
 from ..settings import Setting, setting_of
 from ..step import Step
+from ..syntax.building import rebuild
 from ..syntax.dependence import joint_law
-from ..syntax.nodes import Node, Refused, Term, occurrences, rebuild
+from ..syntax.nodes import Node, Refused, Term, occurrences
 from ..syntax.primitives import Sensitivity
 from ..syntax.printing import show
 from ..syntax.symbols import COIN, EXAMPLE, Coordinate, Hypothesis, Output, Param, Sample, Uniform, generative, touched

@@ -7,6 +7,7 @@ from ..algebra.normal_form import normal, summands
 from ..inference import Sides, rule
 from ..ledger import Choice, choices
 from ..step import Step
+from ..syntax.building import applied
 from ..syntax.nodes import Refused, Term, ordered
 from ..syntax.printing import show
 from ..syntax.symbols import Param
@@ -32,7 +33,7 @@ def limit(step: Step, fact: Theorem, p: Param, end: Term) -> Sides:
             raise Refused(f"{show(term)} is not known to be continuous in {p}; move {p} out of it first")
         arguments = tuple(normal(at_end(argument)) for argument in term.args)
         step.needs(applicable(term, arguments))  # before sympy can cancel 0 × log 0
-        return term.func(*arguments)
+        return applied(term.func, arguments)
 
     # p·∞ does not tend to 0.
     step.needs_finite(*(x for side in (fact.lhs, fact.rhs) for x in summands(side) if mentions(x, p)))

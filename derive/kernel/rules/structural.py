@@ -15,8 +15,9 @@ from ..algebra.normal_form import collect, normal
 from ..inference import Sides, rule
 from ..ledger import classes, total_cost
 from ..step import Step
+from ..syntax.building import rebuild, sqrt
 from ..syntax.functions import INCREASING
-from ..syntax.nodes import Refused, Term, occurrences, ordered, rebuild
+from ..syntax.nodes import Refused, Term, occurrences, ordered
 from ..syntax.primitives import Weight
 from ..syntax.printing import show
 from ..syntax.symbols import POSITIVE, ClassOf, DeclaredLaw, Hypothesis, Index, Law, Output, Param, Sample, touched
@@ -225,11 +226,11 @@ def infimum(step: Step, fact: Theorem, p: Param) -> Sides:
     step.needs_finite(a, b)
     if p in fact.fixed:
         step.needs(positive(a, f"tuning {p}"))
-        instantiate(step, p, normal(sympy.sqrt(b / a)))
+        instantiate(step, p, normal(sqrt(b / a)))
     else:
         quantify(step, fact, p)
     step.needs(nonnegative(a, f"tuning {p}"), nonnegative(b, f"tuning {p}"))
-    return fact.lhs, 2 * sympy.sqrt(a * b) + c
+    return fact.lhs, 2 * sqrt(a * b) + c
 
 
 def quantify(step: Step, fact: Theorem, p: Param) -> None:

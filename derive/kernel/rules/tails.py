@@ -181,7 +181,8 @@ def _require_summable(weight: Term, k: Param) -> None:
         raise Refused(f"the weight {show(weight)} must be a formula in {k} alone, such as 1/({k}({k} + 1))")
     if not is_positive(weight):
         raise Refused(f"the weight {show(weight)} must be positive for every {k}; try 1/({k}({k} + 1))")
-    total = sympy.summation(weight, (k, k.domain.low, k.domain.high))
+    index = sympy.Dummy(integer=True, positive=k.is_positive, nonnegative=k.is_nonnegative)
+    total = sympy.summation(weight.xreplace({k: index}), (index, k.domain.low, k.domain.high))
     summed = total.is_finite and total.is_number and not total.atoms(sympy.Function, sympy.Sum) - total.atoms(sympy.exp)
     if not (summed and is_nonnegative(1 - total)):
         raise Refused(f"the weights {show(weight)} are not known to sum to at most 1; try 1/({k}({k} + 1))")

@@ -18,6 +18,21 @@ Interval: TypeAlias = Any
 LARGEST_EXPONENT = 2**40  # beyond it mpmath would need an unbounded time
 
 
+def _widened(function: Callable[[Interval], Interval], exact_at: tuple[int, ...]) -> Callable[[Interval], Interval]:
+    """mpmath rounds an approximation outward, and not the true value, so its interval can miss by a little."""
+
+    def enclosure(x: Interval) -> Interval:
+        x = iv.convert(x)
+        if x.a == x.b and x.a in map(iv.mpf, exact_at):
+            return function(x)
+        return function(x) * (1 + iv.ldexp(iv.mpf([-1, 1]), 8 - iv.prec))
+
+    return enclosure
+
+
+iv.exp, iv.log, iv.loggamma = _widened(iv.exp, (0,)), _widened(iv.log, (1,)), _widened(iv.loggamma, (1, 2))
+
+
 def enclose(term: Term, leaf: Callable[[Term], Interval] | None = None) -> Interval:
     """An interval that holds the term's value. `leaf` encloses its nodes. Raises ArithmeticError if none is found."""
 
@@ -26,7 +41,7 @@ def enclose(term: Term, leaf: Callable[[Term], Interval] | None = None) -> Inter
             return iv.mpf(part.p) / part.q
         if part in (sympy.pi, sympy.E):
             return +(iv.pi if part == sympy.pi else iv.e)
-        if not part.args:
+        if not part.args or not (part.is_Add or part.is_Mul or part.is_Pow or type(part) in _FUNCTIONS):
             if leaf is None:
                 raise ArithmeticError(f"{part} has no value")
             return leaf(part)
@@ -35,7 +50,7 @@ def enclose(term: Term, leaf: Callable[[Term], Interval] | None = None) -> Inter
         inner = visit(part.args[0])
         if part.is_Pow:
             return inner ** int(part.exp) if part.exp.is_Integer else _exp(visit(part.exp) * _log(inner))
-        return {sympy.exp: _exp, sympy.log: _log, sympy.Abs: abs}[type(part)](inner)
+        return _FUNCTIONS[type(part)](inner)
 
     return visit(term)
 
@@ -51,6 +66,9 @@ def _log(x: Interval) -> Interval:
         raise ArithmeticError("the log or root of a negative number")
     # The term is known to be defined, so a negative lower end is only rounding.
     return iv.log(iv.mpf([max(x.a, iv.mpf(0)), x.b]))
+
+
+_FUNCTIONS: dict[type, Callable[[Interval], Interval]] = {sympy.exp: _exp, sympy.log: _log, sympy.Abs: abs}
 
 
 def rational_ends(x: Interval) -> tuple[Term, Term]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import cache, cached_property, lru_cache
 from types import UnionType
@@ -164,15 +164,6 @@ def contents(thing: object) -> frozenset[Any]:
 
 def occurrences(thing: object, kind: type[T]) -> tuple[T, ...]:
     return ordered(part for part in contents(thing) if isinstance(part, kind))
-
-
-def rebuild(thing: Any, change: Callable[[Any], Any]) -> Any:
-    """The same kind of thing, with `change` applied to each child."""
-    old = children(thing)
-    new = tuple(map(change, old))
-    if all(a is b for a, b in zip(old, new, strict=True)):
-        return thing
-    return new if isinstance(thing, tuple) else type(thing)(*new)
 
 
 @cache

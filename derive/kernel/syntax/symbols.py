@@ -107,7 +107,8 @@ class Param(Node):
         whole_ends = domain.low.is_Integer and (domain.high.is_Integer or domain.high.is_infinite)
         if domain.integer and (not whole_ends or domain.low_open or domain.high_open):
             raise Refused(f"the integer {label} needs a least value, and closed integer ends")
-        known = {"integer": domain.integer, "nonnegative": domain.low >= 0}
+        # sympy is not told of integers: it would take 2/(jk) - 1 for positive, from its value at j = k = 1.
+        known = {"nonnegative": domain.low >= 0}
         known["positive"] = domain.low > 0 or (domain.low == 0 and domain.low_open)
         return cls._of(setting, label, domain, structural, among, **{name: True for name in known if known[name]})
 

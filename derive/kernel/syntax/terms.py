@@ -9,8 +9,9 @@ from typing import Any, ClassVar
 
 import sympy
 
+from .building import applied, rebuild
 from .functions import FUNCTIONS
-from .nodes import CACHE_SIZE, Node, Refused, Term, contents, expect, key, rebuild, stored_name
+from .nodes import CACHE_SIZE, Node, Refused, Term, contents, expect, key, stored_name
 from .printing import show, show_argument
 from .symbols import (
     COIN,
@@ -57,9 +58,9 @@ def _admit(term: Term) -> Term:
     if isinstance(term, sympy.Abs):
         return absolute(_admit(term.args[0]))
     if isinstance(term, sympy.Add | sympy.Mul | sympy.Pow | sympy.exp):
-        return term.func(*map(_admit, term.args))  # built anew, in case sympy was told not to evaluate it
+        return applied(term.func, tuple(map(_admit, term.args)))  # anew, in case sympy was told not to evaluate it
     if isinstance(term, sympy.log) and len(term.args) == 1:
-        return rebuild(term, _admit)
+        return applied(sympy.log, (_admit(term.args[0]),))
     if isinstance(term, sympy.Max | sympy.Min):
         return reduce(lambda a, b: Call(type(term).__name__.lower(), a, b), term.args)
     if isinstance(term, sympy.ceiling):
@@ -85,7 +86,7 @@ def absolute(term: Term) -> Term:
             return factor
         return sympy.Abs(min(factor.args[0], -factor.args[0], key=key), evaluate=False)
 
-    return sympy.Mul(*map(oriented, sympy.Mul.make_args(sympy.Abs(term))))
+    return sympy.Mul(*map(oriented, sympy.Mul.make_args(applied(sympy.Abs, (term,)))))
 
 
 class Loss(Node):
@@ -189,7 +190,7 @@ class LogRatio(LawComparison):
 
 
 class Density(LawComparison):
-    """dp/dq at the value of their variable. Unlike exp(LogRatio), it is 0 where p vanishes."""
+    """dp/dq at the value of their variable. It is 0 where p vanishes, except that dp/dp is 1 everywhere."""
 
 
 class Alias(Node):

@@ -1,0 +1,87 @@
+"""Building a term from its parts, without believing sympy about the sign of a constant.
+
+sympy simplifies |x|, √(x²) and exp(x) by the sign of x. It finds the sign of a constant sum from a few digits, which
+can be wrong where the sum cancels. So before sympy is given such a function, intervals confirm those digits.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import sympy
+
+from .intervals import enclose, iv
+from .nodes import CACHE_SIZE, Refused, Term, children
+from .printing import show
+
+NEAR_ONE = 2.0**-4
+TOLERANCE = 2.0**-3  # relative, for an estimate of two digits
+
+
+def log(argument: Term) -> Term:
+    """The logarithm. sympy takes that of a constant near 1 for 0, so there it is a difference of two others."""
+    argument = confirmed(sympy.S(argument))
+    if argument == 1 or not _is_near_one(argument):
+        return sympy.log(argument)
+    if argument.is_Rational:
+        return sympy.log(argument.p) - sympy.log(argument.q)
+    return sympy.log(2 * argument) - sympy.log(2)
+
+
+def _is_near_one(term: Term) -> bool:
+    try:
+        return bool(term.is_number and abs(enclose(term) - 1).a < NEAR_ONE)
+    except ArithmeticError:  # it is no real number, and is refused where it is admitted
+        return False
+
+
+def exp(argument: Term) -> Term:
+    return sympy.exp(confirmed(argument))
+
+
+def sqrt(argument: Term) -> Term:
+    return sympy.sqrt(confirmed(argument))
+
+
+def applied(function: Any, arguments: tuple[Any, ...]) -> Any:
+    """A function of sympy's, or a kind of node or record, at these arguments."""
+    if function in (sympy.Pow, sympy.exp, sympy.Abs):
+        return function(*map(confirmed, arguments))
+    return log(*arguments) if function is sympy.log else function(*arguments)
+
+
+@lru_cache(CACHE_SIZE, typed=True)
+def confirmed(term: Term) -> Term:
+    """The same term, once intervals agree with sympy on each constant sum and logarithm in it."""
+    for part in term.args:
+        confirmed(part)
+    constant = sympy.Add(*(x for x in term.args if x.is_number)) if term.is_Add else term
+    is_estimated = constant.is_number and isinstance(constant, sympy.Add | sympy.log)
+    if is_estimated and not _is_estimated_rightly(constant):
+        raise Refused(f"the sign of {show(constant)} cannot be found reliably; simplify it, or use a parameter")
+    return term
+
+
+def _is_estimated_rightly(constant: Term) -> bool:
+    """A right sign is not enough: sympy also signs rearrangements of a sum, which change a wild estimate."""
+    try:
+        value = enclose(constant)
+    except ArithmeticError:  # as in _is_near_one
+        return True
+    estimate = constant.evalf(2)
+    if estimate.is_Float and estimate._prec == 1:  # sympy knows that it has no digit, and claims no sign
+        return True
+    if not estimate.is_Float or not (value.a > 0 or value.b < 0):
+        return constant.is_positive is None and constant.is_negative is None
+    return bool(abs(iv.mpf(estimate.num) / value - 1).b < TOLERANCE)
+
+
+def rebuild(thing: Any, change: Callable[[Any], Any]) -> Any:
+    """The same kind of thing, with `change` applied to each child."""
+    old = children(thing)
+    new = tuple(map(change, old))
+    if all(a is b for a, b in zip(old, new, strict=True)):
+        return thing
+    return new if isinstance(thing, tuple) else applied(type(thing), new)

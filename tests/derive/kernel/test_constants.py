@@ -1,0 +1,87 @@
+"""The kernel does not believe sympy or mpmath about the sign of a constant, nor sympy about integers."""
+
+from fractions import Fraction
+from itertools import product
+
+import mpmath
+import pytest
+import sympy
+from derive_support import refused
+
+from genbounds import derive
+from genbounds.derive import Refused, Standard, algebra, exp, log, sqrt
+from genbounds.derive.kernel import enclose, iv
+
+s = Standard("unit")
+p, u = s.param("p", low=None), s.param("u", closed=True)
+j, k = s.param("j", integer=True), s.param("k", integer=True)
+HALF = Fraction(1, 2)
+
+
+def exactly(term):
+    """The value at 2,000 bits, by mpmath alone."""
+    with mpmath.workprec(2000):
+        if term.is_Rational:
+            return mpmath.mpf(term.p) / term.q
+        parts = list(map(exactly, term.args))
+        functions = {sympy.exp: mpmath.exp, sympy.log: mpmath.log, sympy.Abs: abs, sympy.Pow: mpmath.power}
+        functions |= {sympy.Add: lambda *x: mpmath.fsum(x), sympy.Mul: lambda *x: mpmath.fprod(x)}
+        return functions[term.func](*parts) if parts else +mpmath.e
+
+
+def test_a_ratio_of_integers_keeps_its_absolute_value():
+    fact = algebra(0, abs(p - 1)).at(p, 2 / (j * k)).at(j, 2).at(k, 2)
+    assert fact.rhs == HALF
+    assert derive.am_gm(p**2, 1).at(p, 2 / (j + k) - 1).at(j, 2).at(k, 2).lhs == 1
+
+
+@pytest.mark.parametrize("one", [exp(50) * log(1 + exp(-50)), 2**50 * log(1 + Fraction(1, 2**50))])
+def test_a_log_near_1_is_not_taken_for_0(one):
+    assert float(exactly(algebra(0, abs(p - HALF)).at(p, one).rhs)) == pytest.approx(0.5)
+    assert float(exactly(algebra(0, sqrt(u)).at(u, (one - HALF) ** 2).rhs)) == pytest.approx(0.5)
+
+
+def test_a_sum_of_such_logs_is_not_taken_for_0():
+    one = exp(120) * log(1 + exp(-60)) ** 2 + log(1 + exp(-61)) ** 2
+    with refused("cannot be found reliably"):
+        derive.tangent(one)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_sign_that_intervals_do_not_confirm_is_refused(sign):
+    """The sums are near -1 and 1, and sympy estimates them at over 10¹⁴."""
+    with refused("cannot be found reliably"):
+        algebra(0, abs(sign * (p**3 - 2)) + abs(p)).at(p, -exp(70) * log(1 - exp(-70)))
+    with refused("cannot be found reliably"):
+        derive.tangent(u + sign * (exp(210) * log(1 - exp(-70)) ** 3 + 2))
+
+
+@pytest.mark.parametrize("bits", [90, 100, 150])
+def test_an_enclosure_holds_the_true_value(bits):
+    x = sympy.Rational(1, 2**bits)
+    assert enclose(exp(x) - 1 - x).b > 0
+    assert (iv.log(1 + iv.mpf(2) ** -bits) - iv.mpf(2) ** -bits).a < 0
+    with refused("needs|no point"):
+        algebra(exp(x), 1 + x)
+
+
+SMALL = [exp(-3), exp(-25), exp(-70), exp(-400), *(sympy.Rational(1, 2**bits) for bits in (5, 22, 60, 300))]
+REMAINDERS = [lambda x: log(1 + x), lambda x: -log(1 - x), lambda x: exp(x) - 1, lambda x: 2 * (sqrt(1 + x) - 1)]
+LEMMAS = [
+    lambda x: algebra(0, abs(p - HALF)).at(p, x),
+    lambda x: algebra(0, abs(p**3 - 2)).at(p, x),
+    lambda x: derive.tangent(p**2).at(p, x),
+    lambda x: derive.am_gm((p - HALF) ** 2, 1).at(p, x),
+]
+
+
+@pytest.mark.parametrize("small", SMALL, ids=range(len(SMALL)))
+def test_a_fact_about_an_ill_conditioned_constant_is_true_or_refused(small):
+    """Each constant is near 1, as a difference that nearly cancels over what is left of it."""
+    for remainder, lemma in product(REMAINDERS, LEMMAS):
+        try:
+            fact = lemma(remainder(small) / small)
+        except Refused:
+            assert exactly(small) < 1e-15
+        else:
+            assert exactly(fact.lhs) <= exactly(fact.rhs), fact
