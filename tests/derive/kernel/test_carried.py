@@ -3,6 +3,8 @@
 Each case is built so that the record shows nowhere in the two sides, where it could be found again.
 """
 
+from __future__ import annotations
+
 from dataclasses import replace
 
 import pytest
