@@ -67,7 +67,7 @@ from .lemmas import (
     variance_moment,
     ville,
 )
-from .vocabulary import (
+from .meaning.vocabulary import (
     KL,
     E,
     P,

@@ -12,7 +12,7 @@ from ..kernel.syntax.printing import show_argument
 from ..kernel.syntax.symbols import Param, Sample, generative
 from ..kernel.syntax.terms import as_term, is_closed
 from ..kernel.theorem import Theorem
-from ..vocabulary import E
+from ..meaning.vocabulary import E
 from .basic import apply
 
 

@@ -23,7 +23,7 @@ from ..kernel.syntax.terms import HOLE, Call, Mean, as_term, free
 from ..kernel.theorem import Theorem
 from ..meaning.quantities import atoms, bounded_quantity
 from ..meaning.scope import is_about_the_problem, left_open
-from ..vocabulary import guard
+from ..meaning.vocabulary import guard
 from .rewriting import using
 
 MOST_LAYERS = 12  # of functions around a target; undoing a power need not remove it, so the search must end

@@ -16,7 +16,7 @@ from ..kernel.syntax.printing import show
 from ..kernel.syntax.symbols import Batch, DeclaredLaw, Param, Sample, generative
 from ..kernel.theorem import Theorem
 from ..meaning.quantities import TRAIN, as_mean_loss, atoms
-from ..vocabulary import E, uniform
+from ..meaning.vocabulary import E, uniform
 from .basic import isolate
 from .flavours import chernoff
 from .rewriting import using

@@ -20,7 +20,7 @@ from ..kernel.syntax.printing import show
 from ..kernel.syntax.symbols import Coordinate
 from ..kernel.syntax.terms import Distribution, LogRatio, Mean, is_closed
 from ..kernel.theorem import Theorem
-from ..vocabulary import E
+from ..meaning.vocabulary import E
 from .basic import apply, apply_jensen, apply_markov, average, scaled
 from .rewriting import using
 

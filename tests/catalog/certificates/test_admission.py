@@ -14,7 +14,7 @@ from genbounds.derive.kernel.algebra.finiteness import Finite
 from genbounds.derive.kernel.inference import RULES
 from genbounds.derive.kernel.modelling import COUNTABLE, Assumption
 from genbounds.derive.kernel.syntax.terms import Loss
-from genbounds.derive.vocabulary import let
+from genbounds.derive.meaning.vocabulary import let
 
 s = derive.Standard("zero-one")
 h, delta, lam = s.hypothesis(), s.probability(), s.param("λ")

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import sympy
 
-from .kernel.algebra.expectations import mean
-from .kernel.algebra.normal_form import normal
-from .kernel.lemmas.measures import mutual_information
-from .kernel.lemmas.symmetry import rademacher_complexity
-from .kernel.settings import Exact
-from .kernel.syntax.dependence import joint_law
-from .kernel.syntax.nodes import Term, ordered
-from .kernel.syntax.primitives import Growth, Information, Prediction, Sensitivity, Value, VCDimension, Weight
-from .kernel.syntax.symbols import (
+from ..kernel.algebra.expectations import mean
+from ..kernel.algebra.normal_form import normal
+from ..kernel.lemmas.measures import mutual_information
+from ..kernel.lemmas.symmetry import rademacher_complexity
+from ..kernel.settings import Exact
+from ..kernel.syntax.dependence import joint_law
+from ..kernel.syntax.nodes import Term, ordered
+from ..kernel.syntax.primitives import Growth, Information, Prediction, Sensitivity, Value, VCDimension, Weight
+from ..kernel.syntax.symbols import (
     ClassOf,
     Conditional,
     Coordinate,
@@ -29,7 +29,7 @@ from .kernel.syntax.symbols import (
     Variable,
     spelled,
 )
-from .kernel.syntax.terms import (
+from ..kernel.syntax.terms import (
     HOLE,
     Alias,
     Call,
@@ -43,7 +43,7 @@ from .kernel.syntax.terms import (
     free,
     mentions,
 )
-from .meaning.quantities import GUARD
+from .quantities import GUARD
 
 
 def _normal_if_complete(term: Term) -> Term:
