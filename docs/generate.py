@@ -188,7 +188,7 @@ def definitions(bound):
 
 def assumptions(fact):
     """All but the long lists of terms that are taken to be finite, which are only counted."""
-    finite = [statement._finiteness(obligation, LATEX) for obligation in taken_finite(fact)]
+    finite = [statement.finiteness(obligation, LATEX) for obligation in taken_finite(fact)]
     assumed = statement.assumed(fact, LATEX)
     if len(finite) <= 2:
         return list(map(sentence, assumed))

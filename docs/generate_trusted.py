@@ -15,7 +15,7 @@ ROOT = Path(__file__).parent.parent
 TRUSTED = {
     "a fact": ["derive/kernel"],
     "a number": ["derive/meaning", "numeric/functions", "numeric/compiler"],
-    "a certificate": ["catalog/certificates"],
+    "a certificate": ["catalog/certificates", "numeric/arguments.py", "numeric/files.py"],
 }
 
 PAGE = """\
@@ -37,8 +37,9 @@ A fact is true if the kernel is right, and if all that the fact prints as assume
 standard results, which are stated [below](#lemmas) and are not proved here. The kernel also believes:
 
 - the domain, range, monotonicity and curvature that it declares for {functions};
-- sympy's automatic evaluation, its polynomials, and its `summation` of the weights of a union;
-- mpmath's interval arithmetic, and networkx's test of d-separation;
+- sympy's automatic evaluation, its polynomials, and its `summation` of the weights of a union. Where a simplification
+  could turn on sympy's numerical estimate of a constant, intervals must confirm that estimate first;
+- mpmath's interval arithmetic, whose exp and log it widens by a few bits, and networkx's test of d-separation;
 - that every function and supremum in a fact is measurable.
 
 Nothing is taken to be finite in silence: see [finiteness](deriving.md#finiteness-and-other-assumptions). A sweep, a fuzzer
@@ -59,7 +60,9 @@ only if the inputs are the true values of their terms.
 `verify` replays a certificate's derivation through the kernel, checks that the theorem is about the risk and the
 measurements of its kind, adds up its failure probabilities exactly, and computes its value with `rigorous`. As a second
 check it evaluates every step in [finite worlds](checking.md), which share no arithmetic with the kernel or the compiler.
-A fault in those can refuse a true certificate, but cannot admit one that the first check refuses.
+A fault in those can refuse a true certificate, but cannot admit one that the first check refuses. The same goes for
+`theorems.json`, which holds the derivations that older files and the baseline need: each is replayed and checked like one
+from a file. In a subset study, the union over its listed candidates is added up in the ledger, and is no step of the kernel.
 
 `verify` takes the measurements on trust, since the file holds neither the model nor the data. So a certificate also
 rests on the code that measured them, which is `nn` or `svm` with torch or scikit-learn and their random numbers, and on
@@ -98,7 +101,8 @@ def first_paragraph(docstring):
 
 
 def files_in(folders):
-    return [path for folder in folders for path in sorted((ROOT / folder).rglob("*.py"))]
+    places = [ROOT / folder for folder in folders]
+    return [path for place in places for path in (sorted(place.rglob("*.py")) if place.is_dir() else [place])]
 
 
 def lines_of_code(path):
@@ -116,7 +120,7 @@ def sizes():
         paths = files_in(folders)
         own = sum(map(lines_of_code, paths))
         total += own
-        names = ", ".join(f"`{folder}/`" for folder in folders)
+        names = ", ".join(f"`{folder}`" for folder in folders)
         rows.append((result.capitalize(), names, str(len(paths)), f"{own:,}", f"{total:,}"))
     return table(("Result", "Rests on", "Files", "Lines of code", "With those above"), rows)
 

@@ -66,12 +66,14 @@ def is_slow(module):
 
 @each_layer
 def test_an_import_inside_a_function_is_for_a_slow_library(layer):
+    def is_worth_delaying(x):
+        package = x.module.split(".")[0]
+        if not x.is_ours:
+            return package in SLOW_LIBRARIES
+        return is_slow(x.module) or (package != layer and is_slow(package))  # a module loads its package first
+
     late = [(module, x) for module in modules_in(layer) for x in imports(module) if x.in_function]
-    quick = [
-        (m, x.module)
-        for m, x in late
-        if not (is_slow(x.module) if x.is_ours else x.module.split(".")[0] in SLOW_LIBRARIES)
-    ]
+    quick = [(module, x.module) for module, x in late if not is_worth_delaying(x)]
     assert quick == []
 
 

@@ -152,7 +152,7 @@ def _subjects(fact: Theorem, kind: str) -> list[Any]:
     return [assumption.subject for assumption in fact.assumptions if assumption.kind == kind]
 
 
-def _finiteness(obligation: Finite, notation: Notation) -> Phrase:
+def finiteness(obligation: Finite, notation: Notation) -> Phrase:
     """An obligation as the kernel means it: absolute convergence, at all values of the term's variables."""
     term = obligation.term
     is_signed_mean = isinstance(term, Mean) and not is_nonnegative(term)
@@ -238,7 +238,7 @@ def assumed(fact: Theorem, notation: Notation, lemmas: bool = True) -> list[Phra
     phrases += _finite_lists(fact, notation)
     phrases += [_countability(fact, member) for member in _subjects(fact, COUNTABLE)]
     phrases += [[c, " (not proved)"] if is_about_the_problem(c) else [c] for c in fact.conditions]
-    phrases += [_finiteness(obligation, notation) for obligation in taken_finite(fact)]
+    phrases += [finiteness(obligation, notation) for obligation in taken_finite(fact)]
     phrases += [[words] for kind, words in _ASSUMPTIONS.items() if Assumption(kind) in fact.assumptions]
     return phrases
 

@@ -11,7 +11,7 @@ from ...derive import World, text
 from ...derive.kernel import Law
 
 REFUTED, NOT_FOUND, NOT_SEARCHED = "refuted", "no counterexample found", "not searched"
-Row = tuple[Fraction, ...]
+Fractions = tuple[Fraction, ...]
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,10 +46,10 @@ class Refutation:
     lhs: float
     rhs: float
     parameters: Mapping[str, Fraction]
-    tuned: Mapping[str, Row]
-    data: Row
-    loss: tuple[Row, ...]
-    laws: Mapping[Law, Mapping[Any, Row]]
+    tuned: Mapping[str, Fractions]
+    data: Fractions
+    loss: tuple[Fractions, ...]
+    laws: Mapping[Law, Mapping[Any, Fractions]]
     by_type: bool
     world: World | None = field(compare=False)
     used_floats: bool

@@ -17,7 +17,19 @@ from ..syntax.dependence import joint_law
 from ..syntax.nodes import Node, Refused, Term, occurrences
 from ..syntax.primitives import Sensitivity
 from ..syntax.printing import show
-from ..syntax.symbols import COIN, EXAMPLE, Coordinate, Hypothesis, Output, Param, Sample, Uniform, generative, touched
+from ..syntax.symbols import (
+    COIN,
+    EXAMPLE,
+    Coordinate,
+    Hypothesis,
+    Output,
+    Param,
+    Sample,
+    Uniform,
+    Variable,
+    generative,
+    touched,
+)
 from ..syntax.terms import Call, Distribution, Loss, Mean, Pick, Reading, Sup, binders, free, specialise, subterms
 
 
@@ -113,7 +125,7 @@ def _is_pointwise(term: Term) -> bool:
 
 
 def _exchanged(
-    f: Term, samples: set[Sample], involved: set[Sample], change: Callable[[Term, Coordinate], Term]
+    f: Term, samples: set[Sample], involved: set[Variable], change: Callable[[Term, Coordinate], Term]
 ) -> Term:
     """The term with `change` applied to each loss or statistic of one entry of the samples."""
 

@@ -11,7 +11,7 @@ from source_tree import home, imports, is_within, modules_in
 from genbounds.catalog.certificates import standard_derivations, standard_fact
 from genbounds.catalog.planning.standard_theorems import standard_facts
 
-TRUSTED = ("catalog.certificates", "derive.kernel", "derive.meaning", "derive.vocabulary", "derive.checking")
+TRUSTED = ("catalog.certificates", "derive.kernel", "derive.meaning", "derive.checking")
 TRUSTED += ("numeric.compiler", "numeric.functions", "numeric.arguments", "numeric.files")
 WORDING = {"text", "labelled_steps", "assumed_lemmas", "Card", "Remarks", "Shown"}
 PATTERNS = ("certificate_v1*.json", "svm_certificate_v*.json", "subsets_study_v*.json", "*/certificate_*.json")
