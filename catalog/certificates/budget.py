@@ -10,8 +10,22 @@ from fractions import Fraction
 import sympy
 
 from ...derive.display import text
-from ...derive.kernel import PROBABILITY, Param, Refused, Term, choices, collect, enclose, iv, ordered
+from ...derive.kernel import (
+    PROBABILITY,
+    Alias,
+    Call,
+    Interval,
+    Param,
+    Refused,
+    Term,
+    choices,
+    collect,
+    enclose,
+    iv,
+    ordered,
+)
 from ...numeric.functions import float_above
+from ...numeric.functions.table import forms_of
 
 MONTE_CARLO_SHARE = sympy.Rational(1, 5)  # near the best split when there are 10 to 100 draws for each example
 _WEIGHT_ALLOWANCE = 1e-10  # ten floats 0.1 sum to more than 1
@@ -53,10 +67,14 @@ def under_heading(heading: str, ledger: Iterable[Charge]) -> tuple[Charge, ...]:
 def cost_at(cost: Term, parameters: Mapping[str, float]) -> float:
     """The cost of an event at these values of its parameters, rounded upward."""
 
-    def value(p: Term) -> object:
-        if p.label not in parameters:
-            raise Refused(f"the failure probability depends on {p.label}, which is not among the parameters")
-        return iv.mpf(parameters[p.label])
+    def value(node: Term) -> Interval:
+        if isinstance(node, Alias):  # its label is no parameter, even if one has that name
+            return enclose(node.term, value)
+        if isinstance(node, Call) and (interval := forms_of(node.function).interval):
+            return interval(*(enclose(argument, value) for argument in node.arguments))
+        if not isinstance(node, Param) or node.label not in parameters:
+            raise Refused(f"the failure probability depends on {text(node)}, which is not among the parameters")
+        return iv.mpf(parameters[node.label])
 
     return float_above(enclose(cost, value))
 

@@ -11,8 +11,12 @@ from catalog_support import DATA
 from genbounds import catalog, cli, derive, svm
 from genbounds.catalog.certificates import CertificateKind, standard_derivations
 from genbounds.catalog.certificates.budget import exact_sum
+from genbounds.catalog.certificates.issuing import issue
+from genbounds.catalog.certificates.kinds import HeldOutKind, SubsetPacBayesKind
+from genbounds.catalog.certificates.kinds.subset_tail import PRIORS, STDS
 from genbounds.catalog.certificates.record import KINDS
 from genbounds.catalog.planning import make_plan
+from genbounds.derive.vocabulary import let
 
 SVM, STUDY = DATA / "svm_certificate_v2.json", DATA / "subsets_study_v2.json"
 THEOREMS = standard_derivations()
@@ -133,3 +137,31 @@ def test_the_command_takes_a_limit_on_work(work, status, words, capsys):
         cli.main(["verify", str(STUDY), "--work", work])
     assert end.value.code == status
     assert words in capsys.readouterr().out
+
+
+def test_an_abbreviation_in_a_cost_is_charged_at_its_meaning(tmp_path):
+    """A study has the parameter `delta_mc`, which is no symbol of its theorem, so an abbreviation may take the name."""
+    fact = catalog.get("subset_pac_bayes").fact
+    delta = fact.setting.probability()
+    measured = {"n": 100, "n_prior": 0, "train_loss": 0.1, "kl": 1.0}
+    parameters = {"delta": 1e-3, "delta_mc": 1e-12, "posterior_std": STDS[0], "prior_std": STDS[0]}
+    honest = issue(SubsetPacBayesKind(fact, False), delta=None, measured=measured, parameters=parameters).to_dict()
+    renamed = honest | {"derivation": derive.record(fact.at(delta, let("delta_mc", delta)))}
+    cheap = [line | {"delta": amount} for line, amount in zip(honest["ledger"], (PRIORS * 1e-12, 1e-12), strict=True)]
+    (tmp_path / "false.json").write_text(json.dumps(renamed | {"delta": 1e-9, "ledger": cheap}))
+    assert "cover the ledger's 0.576" in catalog.verify(tmp_path / "false.json").reason
+    (tmp_path / "true.json").write_text(json.dumps(renamed))
+    assert catalog.load(tmp_path / "true.json").delta == pytest.approx(PRIORS * 1e-3)
+
+
+@pytest.mark.parametrize(
+    "half", [lambda x: let("half", x / 2), lambda x: derive.minimum(x / 2, Fraction(1, 2))], ids=["let", "minimum"]
+)
+def test_a_cost_may_hold_an_abbreviation_or_a_declared_function(half, tmp_path):
+    fact = catalog.get("clopper_pearson").fact
+    delta = fact.setting.probability()
+    kind, measured = HeldOutKind(fact.at(delta, half(delta)), True), {"n": 100, "n_prior": 0, "train_loss": 0.1}
+    issue(kind, delta=None, measured=measured, parameters={"delta": 0.1}).save(tmp_path / "c.json")
+    loaded = catalog.load(tmp_path / "c.json")
+    assert loaded.delta == 0.05
+    assert loaded.value == pytest.approx(catalog.get("clopper_pearson")(n=100, errors=10, delta=0.05))
