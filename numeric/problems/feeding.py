@@ -1,6 +1,7 @@
-"""Which of a bound's inputs a finite problem can supply. They are joined by their terms, never by their names.
+"""Which of a bound's inputs a finite problem can supply. They are joined by their terms.
 
-The problem's learner stands for every posterior, and its marginal for every prior.
+The problem's learner stands for every posterior, and its marginal for every prior. A name counts only where the term
+does not contradict it: the term is a bare symbol, or it is another way to write the measure of that name.
 """
 
 from __future__ import annotations
@@ -10,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ...derive import KL, E, P, density, exp, indicator, information, log, log_ratio, maximum, sup
+from ...derive import KL, E, P, World, density, exp, indicator, information, log, log_ratio, maximum, sup
+from ...derive.checking import Inexpressible, combine
 from ...derive.kernel import (
     LOSSES,
     Alias,
@@ -21,6 +23,7 @@ from ...derive.kernel import (
     Param,
     Sample,
     Setting,
+    Statistic,
     Term,
     free,
     mentions,
@@ -28,7 +31,7 @@ from ...derive.kernel import (
     occurrences,
     substitute,
 )
-from ...derive.meaning import SAMPLED, as_mean_loss
+from ...derive.meaning import SAMPLED, as_mean_loss, flavour
 from ..bound import Bound
 from .arguments import NumpyArray
 from .measures import Measures
@@ -36,6 +39,14 @@ from .subset import SubsetProblem
 
 Suppliers = dict[Term, Callable[[], Any]]  # a value is computed only if the bound asks for it
 _TINY = 1e-100  # a bound needs a positive σ or range, and any will do for a constant loss
+_WORLDS = 20  # in which two ways to write a measure must agree
+_PARAMETER_OF = {
+    "kl_moment": "order",
+    "density_moment": "order",
+    "alpha_mi": "alpha",
+    "renyi": "alpha",
+    "tail_prob": "threshold",
+}
 
 
 def setting_for(bound: Bound, loss: NumpyArray) -> Setting | None:
@@ -57,16 +68,27 @@ def setting_for(bound: Bound, loss: NumpyArray) -> Setting | None:
 
 def constants(bound: Bound, s: Setting, n: int, loss: NumpyArray, sigma: Callable[[], float]) -> Suppliers:
     """The parameters that describe the problem."""
+    by_name: dict[str, Callable[[], float]] = {
+        "class_size": lambda: loss.shape[1],
+        "loss_range": lambda: float(np.ptp(loss)) or _TINY,
+        "sigma": lambda: sigma() or _TINY,
+    }
     found: Suppliers = {s.n: lambda: n}
     for h in _hypotheses(bound):
         if h.among is not None:
-            found[h.among] = lambda: loss.shape[1]
+            found[h.among] = by_name["class_size"]
     if s.losses == "interval":
-        found[s.loss_domain.high - s.loss_domain.low] = lambda: float(np.ptp(loss)) or _TINY
+        found[s.loss_domain.high - s.loss_domain.low] = by_name["loss_range"]
+    if s.is_subgaussian:
+        found[s.sigma] = by_name["sigma"]
     # A premise on the tails of the loss, such as that it is sub-gamma, may declare a σ of its own.
-    in_premises = [p for p in occurrences(bound.fact.premises, Param) if p.label == "sigma"]
-    for parameter in [s.sigma] if s.is_subgaussian else in_premises:
-        found[parameter] = lambda: sigma() or _TINY
+    for parameter in occurrences(bound.fact.premises, Param):
+        if parameter.label == "sigma":
+            found[parameter] = by_name["sigma"]
+    for name, supplier in by_name.items():
+        term = bound.term(name) if name in bound.inputs else None
+        if term is not None and _is_bare_symbol(symbol := _in_problem(term, s)):
+            found.setdefault(symbol, supplier)
     return found
 
 
@@ -79,6 +101,11 @@ def supplied_inputs(
     if isinstance(source, SubsetProblem):
         suppliers |= _tables(s, source)
 
+    def measured(name: str, method: str, parameter_name: str) -> float:
+        if parameter_name not in given:
+            raise TypeError(f"{name} depends on {parameter_name}; pass that too")
+        return float(getattr(source, method)(given[parameter_name]))
+
     values = {}
     for name, term in terms.items():
         if name in given:
@@ -87,14 +114,16 @@ def supplied_inputs(
             values[name] = suppliers[term]()
         elif isinstance(source, SubsetProblem) and _is_seen_of_one_pair(term, s):
             values[name] = source.mi_list
-        elif _is_leakage(term, s):
+        elif _is_leakage(name, term, s):
             values[name] = source.leakage
-        elif found := _measure_with_parameter(term, s, source):
-            measure, parameter = found
+        elif found := _measure_with_parameter(name, term, s):
+            method, parameter = found
             parameter_name = next((other for other in terms if terms[other] == parameter), parameter.label)
-            if parameter_name not in given:
-                raise TypeError(f"{name} depends on {parameter_name}; pass that too")
-            values[name] = float(measure(given[parameter_name]))
+            values[name] = measured(name, method, parameter_name)
+        elif name in _PARAMETER_OF and _is_bare_symbol(term):
+            values[name] = measured(name, name, _PARAMETER_OF[name])
+        elif (usual := _usual_term(name, bound, s)) is not None and _stands_for(term, usual, s):
+            values[name] = suppliers[usual]()
     if isinstance(source, SubsetProblem):
         values |= {name: x for name, x in _row_weights(bound, s, source, terms) if name not in given}
     return values
@@ -119,6 +148,43 @@ def _in_problem(term: Term, s: Setting) -> Term:
         elif law.out == s.W and set(law.given) == set(s.side_data):
             term = substitute(term, law, s.marginal)
     return normal(term)
+
+
+def _is_bare_symbol(term: Term) -> bool:
+    """Whether the term has no definition, so that its name is all that is known of it."""
+    return isinstance(term, Param | Statistic)
+
+
+def _usual_term(name: str, bound: Bound, s: Setting) -> Term | None:
+    """What the catalogue means by a name in a bound of this flavour, if a problem has its value."""
+    kind, divergence = flavour(bound.fact), KL(s.learner, s.marginal)
+    mean_losses = {"average": E(s.train_loss), "PAC-Bayes": E(s.train_loss, s.learner)}
+    return {
+        "train_loss": mean_losses.get(kind, s.train_loss),
+        "kl": E(divergence) if kind == "average" else divergence,
+        "info_density": log_ratio(s.learner, s.marginal),
+        "cmi" if s.paired_samples else "mi": E(divergence),
+        "mi_list": information(s.W, s.concentrating_sample.i, *s.side_data),
+    }.get(name)
+
+
+def _stands_for(term: Term, usual: Term, s: Setting) -> bool:
+    """Whether a term that has the name of a usual one may be taken for it."""
+    return _is_bare_symbol(term) or _agree(term, usual, s)
+
+
+def _agree(term: Term, other: Term, s: Setting) -> bool:
+    """Whether two terms are equal in seeded finite worlds. The normal form misses, for one, a change of measure."""
+    if free(term) != free(other):
+        return False
+    worlds = (World(s, seed, values={s.n: 2}) for seed in range(_WORLDS))
+    try:
+        # A log ratio has a meaning only where the learner has mass.
+        supported = [world for world in worlds if world.law(s.learner).values.all()]
+        matches = (combine(np.isclose, world(term), world(other)).values.all() for world in supported)
+        return bool(supported) and all(matches)
+    except Inexpressible:
+        return False
 
 
 def _losses(bound: Bound, s: Setting, source: Measures, n: int) -> Suppliers:
@@ -199,44 +265,46 @@ def _logs(mean: Term) -> tuple[Term, Term]:
     return log(mean), log(maximum(mean, 1))
 
 
-def _is_leakage(term: Term, s: Setting) -> bool:
-    if not mentions(term, s.learner):
-        return False
+def _is_leakage(name: str, term: Term, s: Setting) -> bool:
+    if name == "leakage" and _stands_for(term, next(_leakages(s)), s):
+        return True
+    return mentions(term, s.learner) and term in map(normal, _leakages(s))
+
+
+def _leakages(s: Setting) -> Iterator[Term]:
+    """The maximal leakage, in each of the ways in which the catalogue writes it."""
     for ratio in (density(s.learner, s.marginal), exp(log_ratio(s.learner, s.marginal))):
         largest = E(sup(ratio, s.concentrating_sample), s.marginal)
         for sample in s.side_data:
             largest = sup(largest, sample)
-        if term in map(normal, _logs(largest)):
-            return True
-    return False
+        yield from _logs(largest)
 
 
-def _measure_with_parameter(term: Term, s: Setting, source: Measures) -> tuple[Callable[[float], float], Param] | None:
+def _measure_with_parameter(name: str, term: Term, s: Setting) -> tuple[str, Param] | None:
     """The method of the problem that computes the term, and the parameter that it takes."""
     if not mentions(term, s.learner):
         return None
-    for parameter in occurrences(term, Param):
-        for form, measure in _measures_at(parameter, s, source):
-            if normal(form) == term:
-                return measure, parameter
-    return None
+    forms = [(form, method, x) for x in occurrences(term, Param) for form, method in _measures_at(x, s)]
+    identical = ((method, x) for form, method, x in forms if normal(form) == term)
+    equivalent = ((method, x) for form, method, x in forms if method == name and _agree(term, form, s))
+    return next(identical, None) or next(equivalent, None)
 
 
-def _measures_at(x: Param, s: Setting, source: Measures) -> Iterator[tuple[Term, Callable[[float], float]]]:
+def _measures_at(x: Param, s: Setting) -> Iterator[tuple[Term, str]]:
     """Each measure that has an order or a threshold x, in each of the ways in which it is written."""
     log_density = log_ratio(s.learner, s.marginal)
-    yield E(indicator(log_density, x)), source.tail_prob
-    yield E(KL(s.learner, s.marginal) ** x) ** (1 / x), source.kl_moment
-    yield E(abs(log_density - E(log_density)) ** x) ** (1 / x), source.density_moment
+    yield E(indicator(log_density, x)), "tail_prob"
+    yield E(KL(s.learner, s.marginal) ** x) ** (1 / x), "kl_moment"
+    yield E(abs(log_density - E(log_density)) ** x) ** (1 / x), "density_moment"
 
     side_laws = tuple(map(P, s.side_data))
     over_data = E(density(s.learner, s.marginal) ** x, P(s.concentrating_sample))
     for logarithm in _logs(E(over_data, *side_laws, s.marginal)):
-        yield logarithm / (x - 1), source.renyi
+        yield logarithm / (x - 1), "renyi"
     norm = E(over_data ** (1 / x), s.marginal)
     if side_laws:
         for logarithm in _logs(E(norm**x, *side_laws)):
-            yield logarithm / (x - 1), source.alpha_mi
+            yield logarithm / (x - 1), "alpha_mi"
     else:
         for logarithm in _logs(norm):
-            yield x * logarithm / (x - 1), source.alpha_mi
+            yield x * logarithm / (x - 1), "alpha_mi"

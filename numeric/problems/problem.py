@@ -169,7 +169,8 @@ class FiniteProblem(Measures):
         """The inputs of a bound that the problem determines, for use as `bound(**problem.inputs(bound))`.
 
         An input is recognised by its term, whatever it is called. The learner stands for every posterior, and its
-        marginal for every prior. The bound's premises are not checked.
+        marginal for every prior. The name of a measure, such as `renyi`, is believed of a parameter or a statistic, and
+        of a term that equals that measure in seeded finite worlds. The bound's premises are not checked.
 
         Args:
             bound: A compiled bound.

@@ -121,3 +121,39 @@ class TestLabels:
     def test_labels_that_disagree_are_refused(self, name, build):
         with pytest.raises(ValueError, match=f"{name}.* labels the .*paired by position"):
             build(self.loss, self.data, self.prior)
+
+
+def cited(term, setting=s):
+    return numeric.compile(derive.cite(E(setting.risk), E(setting.train_loss) + term, "a paper"))
+
+
+@pytest.mark.parametrize("setting", [s, derive.RandomSubset()], ids=["standard", "subset"])
+def test_a_measure_written_in_another_way_is_supplied_under_its_name(setting):
+    source = PROBLEM.subset if setting.paired_samples else PROBLEM
+    alpha, threshold = setting.param("alpha", low=1), setting.param("threshold")
+    laws = setting.learner, setting.prior()
+    ratio, log_ratio = derive.density(*laws), derive.log_ratio(*laws)
+    renyi = derive.log(E(derive.exp((alpha - 1) * log_ratio))) / (alpha - 1)
+    tail_prob = E(derive.indicator(ratio, derive.exp(threshold)))
+    product_law = derive.P(setting.concentrating_sample), *map(derive.P, setting.side_data), setting.marginal
+    renyi_by_product = derive.log(E(derive.exp(alpha * log_ratio), *product_law)) / (alpha - 1)
+
+    for name, term in [("renyi", renyi), ("renyi", renyi_by_product), ("tail_prob", tail_prob)]:
+        expected = getattr(source, name)(PARAMETERS[PARAMETER_OF[name]])
+        assert PROBLEM.inputs(cited(named(name, term), setting), **PARAMETERS)[name] == pytest.approx(expected)
+        assert name not in PROBLEM.inputs(cited(named(name, term / 2), setting), **PARAMETERS)
+
+
+@pytest.mark.parametrize("symbol", [s.param, s.statistic], ids=["parameter", "statistic"])
+def test_a_bare_symbol_is_supplied_by_its_name(symbol):
+    expected = {
+        "mi": PROBLEM.mi,
+        "kl": PROBLEM.mi,
+        "leakage": PROBLEM.leakage,
+        "renyi": PROBLEM.renyi(2.5),
+        "class_size": 3,
+        "loss_range": 1,
+        "sigma": PROBLEM.sigma,
+    }
+    inputs = PROBLEM.inputs(cited(sum(map(symbol, expected)) + symbol("other")), alpha=2.5)
+    assert inputs == pytest.approx(expected | {"alpha": 2.5, "train_loss": PROBLEM.train_loss})
