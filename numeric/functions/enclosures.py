@@ -27,6 +27,8 @@ def exact_integer(n: Interval) -> int:
 
 def first_proved(guess: float, limit: float, holds: Callable[[Interval], object]) -> float:
     """The first point, from the guess towards the limit, that is proved to hold. The limit needs no proof."""
+    if not math.isfinite(guess):  # no step leads away from it
+        return limit
     step = math.ulp(guess)
     while guess != limit and not holds(iv.mpf(guess)):
         guess = min(guess + step, limit) if guess < limit else max(guess - step, limit)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,7 @@ def _lower_slopes(xp: Any, log_size: Array) -> tuple[Array]:
 
 def _enclose_principal(x: Interval) -> Interval:
     with np.errstate(all="ignore"):
-        guess = float(_principal(np, float(x.mid)))
+        guess = float(_principal(np, min(float(x.mid), sys.float_info.max)))
     return _proved_branch(x, guess, far=math.inf)
 
 

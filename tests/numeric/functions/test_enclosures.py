@@ -7,6 +7,8 @@ import pytest
 import sympy
 
 from genbounds import catalog, derive, numeric
+from genbounds.derive.kernel import iv
+from genbounds.numeric.functions.table import forms_of
 
 
 def exact_cdf(k, n, q):
@@ -69,3 +71,10 @@ def test_each_function_has_an_enclosure():
 def test_a_rigorous_value_is_for_one_point():
     with pytest.raises(TypeError, match="one plain number"):
         catalog.get("chernoff_kl").rigorous(n=np.array([1, 2]), delta=0.1, test_loss=0)
+
+
+def test_lambert_s_w_is_enclosed_where_floats_give_no_guess():
+    principal, lower = forms_of("lambert_w").interval, forms_of("lambert_w_lower").interval
+    assert float(mpmath.lambertw(mpmath.exp(1000))) in principal(iv.exp(1000))
+    assert iv.mpf([0.6, 1e300]) in principal(iv.mpf([1, iv.inf]))
+    assert iv.mpf([-1e300, -4]) in lower(iv.mpf([-0.1, 0]))
