@@ -35,7 +35,7 @@ from ...derive.kernel import (
 from ...derive.meaning import atoms, flavour
 from ...numeric.compiler import Evaluator
 from .budget import Charge, cost_at
-from .measurements import join, values_of
+from .measurements import ERRORS, join, values_of
 from .record import KINDS, Certificate
 from .second_check import require_no_counterexample
 
@@ -64,6 +64,7 @@ class CertificateKind:
     # What it measures. A measurement without a range lies in [0, 1].
     fields: ClassVar[tuple[str, ...]]  # those of MEASURED that it has; the others are None
     ranges: ClassVar[Mapping[str, tuple[float, float]]] = {"kl": (0, math.inf), "info_density": (-math.inf, math.inf)}
+    is_loss_an_upper_limit: ClassVar[bool] = False  # and so the count of errors too, which is otherwise exact
 
     # What its fact may be. A certificate states that its examples are independent, and that the prior and all fixed
     # choices have not seen them. Its measurements check the range of the loss, and give every example the same weight.
@@ -105,6 +106,8 @@ class CertificateKind:
         self.statistics = tuple(sorted({*self.measures.values()} - {*MEASURED}))
         self.joined = join(self.bound, self.setting, self.measures)
         rounded = {*measures.values(), *self.names.values()}
+        if self.is_loss_an_upper_limit:
+            rounded.add(ERRORS)
         for name in sorted(name for name, measurement in self.joined.items() if measurement in rounded):
             if not self.bound.increases_in(name):
                 raise Refused(f"the bound is not known to increase with {name}, so {name} cannot be rounded upward")

@@ -60,6 +60,8 @@ class LinearGibbsKind(CertificateKind):
         return {E(setting.train_loss, gaussian_posterior(setting)): "train_loss", divergence: "kl"}
 
     def ledger(self, parameters: Mapping[str, float], parts: Sequence[Certificate] = ()) -> tuple[Charge, ...]:
+        if "n_priors" not in parameters:
+            raise Refused(f"{self.needed}, and n_priors is not among its parameters")
         priors = int(parameters["n_priors"])
         shared = f", shared equally among {priors:,} priors" if priors > 1 else ""
         return tuple(Charge(f"the PAC-Bayes bound{shared}", charge.delta) for charge in super().ledger(parameters))

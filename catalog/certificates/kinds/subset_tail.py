@@ -41,6 +41,7 @@ class SubsetTailKind(RandomSubsetKind):
     """A bound on the loss of the unpicked half. Its ledger pays for every prior, and for every pair (λ, γ)."""
 
     risk_name = "loss on the unpicked half"
+    is_loss_an_upper_limit = True
 
     def inputs(self, measured: Mapping[str, float], parameters: Mapping[str, float]) -> dict[str, float]:
         """The scales are no inputs of the bound, but must be among those that are paid for."""

@@ -16,6 +16,7 @@ from genbounds.catalog.certificates.kinds import HeldOutKind, SubsetPacBayesKind
 from genbounds.catalog.certificates.kinds.subset_tail import PRIORS, STDS
 from genbounds.catalog.certificates.record import KINDS
 from genbounds.catalog.planning import make_plan
+from genbounds.derive.kernel import Call
 from genbounds.derive.vocabulary import let
 
 SVM, STUDY = DATA / "svm_certificate_v2.json", DATA / "subsets_study_v2.json"
@@ -165,3 +166,21 @@ def test_a_cost_may_hold_an_abbreviation_or_a_declared_function(half, tmp_path):
     loaded = catalog.load(tmp_path / "c.json")
     assert loaded.delta == 0.05
     assert loaded.value == pytest.approx(catalog.get("clopper_pearson")(n=100, errors=10, delta=0.05))
+
+
+def test_a_study_s_bound_must_increase_with_its_count_of_errors():
+    """Its training loss is an upper limit, and so is the count that is computed from it."""
+    fact = catalog.get("subset_pac_bayes").fact
+    s = fact.setting
+    loss = derive.E(s.train_loss, s.posterior())
+    counted = fact.rhs + Call("binomial_up", s.n * loss, s.n, s.probability())
+    assert "errors" in SubsetPacBayesKind(fact.weaken(counted), False).bound.inputs
+    with pytest.raises(derive.Refused, match="not known to increase with errors"):
+        SubsetPacBayesKind(fact.weaken(counted + 3 * (1 - loss)), False)
+
+
+def test_a_linear_gibbs_file_without_its_number_of_priors_is_not_valid(tmp_path):
+    certificate = svm.Certificate(delta=0.05, n=1000, n_prior=0, n_priors=4, train_loss=0.1, kl=5.0)
+    changes = {"derivation": derive.record(certificate.fact.weaken(1)), "parameters": {"delta": 0.05}}
+    (tmp_path / "c.json").write_text(json.dumps(catalog.Certificate.to_dict(certificate) | changes))
+    assert "n_priors is not among its parameters" in catalog.verify(tmp_path / "c.json").reason
