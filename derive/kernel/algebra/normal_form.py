@@ -8,7 +8,7 @@ from itertools import product
 
 import sympy
 
-from ..syntax.building import confirmed, exp, log, rebuild
+from ..syntax.building import applied, confirmed, exp, log, rebuild
 from ..syntax.nodes import CACHE_SIZE, Refused, Term, key, ordered
 from ..syntax.symbols import Law, Param
 from ..syntax.terms import (
@@ -96,7 +96,7 @@ def _rewrite(term: Term) -> Term:
     if term.is_Mul:
         return _cancel(_distribute(map(normal, term.args)))
     if term.is_Pow:
-        return _power(confirmed(normal(term.base)), confirmed(normal(term.exp)))
+        return _power(normal(term.base), normal(term.exp))
     if isinstance(term, sympy.exp):
         return _exp(normal(term.args[0]))
     if isinstance(term, sympy.log):
@@ -162,6 +162,8 @@ def _nonnegative_factors(term: Term) -> list[tuple[Term, int]] | None:
 def _power(base: Term, exponent: Term) -> Term:
     if is_call(base, "step") and is_positive(exponent):
         return base
+    if not exponent.is_Integer:
+        base, exponent = confirmed(base), confirmed(exponent)
     if not exponent.is_Rational:
         if is_positive(base):
             return exp(exponent * log(base))
@@ -183,7 +185,7 @@ def _power(base: Term, exponent: Term) -> Term:
 
 
 def _root(base: Term, exponent: Term) -> Term:
-    return exp(exponent * base.args[0]) if isinstance(base, sympy.exp) else confirmed(base) ** exponent
+    return exp(exponent * base.args[0]) if isinstance(base, sympy.exp) else applied(sympy.Pow, (base, exponent))
 
 
 def _log(argument: Term) -> Term:

@@ -9,6 +9,7 @@ import sympy
 
 from ..algebra.conditions import nonnegative, positive, within
 from ..algebra.expectations import mean
+from ..algebra.normal_form import normal
 from ..algebra.signs import is_nonnegative, is_positive
 from ..inference import Sides, rule
 from ..ledger import Choice, Event, Inequality, merged
@@ -19,10 +20,11 @@ from ..syntax.nodes import Node, Refused, Term, occurrences, ordered
 from ..syntax.primitives import Weight
 from ..syntax.printing import show
 from ..syntax.symbols import COUNT, ClassOf, DeclaredLaw, Hypothesis, Output, Param, Sample
-from ..syntax.terms import Call, free, is_closed, mentions, substitute
+from ..syntax.terms import Call, as_term, free, is_closed, mentions, substitute
 from ..theorem import Theorem
 from .structural import instantiate, require_choosable, require_no_index
 
+MOST_WEIGHTS_ADDED = 200  # one by one; a longer sum needs a closed form
 Sources = Output | Sample | tuple[Output | Sample, ...] | None
 
 
@@ -166,7 +168,7 @@ def union(
         step.needs(within(1 / weight, COUNT, "the size of a grid"))
         grid = substitute(grid, k, Call("min", k, 1 / weight))
     else:
-        _require_summable(weight, k)
+        _require_summable(step, weight, k)
     instantiate(step, delta, delta * weight)  # first, so that a δ in the grid means the total
     instantiate(step, p, grid)
     _require_proved_for_all(step, k)
@@ -176,16 +178,30 @@ def union(
     return lhs, rhs
 
 
-def _require_summable(weight: Term, k: Param) -> None:
+def _require_summable(step: Step, weight: Term, k: Param) -> None:
     if any(node != k for node in occurrences(weight, Node)):
         raise Refused(f"the weight {show(weight)} must be a formula in {k} alone, such as 1/({k}({k} + 1))")
     if not is_positive(weight):
         raise Refused(f"the weight {show(weight)} must be positive for every {k}; try 1/({k}({k} + 1))")
-    index = sympy.Dummy(integer=True, positive=k.is_positive, nonnegative=k.is_nonnegative)
-    total = sympy.summation(weight.xreplace({k: index}), (index, k.domain.low, k.domain.high))
-    summed = total.is_finite and total.is_number and not total.atoms(sympy.Function, sympy.Sum) - total.atoms(sympy.exp)
-    if not (summed and is_nonnegative(1 - total)):
+    if not _sums_to_at_most_one(step, weight, k):
         raise Refused(f"the weights {show(weight)} are not known to sum to at most 1; try 1/({k}({k} + 1))")
+
+
+def _sums_to_at_most_one(step: Step, weight: Term, k: Param) -> bool:
+    """sympy sums some series wrongly, so its partial sum is only a proposal, except for a rational function."""
+    before, count = k.domain.low - 1, k.domain.high - k.domain.low + 1
+    if count <= MOST_WEIGHTS_ADDED:
+        return is_nonnegative(normal(1 - sum(substitute(weight, k, before + j) for j in range(1, count + 1))))
+    j, last = (sympy.Dummy(integer=True, positive=True) for _ in range(2))
+    term = weight.xreplace({k: before + j})
+    try:
+        if term.is_rational_function(j):  # the sum of 1/k² has a closed form, and its partial sums have none
+            return is_nonnegative(1 - as_term(sympy.summation(term, (j, 1, count))))
+        partial = as_term(sympy.summation(term, (j, 1, last)).xreplace({last: k - before}))
+    except Refused:  # the sum is no term of the kernel's
+        return False
+    telescopes = step.same(partial - substitute(partial, k, k - 1), weight)
+    return telescopes and is_nonnegative(normal(1 - partial + substitute(partial, k, before)))
 
 
 def _require_proved_for_all(step: Step, symbol: Choice) -> None:

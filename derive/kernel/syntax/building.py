@@ -7,6 +7,7 @@ can be wrong where the sum cancels. So before sympy is given such a function, in
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -17,6 +18,7 @@ from .nodes import CACHE_SIZE, Refused, Term, children
 from .printing import show
 
 NEAR_ONE = 2.0**-4
+MOST_CANCELLATION = 2.0**-12  # the least that a sum may be of its largest term
 TOLERANCE = 2.0**-3  # relative, for an estimate of two digits
 
 
@@ -25,6 +27,8 @@ def log(argument: Term) -> Term:
     argument = confirmed(sympy.S(argument))
     if argument == 1 or not _is_near_one(argument):
         return sympy.log(argument)
+    if enclose(argument).delta.b > NEAR_ONE:
+        raise _unreliable(argument)
     if argument.is_Rational:
         return sympy.log(argument.p) - sympy.log(argument.q)
     return sympy.log(2 * argument) - sympy.log(2)
@@ -47,7 +51,8 @@ def sqrt(argument: Term) -> Term:
 
 def applied(function: Any, arguments: tuple[Any, ...]) -> Any:
     """A function of sympy's, or a kind of node or record, at these arguments."""
-    if function in (sympy.Pow, sympy.exp, sympy.Abs):
+    is_root = function is sympy.Pow and not arguments[1].is_Integer
+    if is_root or function in (sympy.exp, sympy.Abs):
         return function(*map(confirmed, arguments))
     return log(*arguments) if function is sympy.log else function(*arguments)
 
@@ -57,11 +62,28 @@ def confirmed(term: Term) -> Term:
     """The same term, once intervals agree with sympy on each constant sum and logarithm in it."""
     for part in term.args:
         confirmed(part)
+        if term.is_number and not (term.is_Add or term.is_Mul):
+            _require_little_cancellation(part)
     constant = sympy.Add(*(x for x in term.args if x.is_number)) if term.is_Add else term
     is_estimated = constant.is_number and isinstance(constant, sympy.Add | sympy.log)
     if is_estimated and not _is_estimated_rightly(constant):
-        raise Refused(f"the sign of {show(constant)} cannot be found reliably; simplify it, or use a parameter")
+        raise _unreliable(constant)
     return term
+
+
+def _require_little_cancellation(argument: Term) -> None:
+    """Inside a function, sympy gives a sum only some 20 further bits, and then claims digits that the sum has lost.
+
+    Any sum that sympy itself makes of such a function can be wrong, so confirming those in the term is not enough.
+    """
+    for total in sympy.Mul.make_args(argument):
+        with suppress(ArithmeticError):  # as in _is_near_one
+            if total.is_Add and abs(enclose(total)).a < MOST_CANCELLATION * max(abs(enclose(x)).b for x in total.args):
+                raise _unreliable(total)
+
+
+def _unreliable(constant: Term) -> Refused:
+    return Refused(f"the sign of {show(constant)} cannot be found reliably; simplify it, or use a parameter")
 
 
 def _is_estimated_rightly(constant: Term) -> bool:

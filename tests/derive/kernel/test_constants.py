@@ -38,7 +38,6 @@ def test_a_ratio_of_integers_keeps_its_absolute_value():
 @pytest.mark.parametrize("one", [exp(50) * log(1 + exp(-50)), 2**50 * log(1 + Fraction(1, 2**50))])
 def test_a_log_near_1_is_not_taken_for_0(one):
     assert float(exactly(algebra(0, abs(p - HALF)).at(p, one).rhs)) == pytest.approx(0.5)
-    assert float(exactly(algebra(0, sqrt(u)).at(u, (one - HALF) ** 2).rhs)) == pytest.approx(0.5)
 
 
 def test_a_sum_of_such_logs_is_not_taken_for_0():
@@ -70,6 +69,7 @@ REMAINDERS = [lambda x: log(1 + x), lambda x: -log(1 - x), lambda x: exp(x) - 1,
 LEMMAS = [
     lambda x: algebra(0, abs(p - HALF)).at(p, x),
     lambda x: algebra(0, abs(p**3 - 2)).at(p, x),
+    lambda x: algebra(0, sqrt(u)).at(u, (x - HALF) ** 2),
     lambda x: derive.tangent(p**2).at(p, x),
     lambda x: derive.am_gm((p - HALF) ** 2, 1).at(p, x),
 ]
@@ -82,6 +82,51 @@ def test_a_fact_about_an_ill_conditioned_constant_is_true_or_refused(small):
         try:
             fact = lemma(remainder(small) / small)
         except Refused:
-            assert exactly(small) < 1e-15
+            assert exactly(small) < 1e-3
         else:
             assert exactly(fact.lhs) <= exactly(fact.rhs), fact
+
+
+def test_a_constant_that_sympy_misjudges_in_sums_of_its_own_is_refused():
+    """It is 0.05, and sympy estimates it rightly, but takes it less 1 for 0.74."""
+    constant = exp(117) * (exp(exp(-60)) - 1) ** 2
+    for value in (1 + u * constant - u, log(u + constant)):
+        with refused("cannot be found reliably"):
+            algebra(0, abs(p)).at(p, value)
+    with refused("cannot be found reliably"):
+        derive.tangent(log(exp(400) * (exp(exp(-400)) - 1)))
+
+
+def union_with(weight, index):
+    delta = s.param("delta")
+    return derive.markov(exp(p * s.train_loss_of(s.hypothesis())), delta).union(index, p, index, delta, weight)
+
+
+RATIO = sympy.Rational(9, 10)
+signed, few, many = (s.param("m", integer=True, **ends) for ends in ({"low": -2}, {"high": 4}, {"high": 1001}))
+SERIES = [
+    (1 / (k * (k + 1)), k),
+    (6 / (sympy.pi * k) ** 2, k),
+    (8 / (sympy.pi * (2 * k - 1)) ** 2, k),
+    (2**-k, k),
+    (k * 2**-k / 2, k),
+    ((1 - RATIO) * RATIO ** (k - 1), k),
+    ((exp(1) - 1) * exp(-k), k),
+    (2**-k / 2 + 3**-k, k),
+    ((signed + 2) * RATIO**signed * 9 / 1000, signed),
+    (few / 6, few),
+    (sympy.Rational(1, 1000), many),
+]
+
+
+@pytest.mark.parametrize(("weight", "index"), SERIES, ids=range(len(SERIES)))
+def test_weights_that_sum_to_1_are_accepted_and_larger_ones_are_not(weight, index):
+    assert index in union_with(weight, index).uniform
+    with refused("not known to sum"):
+        union_with(weight * Fraction(1001, 1000), index)
+
+
+def test_a_wrong_partial_sum_is_not_believed(monkeypatch):
+    monkeypatch.setattr(sympy, "summation", lambda term, limits: 1 - 2 ** -limits[2])
+    with refused("not known to sum"):
+        union_with(2 * 2**-k, k)
