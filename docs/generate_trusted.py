@@ -37,7 +37,7 @@ A fact is true if the kernel is right, and if all that the fact prints as assume
 standard results, which are stated [below](#lemmas) and are not proved here. The kernel also believes:
 
 - the domain, range, monotonicity and curvature that it declares for {functions};
-- sympy's automatic evaluation, its polynomials, and its sum of a rational function as the weights of a union. Where a simplification
+- sympy's automatic evaluation, its polynomials, and its sum of 1/polynomial as the weights of a union. Where a simplification
   could turn on sympy's numerical estimate of a constant, intervals must confirm that estimate first;
 - mpmath's interval arithmetic, whose exp and log it widens by a few bits, and networkx's test of d-separation;
 - that every function and supremum in a fact is measurable.

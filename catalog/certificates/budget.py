@@ -24,8 +24,7 @@ from ...derive.kernel import (
     iv,
     ordered,
 )
-from ...numeric.functions import float_above
-from ...numeric.functions.table import forms_of
+from ...numeric.functions import float_above, forms_of
 
 MONTE_CARLO_SHARE = sympy.Rational(1, 5)  # near the best split when there are 10 to 100 draws for each example
 _WEIGHT_ALLOWANCE = 1e-10  # ten floats 0.1 sum to more than 1

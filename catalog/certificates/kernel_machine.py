@@ -30,7 +30,7 @@ MOST_PRIORS = 10**100
 
 @dataclass(frozen=True)
 class GridPoint:
-    """One candidate of a search. All candidates' values hold together, at the certificate's δ."""
+    """One candidate of a search. As computed, all their values hold together; `verify` checks only the chosen one."""
 
     width: float | None  # None for a Gram matrix
     C: float

@@ -5,5 +5,6 @@ A rigorous value rests on the interval forms, so this folder is trusted.
 
 from .enclosures import float_above
 from .forms import Array, Floats
+from .table import forms_of
 
-__all__ = ["Array", "Floats", "float_above"]
+__all__ = ["Array", "Floats", "float_above", "forms_of"]

@@ -8,23 +8,10 @@ from itertools import product
 
 import sympy
 
-from ..syntax.building import applied, confirmed, exp, log, rebuild
+from ..syntax.building import absolute, applied, confirmed, exp, log, rebuild
 from ..syntax.nodes import CACHE_SIZE, Refused, Term, key, ordered
 from ..syntax.symbols import Law, Param
-from ..syntax.terms import (
-    Alias,
-    Call,
-    Density,
-    LawComparison,
-    Mean,
-    Pick,
-    Sup,
-    absolute,
-    depends,
-    is_call,
-    is_closed,
-    subterms,
-)
+from ..syntax.terms import Alias, Call, Density, LawComparison, Mean, Pick, Sup, depends, is_call, is_closed, subterms
 from .expectations import simplify_chain
 from .polynomials import HIGHEST_POWER, as_expression, as_fraction, factorise, generators
 from .signs import is_nonnegative, is_positive, orientation
@@ -103,7 +90,10 @@ def _rewrite(term: Term) -> Term:
         return _log(normal(term.args[0]))
     if isinstance(term, sympy.Abs):
         inner = normal(term.args[0])
-        return orientation(inner) * inner if orientation(inner) else absolute(inner)
+        if orientation(inner):
+            return orientation(inner) * inner
+        known, unknown = split(inner, orientation)
+        return sympy.Mul(*(orientation(x) * x for x in sympy.Mul.make_args(known)), absolute(unknown))
     if isinstance(term, Mean):
         body = normal(term.body)
         for law in reversed(term.laws):
@@ -171,8 +161,8 @@ def _power(base: Term, exponent: Term) -> Term:
         if base.is_Pow and is_nonnegative(base.base):
             return base.base ** (base.exp * exponent)
         if base.is_Mul and all(map(is_nonnegative, base.args)):
-            return sympy.Mul(*(factor**exponent for factor in base.args))
-        return base**exponent
+            return sympy.Mul(*(applied(sympy.Pow, (factor, exponent)) for factor in base.args))
+        return applied(sympy.Pow, (base, exponent))
     if exponent.is_Integer:
         if 0 < exponent <= HIGHEST_POWER and is_closed(base) and all(isinstance(x, Param) for x in generators(base)):
             return sympy.expand_multinomial(base**exponent, deep=False)
@@ -180,7 +170,7 @@ def _power(base: Term, exponent: Term) -> Term:
         constant, factors = _oriented(base)
         return sympy.Mul(constant**exponent, *(factor ** (power * exponent) for factor, power in factors))
     if (parts := _nonnegative_factors(base)) is None:
-        return base**exponent
+        return applied(sympy.Pow, (base, exponent))
     return sympy.Mul(*(_root(factor, power * exponent) for factor, power in parts))
 
 

@@ -9,12 +9,12 @@ from ..algebra.normal_form import normal, split
 from ..inference import Sides, rule
 from ..settings import setting_of
 from ..step import Step
-from ..syntax.building import log
+from ..syntax.building import absolute, log
 from ..syntax.nodes import Node, Refused, Term, ordered
 from ..syntax.primitives import Growth, VCDimension
 from ..syntax.printing import show
 from ..syntax.symbols import Hypothesis, Index, Law, Sample, touched
-from ..syntax.terms import Call, Loss, Mean, Sup, absolute, binders, depends, free, is_call, is_closed, subterms
+from ..syntax.terms import Call, Loss, Mean, Sup, binders, depends, free, is_call, is_closed, subterms
 from .symmetry import rademacher_complexity
 
 

@@ -9,13 +9,13 @@ from ..algebra.normal_form import normal, split, summands
 from ..inference import Sides, rule
 from ..settings import setting_of
 from ..step import Step
-from ..syntax.building import exp
+from ..syntax.building import absolute, exp
 from ..syntax.dependence import descends
 from ..syntax.nodes import Refused, Term
 from ..syntax.primitives import Sensitivity, Statistic
 from ..syntax.printing import show
 from ..syntax.symbols import Hypothesis, Sample, Uniform, generative, touched
-from ..syntax.terms import Alias, Mean, Sup, absolute, depends, free, is_closed, subterms
+from ..syntax.terms import Alias, Mean, Sup, depends, free, is_closed, subterms
 from .moments import require_fixed, width_of
 from .symmetry import rademacher_signs, sign, stability
 

@@ -9,7 +9,7 @@ from ..algebra.expectations import mean
 from ..algebra.signs import is_nonnegative
 from ..inference import Sides, rule
 from ..step import Step
-from ..syntax.building import exp, log, rebuild
+from ..syntax.building import exp, log, power, rebuild
 from ..syntax.dependence import descends, joint_law, separated
 from ..syntax.functions import CONCAVE, CONVEX, FUNCTIONS, NEITHER
 from ..syntax.nodes import Refused, Term, key
@@ -199,7 +199,9 @@ def hoelder(step: Step, f: Term, g: Term, alpha: Term, law: Law) -> Sides:
     role = "Hölder's inequality"
     step.needs(nonnegative(f, role), nonnegative(g, role), positive(alpha - 1, role))
     beta = alpha / (alpha - 1)
-    return Mean((law,), f * g), Mean((law,), f**alpha) ** (1 / alpha) * Mean((law,), g**beta) ** (1 / beta)
+    return Mean((law,), f * g), Mean((law,), power(f, alpha)) ** (1 / alpha) * Mean((law,), power(g, beta)) ** (
+        1 / beta
+    )
 
 
 @rule("supremum", structural=True, extended=("f",))

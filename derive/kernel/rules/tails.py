@@ -188,20 +188,27 @@ def _require_summable(step: Step, weight: Term, k: Param) -> None:
 
 
 def _sums_to_at_most_one(step: Step, weight: Term, k: Param) -> bool:
-    """sympy sums some series wrongly, so its partial sum is only a proposal, except for a rational function."""
+    """sympy sums some series wrongly, so its partial sum is only a proposal, except for 1/polynomial."""
     before, count = k.domain.low - 1, k.domain.high - k.domain.low + 1
     if count <= MOST_WEIGHTS_ADDED:
         return is_nonnegative(normal(1 - sum(substitute(weight, k, before + j) for j in range(1, count + 1))))
     j, last = (sympy.Dummy(integer=True, positive=True) for _ in range(2))
     term = weight.xreplace({k: before + j})
     try:
-        if term.is_rational_function(j):  # the sum of 1/k² has a closed form, and its partial sums have none
+        # The sum of 1/k² has a closed form, and its partial sums have none. sympy goes wrong at a term that is 0.
+        if all(_is_reciprocal(part, j) for part in sympy.Add.make_args(term)):
             return is_nonnegative(1 - as_term(sympy.summation(term, (j, 1, count))))
         partial = as_term(sympy.summation(term, (j, 1, last)).xreplace({last: k - before}))
     except Refused:  # the sum is no term of the kernel's
         return False
     telescopes = step.same(partial - substitute(partial, k, k - 1), weight)
     return telescopes and is_nonnegative(normal(1 - partial + substitute(partial, k, before)))
+
+
+def _is_reciprocal(term: Term, j: Term) -> bool:
+    """Whether it is a constant over a polynomial in j."""
+    above, below = term.as_numer_denom()
+    return not above.has(j) and bool(below.is_polynomial(j))
 
 
 def _require_proved_for_all(step: Step, symbol: Choice) -> None:

@@ -1,7 +1,8 @@
 """Building a term from its parts, without believing sympy about the sign of a constant.
 
 sympy simplifies |x|, √(x²) and exp(x) by the sign of x. It finds the sign of a constant sum from a few digits, which
-can be wrong where the sum cancels. So before sympy is given such a function, intervals confirm those digits.
+can be wrong where the sum cancels. So it is not left to remove the bars from a sum, and before it is given any other
+such function, intervals confirm those digits.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from typing import Any
 import sympy
 
 from .intervals import enclose, iv
-from .nodes import CACHE_SIZE, Refused, Term, children
+from .nodes import CACHE_SIZE, Refused, Term, children, key
 from .printing import show
 
 NEAR_ONE = 2.0**-4
@@ -46,15 +47,43 @@ def exp(argument: Term) -> Term:
 
 
 def sqrt(argument: Term) -> Term:
-    return sympy.sqrt(confirmed(argument))
+    return power(argument, sympy.S.Half)
+
+
+def absolute(term: Term) -> Term:
+    """|term|. sympy is not asked for the sign of a sum or a log, so only the normal form removes its bars.
+
+    Of |a - b| and |b - a| it is the one with the lesser key, so that the choice does not depend on how a and b print.
+    """
+    factors = sympy.Mul.make_args(term)
+    plain = sympy.Abs(sympy.Mul(*(factor for factor in factors if not _is_signed_by_estimate(factor))))
+    rest = sympy.Mul(*filter(_is_signed_by_estimate, factors))
+    if rest == 1:
+        return plain
+    if isinstance(plain, sympy.Abs):
+        plain, rest = sympy.S.One, rest * plain.args[0]
+    return plain * sympy.Abs(min(rest, -rest, key=key) if rest.is_Add else rest, evaluate=False)
+
+
+def power(base: Term, exponent: Term) -> Term:
+    """base^exponent. A root of an even power holds an absolute value, which sympy would take by its own sign."""
+    if exponent.is_Integer:
+        return base**exponent
+    factors = sympy.Mul.make_args(confirmed(base))
+    even = [x for x in factors if x.is_Pow and x.exp.is_even and _is_signed_by_estimate(x.base)]
+    rest = sympy.Mul(*(x for x in factors if x not in even)) ** confirmed(exponent)
+    return sympy.Mul(rest, *(absolute(x.base) ** (x.exp * exponent) for x in even))
+
+
+def _is_signed_by_estimate(term: Term) -> bool:
+    """sympy signs a sum or a log by evaluating it at the ends of its symbols' ranges."""
+    return bool(term.has(sympy.Add, sympy.log))
 
 
 def applied(function: Any, arguments: tuple[Any, ...]) -> Any:
     """A function of sympy's, or a kind of node or record, at these arguments."""
-    is_root = function is sympy.Pow and not arguments[1].is_Integer
-    if is_root or function in (sympy.exp, sympy.Abs):
-        return function(*map(confirmed, arguments))
-    return log(*arguments) if function is sympy.log else function(*arguments)
+    ours: dict[Any, Callable[..., Term]] = {sympy.Pow: power, sympy.exp: exp, sympy.log: log, sympy.Abs: absolute}
+    return ours.get(function, function)(*arguments)
 
 
 @lru_cache(CACHE_SIZE, typed=True)

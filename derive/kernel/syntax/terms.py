@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 
 import sympy
 
-from .building import applied, rebuild
+from .building import absolute, applied, rebuild
 from .functions import FUNCTIONS
-from .nodes import CACHE_SIZE, Node, Refused, Term, contents, expect, key, stored_name
+from .nodes import CACHE_SIZE, Node, Refused, Term, contents, expect, stored_name
 from .printing import show, show_argument
 from .symbols import (
     COIN,
@@ -74,19 +74,6 @@ def _admit(term: Term) -> Term:
     if term.is_Atom:
         raise Refused(f"{term} is not a real number; look for a division by 0, or a log or root of a negative number")
     raise Refused(f"the kernel knows nothing about {type(term).__name__}; use powers, exp, log, abs, min, max or kl")
-
-
-def absolute(term: Term) -> Term:
-    """|term|. sympy chooses between |a - b| and |b - a| by how a and b print, so the kernel chooses again by keys."""
-
-    def oriented(factor: Term) -> Term:
-        if factor.is_Pow:
-            return oriented(factor.base) ** factor.exp
-        if not isinstance(factor, sympy.Abs) or not factor.args[0].is_Add:
-            return factor
-        return sympy.Abs(min(factor.args[0], -factor.args[0], key=key), evaluate=False)
-
-    return sympy.Mul(*map(oriented, sympy.Mul.make_args(applied(sympy.Abs, (term,)))))
 
 
 class Loss(Node):

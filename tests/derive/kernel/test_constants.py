@@ -49,8 +49,7 @@ def test_a_sum_of_such_logs_is_not_taken_for_0():
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_sign_that_intervals_do_not_confirm_is_refused(sign):
     """The sums are near -1 and 1, and sympy estimates them at over 10¹⁴."""
-    with refused("cannot be found reliably"):
-        algebra(0, abs(sign * (p**3 - 2)) + abs(p)).at(p, -exp(70) * log(1 - exp(-70)))
+    assert exactly(algebra(0, abs(sign * (p**3 - 2))).at(p, -exp(70) * log(1 - exp(-70))).rhs) > 0
     with refused("cannot be found reliably"):
         derive.tangent(u + sign * (exp(210) * log(1 - exp(-70)) ** 3 + 2))
 
@@ -90,9 +89,9 @@ def test_a_fact_about_an_ill_conditioned_constant_is_true_or_refused(small):
 def test_a_constant_that_sympy_misjudges_in_sums_of_its_own_is_refused():
     """It is 0.05, and sympy estimates it rightly, but takes it less 1 for 0.74."""
     constant = exp(117) * (exp(exp(-60)) - 1) ** 2
-    for value in (1 + u * constant - u, log(u + constant)):
-        with refused("cannot be found reliably"):
-            algebra(0, abs(p)).at(p, value)
+    assert exactly(algebra(0, abs(p)).at(p, 1 + u * constant - u).at(u, 2).rhs) > 0
+    with refused("cannot be found reliably"):
+        algebra(0, abs(p)).at(p, log(u + constant))
     with refused("cannot be found reliably"):
         derive.tangent(log(exp(400) * (exp(exp(-400)) - 1)))
 
@@ -130,3 +129,20 @@ def test_a_wrong_partial_sum_is_not_believed(monkeypatch):
     monkeypatch.setattr(sympy, "summation", lambda term, limits: 1 - 2 ** -limits[2])
     with refused("not known to sum"):
         union_with(2 * 2**-k, k)
+
+
+@pytest.mark.parametrize(
+    "fact",
+    [algebra(0, abs(p)), algebra(0, sqrt(s.param("v", closed=True))).at(s.param("v", closed=True), p**2)],
+    ids=["bars", "root"],
+)
+def test_sympy_does_not_sign_a_sum_at_the_end_of_a_range(fact):
+    """At u = 0 the value is -0.95, and sympy finds it positive."""
+    at_end = fact.at(p, exp(117) * (u + exp(exp(-60)) - 1) ** 2 - 1)
+    assert at_end.lhs.has(sympy.Abs) or at_end.rhs.has(sympy.Abs)
+
+
+def test_a_rational_weight_with_a_piece_that_vanishes_is_not_believed(monkeypatch):
+    monkeypatch.setattr(sympy, "summation", lambda term, limits: HALF * sympy.S.One)  # as wrong as sympy, and quicker
+    with refused("not known to sum"):
+        union_with(20 * (k - 2) ** 2 / (k * (k + 1) * (k + 2) * (k + 3)) + 1 / (10 * k**2), k)
