@@ -43,7 +43,15 @@ def _is_near_one(term: Term) -> bool:
 
 
 def exp(argument: Term) -> Term:
-    return sympy.exp(confirmed(argument))
+    """The exponential. sympy writes exp(c log b) as b^c, which may be a root, so `power` takes those summands."""
+    powers, others = [], []
+    for summand in sympy.Add.make_args(confirmed(argument)):
+        logs = [factor for factor in sympy.Mul.make_args(summand) if isinstance(factor, sympy.log)]
+        if len(logs) == 1 and (scale := summand / logs[0]).is_number:
+            powers.append(power(logs[0].args[0], scale))
+        else:
+            others.append(summand)
+    return sympy.Mul(sympy.exp(sympy.Add(*others)), *powers)
 
 
 def sqrt(argument: Term) -> Term:

@@ -146,3 +146,8 @@ def test_a_rational_weight_with_a_piece_that_vanishes_is_not_believed(monkeypatc
     monkeypatch.setattr(sympy, "summation", lambda term, limits: HALF * sympy.S.One)  # as wrong as sympy, and quicker
     with refused("not known to sum"):
         union_with(20 * (k - 2) ** 2 / (k * (k + 1) * (k + 2) * (k + 3)) + 1 / (10 * k**2), k)
+
+
+def test_the_exponential_of_half_a_log_keeps_its_absolute_value():
+    x = exp(117) * (u + exp(exp(-60)) - 1) ** 2 - 1
+    assert algebra(0, exp(p)).at(p, log(x**2) / 2).rhs.has(sympy.Abs)
