@@ -1,19 +1,23 @@
 """Whether a test set contradicts a certificate. If it does, one of the certificate's assumptions is likely broken."""
 
+from .certificates.ranges import UNIT_RANGE, LossRange, from_unit, to_unit
 from .registry import get
 
 LEVEL = 0.05  # at most so often does a test set contradict a certificate that is true
 
 
-def contradiction(value: float, test_error: float | None, n_test: int | None) -> str | None:
+def contradiction(
+    value: float, test_error: float | None, n_test: int | None, loss_range: LossRange = UNIT_RANGE
+) -> str | None:
     """What to tell the user if the risk's lower confidence limit is above `value`, and otherwise None.
 
-    `test_error` is the mean of `n_test` independent losses in [0, 1], of the predictor that `value` is about.
+    `test_error` is the mean of `n_test` independent losses in `loss_range`, of the predictor that `value` is about.
     """
     if test_error is None or n_test is None or test_error <= value:
         return None
     # An upper limit for the mean of 1 - loss is a lower limit for the risk.
-    lower_limit = 1 - float(get("chernoff_kl")(n=n_test, delta=LEVEL, test_loss=1 - test_error))
+    gain = get("chernoff_kl")(n=n_test, delta=LEVEL, test_loss=1 - to_unit(test_error, loss_range))
+    lower_limit = from_unit(1 - float(gain), loss_range)
     if lower_limit <= value:
         return None
     return (

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from decimal import Decimal
 
 from ..derive.display import Card, Phrase, Remarks, certificate_card, phrase_text
 from .certificates.digits import confidence, rounded_up
+from .certificates.ranges import UNIT_RANGE
 from .certificates.record import Certificate
 from .lower_limit import contradiction
 
@@ -27,7 +29,7 @@ class CertificateReport:
         return "\n".join(lines)
 
     def as_card(self, c: Certificate) -> Card:
-        risk, value = c.chosen.definition.risk_name, Decimal(rounded_up(c.value))
+        risk, value = c.chosen.definition.risk_name, Decimal(_value(c))
         return certificate_card(risk, value, confidence(c.delta), c._facts(), _remarks(c))
 
 
@@ -38,7 +40,30 @@ def install() -> None:
 def _claim(c: Certificate) -> str:
     provisos = "".join(f", assuming the lemma {name}" for name in c.assumed)
     risk = c.chosen.definition.risk_name
-    return f"{risk} ≤ {rounded_up(c.value)} with probability at least {confidence(c.delta)}{provisos}"
+    value = f"{_value(c)} {_named(c, 'unit')}".rstrip()
+    return f"{risk} ≤ {value} with probability at least {confidence(c.delta)}{provisos}"
+
+
+def _value(c: Certificate) -> str:
+    """With more digits for a narrow range that is far from 0, since its ends share the first ones."""
+    low, high = c.loss_range
+    shared = math.floor(math.log10(max(-low, high) / (high - low)))
+    return rounded_up(c.value, 4 + max(0, shared))
+
+
+def _named(c: Certificate, what: str) -> str:
+    """A name is the user's text, which must not pass for a further row."""
+    name = c.details.get(what)
+    return "" if name is None else "".join(x if x.isprintable() else " " for x in str(name))
+
+
+def _loss(c: Certificate) -> list[Phrase]:
+    name, unit, (low, high) = _named(c, "loss"), _named(c, "unit"), c.loss_range
+    if not name and not unit and c.loss_range == UNIT_RANGE:
+        return []
+    values = "0 or 1" if c.zero_one else f"from {low:.10g} to {high:.10g} {unit}".rstrip()
+    rescaled = "" if c.loss_range == UNIT_RANGE else "; the theorem is about it rescaled to [0, 1]"
+    return [[f"{name}, {values}{rescaled}" if name else f"{values}{rescaled}"]]
 
 
 def _remarks(c: Certificate) -> Remarks:
@@ -50,6 +75,8 @@ def _remarks(c: Certificate) -> Remarks:
     remarks: Remarks = {
         "WARNING": [[warning]] if warning else [],
         "kind": [[f"{kind.kind}: {kind.subject}"]],
+        "loss": _loss(c),
+        **{what: [[name]] for what in ("model", "data") if (name := _named(c, what))},
         "bound": [[f"{c.bound}: " if c.bound else "", c.fact]],
         "examples": [[f"{c.n:,}{others}"]],
         "training loss": [[f"{c.train_loss:.4g}{estimated}"]],

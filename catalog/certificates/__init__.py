@@ -16,6 +16,7 @@ from .kernel_machine import FORMAT as SVM_FORMAT
 from .kernel_machine import GridPoint
 from .kinds import HeldOutKind, LinearGibbsKind, PacBayesKind, RecursiveKind, SingleDrawKind
 from .kinds.subset_tail import GAMMAS, LAMS, STDS, WIDENINGS
+from .ranges import UNIT_RANGE, LossRange, from_unit, read_range, to_unit
 from .record import Detail
 from .studies import PAC_BAYES, SINGLE_DRAW, STUDY_THEOREMS, StudyBudget, TailBounds
 from .theorems import admitted, standard_derivations, standard_fact
@@ -30,6 +31,7 @@ __all__ = [
     "STUDY_THEOREMS",
     "STUDY_VERSIONS",
     "SVM_FORMAT",
+    "UNIT_RANGE",
     "WIDENINGS",
     "CertificateKind",
     "Charge",
@@ -37,6 +39,7 @@ __all__ = [
     "GridPoint",
     "HeldOutKind",
     "LinearGibbsKind",
+    "LossRange",
     "PacBayesKind",
     "RecursiveKind",
     "SingleDrawKind",
@@ -48,11 +51,14 @@ __all__ = [
     "confidence",
     "equal_share",
     "fitted_weights",
+    "from_unit",
     "issue",
+    "read_range",
     "read_rows",
     "require_version",
     "rounded_up",
     "standard_derivations",
     "standard_fact",
+    "to_unit",
     "warn_if_contradicted",
 ]

@@ -91,6 +91,7 @@ class Certificate(general.Certificate):
     ledger: tuple[Charge, ...] = field(init=False, default=())
     parts: tuple[general.Certificate, ...] = field(init=False)
     weights: Any = field(init=False, compare=False)
+    loss_range: tuple[float, float] = field(init=False, default=(0.0, 1.0))
     deterministic_value: float = field(init=False, default=math.inf)
 
     kl: float

@@ -11,9 +11,11 @@ from ...derive import Fact, record
 from ...derive.display import Card, Remarks, Shown, assumed_lemmas
 from ...numeric.files import write_json
 from .budget import Charge
+from .ranges import UNIT_RANGE, LossRange
 
-FORMAT, VERSION = "genbounds-certificate", 1
+FORMAT, VERSION = "genbounds-certificate", 2
 Detail: TypeAlias = str | int | float | bool | None
+NAMES = ("loss", "unit", "model", "data")  # the details that say what a certificate is about
 KINDS: dict[str, Any] = {}  # each subclass of `CertificateKind` enters itself, under its name
 
 
@@ -28,7 +30,7 @@ class Certificate(Shown):
 
     Attributes:
         kind: The name of its kind, such as "pac-bayes" or "held-out".
-        value: The bound on the risk.
+        value: The bound on the risk. Like every loss, error and baseline here, it is in the loss's own units.
         delta: The total probability with which it may fail.
         n: The number of examples that the bound was evaluated on.
         n_prior: The number of other examples, which the prior was learnt on.
@@ -36,20 +38,21 @@ class Certificate(Shown):
         n_draws: The number of independent terms of that estimate.
         kl: The KL divergence of the posterior from the prior, in nats.
         info_density: The logarithm of the ratio of the posterior's density to the prior's, at a single draw.
-        statistics: Whatever else the theorem needs measured, by name.
+        statistics: Whatever else the theorem needs measured, by name, of the loss rescaled to [0, 1].
         prior_loss: The loss of the prior's mean on the examples that it has not seen.
         baseline: The held-out bound on the risk of the prior's mean, at the same `delta`.
         test_error: The loss on test data. It is an estimate, and no part of the theorem.
-        zero_one: Whether the loss is 0 or 1. Otherwise it lies in [0, 1].
+        zero_one: Whether the loss is 0 or 1. Otherwise it lies in `loss_range`.
         bound: The id of the theorem in the catalogue, if it has one.
         parameters: The values of the theorem's other inputs, its shares of δ among them.
         ledger: What `delta` pays for. Each line has a `purpose` and a `delta`.
-        details: Notes on how it was made.
+        details: Notes on how it was made. "loss", "unit", "model" and "data" name what it is about, and are printed.
         parts: The certificates that it builds on or chooses from.
         fact: The theorem, with its derivation.
         predictor: What the certificate is about. A JSON file does not hold it.
         weights: The weights of a network's predictor, which are saved in a file of their own.
         n_test: The number of independent terms that `test_error` is the mean of.
+        loss_range: The least and the greatest value that the loss can take.
 
     Example:
         >>> from genbounds import catalog, svm
@@ -81,6 +84,7 @@ class Certificate(Shown):
     predictor: Any = field(default=None, compare=False)
     weights: Any = field(default=None, compare=False)
     n_test: int | None = None
+    loss_range: LossRange = UNIT_RANGE
 
     _report: ClassVar[Any]  # `catalog.reporting` puts itself here, so that no check imports it
 
@@ -102,7 +106,7 @@ class Certificate(Shown):
     @property
     def contradiction(self) -> str | None:
         """A message with the likely causes, if the test data contradicts the certificate or one of its parts."""
-        messages = [self._report.contradiction(*test) for test in self._tests()]
+        messages = [self._report.contradiction(*test, self.loss_range) for test in self._tests()]
         return next(filter(None, messages), None)
 
     @property
@@ -178,6 +182,7 @@ class Certificate(Shown):
     def _stored(self) -> dict[str, Any]:
         stored = {f.name: getattr(self, f.name) for f in fields(Certificate) if f.compare}
         stored |= {name: dict(stored[name]) for name in ("statistics", "parameters", "details")}
+        stored["loss_range"] = list(self.loss_range)
         stored["ledger"] = [{"purpose": charge.purpose, "delta": charge.delta} for charge in self.ledger]
         stored["parts"] = [part._stored() for part in self.parts]
         stored["derivation"] = None if self.definition.is_choice else record(self.fact)

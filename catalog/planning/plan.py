@@ -14,9 +14,10 @@ from ...derive.display import inequality
 from ...numeric import Bound
 from ..certificates.admission import SUBGAUSSIAN_CONSTANT, CertificateKind
 from ..certificates.budget import MONTE_CARLO_SHARE, equal_share, share_out, total_of
-from ..certificates.issuing import issue, measurements
+from ..certificates.issuing import issue, measurements, optional_loss, unit_inputs
 from ..certificates.kinds import BestKind, PacBayesKind, RecursiveKind
 from ..certificates.measurements import join, values_of
+from ..certificates.ranges import UNIT_RANGE, LossRange, from_unit, read_range
 from ..certificates.record import KINDS, Certificate, Detail
 from ..registry import NamedBound
 from .monte_carlo import with_betting
@@ -146,23 +147,35 @@ class Plan:
         test_error: float | None = None,
         n_test: int | None = None,
         details: Mapping[str, Detail] | None = None,
+        loss_range: LossRange = UNIT_RANGE,
         **measured: float,
     ) -> Certificate:
-        """The certificate for these measurements. A recursive stage gives that of the one before it."""
+        """The certificate for these measurements. A recursive stage gives that of the one before it.
+
+        Every measurement is of the loss rescaled from `loss_range` to [0, 1]. The certificate is in its own units.
+        """
+        loss_range = read_range(loss_range)
+
+        def in_own_units(name: str, scaled: float | None) -> float | None:
+            loss = optional_loss(name, scaled)
+            return None if loss is None else from_unit(loss, loss_range)
+
         certified, parts = self.certified(blocks="bet" in measured), () if previous is None else (previous,)
         numbers = measurements(certified, {"n_prior": 0, **measured})
-        inputs = certified.inputs(numbers | certified.inherited(parts, numbers), self.parameters)
+        numbers["train_loss"] = from_unit(numbers["train_loss"], loss_range)
+        inputs = unit_inputs(certified, numbers, self.parameters, parts, loss_range)
         return issue(
             certified,
             delta=self.delta,
             measured=numbers,
             parameters=self.parameters | tunable(certified).best(**inputs),
             parts=parts,
-            prior_loss=prior_loss,
-            test_error=test_error,
+            prior_loss=in_own_units("prior_loss", prior_loss),
+            test_error=in_own_units("test_error", test_error),
             n_test=n_test,
             bound=self.name,
             details=details,
+            loss_range=loss_range,
         )
 
 

@@ -29,10 +29,12 @@ def require_fields(data: Mapping[str, Any], names: Collection[str], containers: 
             raise Refused(f"the field {name} cannot be {data[name]!r:.80}")
 
 
-def require_equal(name: str, stored: Any, computed: float | None) -> None:
+def require_equal(name: str, stored: Any, computed: float | None, origin: float = 0) -> None:
+    """A number that is a sum with `origin` may have lost its leading digits, and keeps the error of that term."""
     if stored is None and computed is None:
         return
-    if computed is None or type(stored) not in (int, float) or not math.isclose(stored, computed, rel_tol=TOLERANCE):
+    tolerances = {"rel_tol": TOLERANCE, "abs_tol": TOLERANCE * abs(origin)}
+    if computed is None or type(stored) not in (int, float) or not math.isclose(stored, computed, **tolerances):
         raise Refused(f"the stored {name} is {stored!r:.80}, but the steps and measurements give {computed}")
 
 

@@ -10,38 +10,42 @@ from ....derive.kernel import Refused
 from ....numeric.arguments import probability
 from ..admission import MEASURED, CertificateKind
 from ..issuing import best_of, issue
+from ..ranges import UNIT_RANGE, read_range
 from ..record import KINDS, Certificate
 from ..theorems import replayed
 from .fields import require_equal, require_fields, require_same_ledger
 
-VERSIONS = (1,)
-_FIELDS = ("value", "delta", *MEASURED, "prior_loss", "baseline", "test_error", "derivation")
+VERSIONS = (1, 2)  # version 1 has no loss_range, as every loss lay in [0, 1]
+_FIELDS = ("value", "delta", *MEASURED, "prior_loss", "baseline", "test_error", "loss_range", "derivation")
 _CONTAINERS: dict[str, Any] = {"kind": str, "zero_one": bool, "bound": str | None, "ledger": list, "parts": list}
 _CONTAINERS |= dict.fromkeys(("statistics", "parameters", "details"), dict)
 
 
 def read(data: dict[str, Any]) -> Certificate:
-    return _read(data, {})
+    return _read(data, data["version"], {})
 
 
-def _read(data: Any, proved: dict[str, CertificateKind]) -> Certificate:
+def _read(data: Any, version: int, proved: dict[str, CertificateKind]) -> Certificate:
     """`proved` holds the derivations that have been replayed, since the parts of a certificate often share one."""
     if not isinstance(data, dict):
         raise Refused(f"a part must be an object, not {data!r:.80}")
+    if version == 1:
+        data = data | {"loss_range": UNIT_RANGE}
     require_fields(data, _FIELDS, _CONTAINERS)
+    data = data | {"loss_range": read_range(data["loss_range"])}
     if data["kind"] not in KINDS:
         raise Refused(f"there is no kind {data['kind']!r:.80}; the kinds are {', '.join(KINDS)}")
-    parts = [_read(part, proved) for part in data["parts"]]
+    parts = [_read(part, version, proved) for part in data["parts"]]
     certificate = _choose(data, parts) if KINDS[data["kind"]].is_choice else _reissue(data, parts, proved)
-    require_equal("value", data["value"], certificate.value)
-    require_equal("baseline", data["baseline"], certificate.baseline)
+    require_equal("value", data["value"], certificate.value, origin=certificate.loss_range[0])
+    require_equal("baseline", data["baseline"], certificate.baseline, origin=certificate.loss_range[0])
     require_same_ledger(data["ledger"], certificate.ledger)
     return replace(certificate, value=max(certificate.value, float(data["value"])))
 
 
 def _choose(data: dict[str, Any], parts: list[Certificate]) -> Certificate:
     certificate = best_of(parts, data["delta"], KINDS[data["kind"]])
-    for name in (*MEASURED, "statistics", "prior_loss", "zero_one", "parameters"):
+    for name in (*MEASURED, "statistics", "prior_loss", "zero_one", "loss_range", "parameters"):
         if data[name] != getattr(certificate, name):
             raise Refused(f"the stored {name} is {data[name]!r:.80}, which is not that of the smallest part")
     return certificate
@@ -59,7 +63,7 @@ def _reissue(data: dict[str, Any], parts: list[Certificate], proved: dict[str, C
         measured={name: data[name] for name in MEASURED} | data["statistics"],
         parts=parts,
         n_test=data.get("n_test"),  # a file may lack it
-        **{name: data[name] for name in ("parameters", "prior_loss", "test_error", "bound", "details")},
+        **{name: data[name] for name in ("parameters", "prior_loss", "test_error", "bound", "details", "loss_range")},
     )
     require_equal("prior_loss", data["prior_loss"], certificate.prior_loss)
     return certificate

@@ -22,7 +22,8 @@ class BestKind(CertificateKind):
     def ledger_of(cls, candidates: Sequence[Certificate]) -> tuple[Charge, ...]:
         """Refuses candidates that cannot be compared."""
         is_plain = not any(part.definition.is_choice for part in candidates)
-        if len(candidates) < 2 or not is_plain or len({part.zero_one for part in candidates}) > 1:
+        losses = {(part.zero_one, part.loss_range) for part in candidates}
+        if len(candidates) < 2 or not is_plain or len(losses) > 1:
             raise Refused("the best of several needs two or more plain certificates, about one loss")
         return tuple(charge for part in candidates for charge in under_heading(part.kind, part.ledger))
 

@@ -10,7 +10,7 @@ from ....derive.kernel import DeclaredLaw, KullbackLeibler, Output, Premise, Ref
 from ..admission import IS_IID, IS_NOT_PICKED, CertificateKind, divergence_from, inserted
 from ..budget import Charge, equal_share
 from ..digits import rounded_up
-from ..record import Certificate
+from ..record import NAMES, Certificate
 
 
 def centre(setting: Setting) -> Output:
@@ -78,7 +78,8 @@ class LinearGibbsKind(CertificateKind):
     @classmethod
     def reworded(cls, certificate: Certificate, remarks: Remarks) -> Remarks:
         c = certificate
-        chosen = (f"{name} = {x:.4g}" if isinstance(x, float) else f"{name} = {x}" for name, x in c.details.items())
+        settings = {name: x for name, x in c.details.items() if name not in NAMES}
+        chosen = (f"{name} = {x:.4g}" if isinstance(x, float) else f"{name} = {x}" for name, x in settings.items())
         rows = inserted(remarks, "KL", {"machine": [[", ".join(chosen)]]})
         rows |= {"kind": [], "parameters": []}
         rows["training loss"] = [[f"{c.train_loss:.4g}, the Gibbs classifier's, computed exactly"]]
