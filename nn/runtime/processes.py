@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import Module
 
 from ...derive import Refused
+from .devices import choose_device
 from .randomness import CPU
 from .tensor_files import as_bytes
 
@@ -26,7 +27,7 @@ class Shard:
     def current(cls, device: torch.device) -> "Shard":
         if not (dist.is_available() and dist.is_initialized()):
             return cls()
-        return cls(dist.get_rank(), dist.get_world_size(), CPU if "gloo" in dist.get_backend() else device)
+        return cls(dist.get_rank(), dist.get_world_size(), _exchange_device(device))
 
     def part(self, n: int, unit: int) -> slice:
         """This process's share of n positions. Shares are disjoint, cover all, and start at multiples of `unit`."""
@@ -54,6 +55,21 @@ class Shard:
                 f"The {self.count} processes differ in their {' and '.join(names)}, so their terms are not parts of "
                 "one estimate. Make the same call in each, with all the data: it is divided among them here."
             )
+
+
+def _exchange_device(working: torch.device) -> torch.device:
+    """Where the group's back end takes tensors: on the CPU if it can, and otherwise on this process's GPU."""
+    # After a bare init_process_group(), get_backend() says "undefined". This reads as "cpu:gloo,cuda:nccl" does.
+    backends = dist.get_backend_config()
+    kinds = {pair.partition(":")[0] for pair in backends.split(",")}
+    if "cpu" in kinds:
+        return CPU
+    if "cuda" in kinds:
+        return working if working.type == "cuda" else choose_device("cuda")
+    raise ValueError(
+        f"the process group must exchange tensors on the CPU or on CUDA, but has only {backends}; start it with "
+        'torch.distributed.init_process_group("gloo")'
+    )
 
 
 def broadcast_weights(module: Module) -> None:

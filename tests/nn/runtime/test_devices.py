@@ -6,6 +6,7 @@ A meta tensor has no values, so reading one on the host is an error, as is mixin
 import pytest
 import torch
 from sampled_models import MODELS, sampler_for
+from stand_in import StandIn
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from genbounds.nn import Gaussian, estimate_risk
@@ -33,17 +34,24 @@ def machine(monkeypatch):
     return pretend
 
 
-@pytest.mark.parametrize(("gpus", "mps", "expected"), [(1, True, "cuda"), (0, True, "mps"), (0, False, "cpu")])
-def test_the_default_is_cuda_then_mps_then_the_cpu(machine, gpus, mps, expected):
+@pytest.mark.parametrize(("gpus", "mps", "expected"), [(1, True, "cuda"), (0, True, "cpu"), (0, False, "cpu")])
+def test_the_default_is_cuda_and_then_the_cpu(machine, gpus, mps, expected):
     machine(gpus, mps)
     assert choose_device(None) == torch.device(expected)
     assert choose_device("cpu") == torch.device("cpu")
 
 
-def test_each_process_of_torchrun_takes_its_own_gpu(machine, monkeypatch):
-    machine(4, False)
+def test_mps_is_a_choice(machine):
+    machine(0, True)
+    assert choose_device("mps") == torch.device("mps")
+
+
+@pytest.mark.parametrize(("device", "expected"), [(None, 2), ("cuda", 2), ("cuda:1", 0), ("cpu", 0)])
+def test_each_process_of_torchrun_selects_its_own_gpu_unless_one_is_named(monkeypatch, device, expected):
     monkeypatch.setenv("LOCAL_RANK", "2")
-    assert choose_device(None) == torch.device("cuda:2")
+    with StandIn("cuda", count=4):
+        assert choose_device(device) == torch.device("cuda:2" if expected else device)
+        assert torch.cuda.current_device() == expected
 
 
 @pytest.mark.parametrize("device", ["mps", "cuda:1", "gpu", "meta", 0])
