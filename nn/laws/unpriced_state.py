@@ -16,7 +16,8 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 
-from ..runtime.tensor_files import as_bytes
+from ..runtime.packed_state import is_packed, scripted_state, unpacked
+from ..runtime.tensor_files import have_same_bits
 from .gaussian import Gaussian
 
 _SCALARS = (types.NoneType, bool, int, float, complex, str, bytes, np.generic, torch.dtype, torch.device)
@@ -33,7 +34,15 @@ class _StructureTag:
 
 def differences(q: Gaussian, p: Gaussian) -> list[str]:
     """The names at which the two networks differ, other than in the values of weights that are stochastic in both."""
-    of_q, of_p = _state_by_path(q), _state_by_path(p)
+    return _differing(_state_by_path(q), _state_by_path(p))
+
+
+def module_differences(a: Module, b: Module) -> list[str]:
+    """The names at which two modules differ in anything that they hold."""
+    return _differing(*(dict(_StateTraversal({}).leaves(module, ())) for module in (a, b)))
+
+
+def _differing(of_q: dict[tuple[str, ...], object], of_p: dict[tuple[str, ...], object]) -> list[str]:
     equal = {path for path in of_q.keys() & of_p.keys() if _are_identical(of_q[path], of_p[path])}
     names = ["".join(path).lstrip(".") for path in of_q | of_p if path not in equal]
     return list(dict.fromkeys(name or "the model's own class or layers" for name in names))
@@ -70,6 +79,11 @@ class _StateTraversal:
 def _decompose(value: Any) -> tuple[object, list[tuple[str, object]]]:
     """What to compare of an object itself, and its parts."""
     kind = _StructureTag((type(value),))
+    if isinstance(value, torch.jit.ScriptModule):
+        layers = dict(value._modules.items())
+        return _StructureTag((value._c._type(), *layers)), _as_attributes(scripted_state(value) | layers)  # type: ignore[operator, union-attr]
+    if is_packed(value):
+        return kind, _as_attributes(unpacked(value))
     if isinstance(value, Module):
         return _StructureTag((type(value), *value._modules)), _as_attributes(
             _attributes(value)
@@ -133,12 +147,8 @@ def _are_identical(a: Any, b: Any) -> bool:
     if type(a) is not type(b):
         return False
     if isinstance(a, Tensor):
-        return (a.dtype, a.shape, a.layout) == (b.dtype, b.shape, b.layout) and _same_bytes(a, b)
+        return have_same_bits(a, b)
     if isinstance(a, np.ndarray | np.generic | float | complex):
         a, b = np.asarray(a), np.asarray(b)
         return bool((a.dtype, a.shape, a.tobytes()) == (b.dtype, b.shape, b.tobytes()))
     return isinstance(a, (*_SCALARS, _StructureTag)) and bool(a == b)
-
-
-def _same_bytes(a: Tensor, b: Tensor) -> bool:
-    return np.array_equal(as_bytes(a), as_bytes(b))

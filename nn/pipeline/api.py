@@ -215,7 +215,7 @@ def remeasure(
         raise Refused("the certificate has other examples or stages than its weights")
     details = {**chosen.details, "device": place.type}
     job = Job(parts, None, loss, stream, progress, has_baseline=chosen.prior_loss is not None, details=details)
-    return with_predictor(procedure.measure(job, trained), job, trained, examples.fingerprint())
+    return with_predictor(procedure.measure(job, trained), job, trained, examples.fingerprint(), weights)
 
 
 def _recipe(is_learnt: bool, epochs: int | None, slack: float | None) -> Recipe:

@@ -33,7 +33,7 @@ from .posterior_search import PosteriorLearner
 from .predictor import Predictor
 from .prior_network import learn_prior_network
 from .validation import given_split, training_loss, validate_inputs
-from .weights import checksum, weights_of
+from .weights import Weights, checksum, weights_of
 
 _NO_OVERRIDES = UserOverrides()
 
@@ -120,13 +120,15 @@ def run(
     certificates = []
     for candidate, trained in zip(candidates, trained_models, strict=True):
         certificate = candidate.measure(search.job, trained)
-        certificates.append(with_predictor(certificate, job, _with_backbone(trained, cut), fingerprint))
+        certificates.append(with_predictor(certificate, job, _with_backbone(trained, cut), fingerprint, model))
     return best_of(certificates, plan.delta) if len(certificates) > 1 else certificates[0]
 
 
-def with_predictor(certificate: Certificate, job: Job, trained: TrainedModel, data: str) -> Certificate:
-    """Add what the certificate is about. `data` is the fingerprint of the whole sample."""
-    weights = weights_of(trained.laws, trained.network, job.parts, data)
+def with_predictor(
+    certificate: Certificate, job: Job, trained: TrainedModel, data: str, given: Module | Weights | None = None
+) -> Certificate:
+    """Add what the certificate is about. `data` is the fingerprint of the whole sample, and `given` was handed in."""
+    weights = weights_of(trained.laws, trained.network, job.parts, data, given)
     predictor: Module | Predictor
     if trained.network is None:
         sampler = Sampler(trained.laws[-1], job.parts.bound, job.stream / "probe")

@@ -10,17 +10,21 @@ from torch import Tensor
 from torch.nn import Module
 
 from ..data.examples import Examples, Split
-from ..laws.gaussian import Gaussian, private_copy
+from ..laws.gaussian import Gaussian
+from ..runtime.packed_state import packed_tensors
+from ..runtime.snapshots import snapshot
 from ..runtime.tensor_files import (
     cpu_copy,
     digest,
     overwrite_tensors,
-    read_tensors,
-    tensors_of,
+    read_versioned_tensors,
     with_prefix,
     without_prefix,
     write_tensors,
 )
+from .base_model import BaseModel, base_of, ordinary_tensors, read_digests, require_base, written_digests
+
+VERSION = 2  # of a file that leaves tensors out. One that has them all is of version 1
 
 
 class Weights:
@@ -32,6 +36,7 @@ class Weights:
         model: the network at the prior's mean.
         tensors: the split, the distributions and the single draw, under the names that they have in a file.
         data: the fingerprint of the sample that the split's indices refer to.
+        base: which of the network's tensors the model that was handed in has too.
 
     Raises:
         TypeError: if `model` is not a module that can be copied.
@@ -48,15 +53,26 @@ class Weights:
         [0, 100]
     """
 
-    def __init__(self, model: Module, tensors: Mapping[str, Tensor], data: str) -> None:
-        self._model, self._data = private_copy(model).cpu().eval(), data
+    _base = BaseModel()  # an older pickle has none
+
+    def __init__(self, model: Module, tensors: Mapping[str, Tensor], data: str, base: BaseModel = _base) -> None:
+        self._model, self._data, self._base = snapshot(model, is_ours=True).cpu(), data, base
         self._tensors = {name: cpu_copy(tensor) for name, tensor in tensors.items()}
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], *, complete: bool | None = None) -> None:
         """Write the weights as a versioned safetensors file, which appears whole or not at all.
+
+        The file may leave out tensors that are still those of the model that was handed in, and records their digests.
 
         Args:
             path: the name of the file.
+            complete: True keeps every tensor, and False only those that differ. By default the file leaves out frozen
+                parameters, if they exceed 256 KiB or the model is of `transformers` or `peft`, and all of a
+                `transformers` model with a held-out certificate that trained nothing.
+
+        Raises:
+            TypeError: if `complete` is not True, False or None.
+            ValueError: if the file cannot be written, or is to be complete and the model has packed weights.
 
         Example:
             >>> import torch
@@ -70,7 +86,19 @@ class Weights:
             >>> nn.Weights.load("weights.safetensors", model).posterior is None
             True
         """
-        write_tensors(path, "weights", self._all_tensors(), {"data": self._data})
+        if not isinstance(complete, bool | None):
+            raise TypeError(f"complete must be True, False or None, got {complete!r:.80}")
+        ordinary, packed = ordinary_tensors(self._model), packed_tensors(self._model)
+        if complete and packed:
+            raise ValueError(
+                "a file cannot restore quantised weights or the constants of TorchScript, such as "
+                f"{next(iter(packed))}. Leave complete=True out, and keep the model in a file of its own."
+            )
+        names = {None: self._base.left_out, False: self._base.unchanged, True: frozenset[str]()}[complete]
+        left_out = {name: ordinary.pop(name) for name in names} | packed
+        notes = {"data": self._data} | ({"left_out": written_digests(left_out)} if left_out else {})
+        tensors = with_prefix("model", ordinary) | self._tensors
+        write_tensors(path, "weights", tensors, notes, version=VERSION if left_out else 1)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], model: Module) -> Self:
@@ -78,14 +106,15 @@ class Weights:
 
         Args:
             path: the name of the file.
-            model: gives the code and the structure, and is left untouched. All parameters and buffers come from the
-                file.
+            model: gives the code and the structure, and is left untouched. It also gives the tensors that the file
+                leaves out, which must be those of the model that was handed to `certify`.
 
         Returns:
             The weights.
 
         Raises:
-            ValueError: if the file is missing or damaged, or the model has other names, shapes or types.
+            ValueError: if the file is missing or damaged, or the model has other names, shapes or types, or other
+                values than those that the file leaves out.
 
         Example:
             >>> import torch
@@ -99,12 +128,18 @@ class Weights:
             >>> nn.Weights.load("weights.safetensors", torch.nn.Linear(1, 2, bias=False)).network.weight.tolist()
             [[-1.0], [1.0]]
         """
-        network = private_copy(model)
-        tensors, notes = read_tensors(path, "weights")
+        network = snapshot(model)
+        tensors, notes, version = read_versioned_tensors(path, "weights", newest=VERSION)
         if "data" not in notes or not {"split/prior", "split/bound"} <= tensors.keys():
             raise ValueError(f"{path} is damaged: it does not say which data it was split from")
-        overwrite_tensors(tensors_of(network), without_prefix("model", tensors))
-        return cls(network, {name: x for name, x in tensors.items() if not name.startswith("model/")}, notes["data"])
+        digests = read_digests(path, notes.get("left_out", "")) if version > 1 else {}
+        ordinary, packed = ordinary_tensors(network), packed_tensors(network)
+        require_base(path, digests, ordinary | packed)
+        restored = {name: tensor for name, tensor in (ordinary | packed).items() if name not in digests}
+        overwrite_tensors(restored, without_prefix("model", tensors))
+        left_out = frozenset(digests.keys() & ordinary.keys())
+        others = {name: tensor for name, tensor in tensors.items() if not name.startswith("model/")}
+        return cls(network, others, notes["data"], BaseModel(left_out, left_out))
 
     @property
     def prior(self) -> Gaussian | None:
@@ -132,10 +167,10 @@ class Weights:
         return len(list(takewhile(lambda k: without_prefix(f"law {k}/log_std", self._tensors), count())))
 
     def _all_tensors(self) -> dict[str, Tensor]:
-        return with_prefix("model", tensors_of(self._model)) | self._tensors
+        return with_prefix("model", ordinary_tensors(self._model) | packed_tensors(self._model)) | self._tensors
 
     def _network_with(self, values: Mapping[str, Tensor]) -> Module:
-        network = private_copy(self._model)
+        network = snapshot(self._model, is_ours=True)
         overwrite_tensors({name: weight for name, weight in network.named_parameters() if name in values}, values)
         return network
 
@@ -150,19 +185,26 @@ class Weights:
         return law
 
 
-def weights_of(laws: Sequence[Gaussian], network: Module | None, parts: Split, data: str) -> Weights:
-    """`laws` is the prior and each posterior in turn, and `network` the last one's draw, or all that there is."""
+def weights_of(
+    laws: Sequence[Gaussian], network: Module | None, parts: Split, data: str, given: Module | Weights | None = None
+) -> Weights:
+    """`laws` is the prior and each posterior in turn, and `network` the last one's draw, or all that there is.
+
+    `given` is the model that was handed in, or the weights that are being measured again.
+    """
     tensors = {"split/prior": parts.prior.indices, "split/bound": parts.bound.indices}
     for k, law in enumerate(laws):
         tensors |= with_prefix(f"law {k}/log_std", law.log_std)
         if k > 0:  # the prior's mean is the model itself
             tensors |= with_prefix(f"law {k}/mean", law.mean)
-    if not laws:
-        assert network is not None
-        return Weights(network, tensors, data)
-    if network is not None:
+    if laws and network is not None:
         tensors |= with_prefix("draw", {name: network.get_parameter(name) for name in laws[-1].mean})
-    return Weights(laws[0].model, tensors, data)
+    model = laws[0].model if laws else network
+    assert model is not None
+    if not isinstance(given, Module):
+        return Weights(model, tensors, data, BaseModel() if given is None else given._base)
+    base = base_of(model, given.model if isinstance(given, Gaussian) else given, laws[0].mean if laws else ())
+    return Weights(model, tensors, data, base)
 
 
 def laws_of(weights: Weights) -> list[Gaussian]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 
@@ -15,6 +15,8 @@ from torch import Tensor
 from torch.nn import Module
 
 from ...numeric.files import write_bytes
+
+_VALUES_AT_ONCE = 2**18
 
 
 def write_tensors(
@@ -58,8 +60,28 @@ def digest(tensors: Mapping[str, Tensor], notes: Mapping[str, str] | None = None
     hashed = hashlib.sha256(repr(sorted((notes or {}).items())).encode())
     for name, tensor in sorted(tensors.items()):
         hashed.update(f"{name!r} {tensor.dtype} {tuple(tensor.shape)}".encode())
-        hashed.update(as_bytes(tensor).data)
+        for piece in _pieces(tensor):
+            hashed.update(piece.data)
     return hashed.hexdigest()
+
+
+def have_same_bits(a: Tensor, b: Tensor) -> bool:
+    """A NaN equals itself, and 0 differs from −0. Copies that still share their memory are not even read."""
+    if (a.dtype, a.shape, a.layout) != (b.dtype, b.shape, b.layout):
+        return False
+    if a.layout == torch.strided and _place(a) == _place(b):
+        return True
+    return all(map(np.array_equal, _pieces(a), _pieces(b)))
+
+
+def _place(tensor: Tensor) -> tuple[object, ...]:
+    address = torch._C._data_address(tensor)  # type: ignore[attr-defined]  # data_ptr would end the sharing
+    return tensor.device, address, tensor.storage_offset(), tensor.stride(), tensor.is_conj(), tensor.is_neg()
+
+
+def _pieces(tensor: Tensor) -> Iterator[NDArray[np.uint8]]:
+    """Its bytes, without a second copy of all of them."""
+    return map(as_bytes, tensor.detach().to_dense().flatten().split(_VALUES_AT_ONCE))  # type: ignore[no-untyped-call]
 
 
 def as_bytes(tensor: Tensor) -> NDArray[np.uint8]:

@@ -1,0 +1,73 @@
+"""The tensors that a weights file leaves out, since the model that was handed in has them.
+
+Loading a file with a freshly initialised model works only if the file has every tensor. So by default it leaves out
+only what its reader will have anyway: a pretrained part that was frozen, or a pretrained model of `transformers`.
+"""
+
+import json
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from torch import Tensor
+from torch.nn import Module
+
+from ..runtime.packed_state import is_packed
+from ..runtime.snapshots import unwrapped
+from ..runtime.tensor_files import digest, have_same_bits, tensors_of
+
+_SMALL = 2**18  # bytes of frozen weights that are not worth a second file
+
+
+@dataclass(frozen=True)
+class BaseModel:
+    """The names of the tensors that are as they were handed in, and of those among them to leave out by default."""
+
+    unchanged: frozenset[str] = frozenset()
+    left_out: frozenset[str] = frozenset()
+
+
+def base_of(network: Module, given: Module, drawn: Collection[str]) -> BaseModel:
+    """How `network` stands to the model that was `given`. `drawn` names its stochastic parameters, if it has any."""
+    ours, theirs = ordinary_tensors(network), ordinary_tensors(unwrapped(given))
+    unchanged = frozenset(name for name in ours.keys() & theirs.keys() if have_same_bits(ours[name], theirs[name]))
+    weights = dict(network.named_parameters())
+    trainable = set(drawn) or {name for name, weight in weights.items() if weight.requires_grad}
+    # Beside a head that it trains, peft keeps the original, which is often random and so differs at each loading.
+    frozen = frozenset(name for name in unchanged & weights.keys() - trainable if ".original_module." not in name)
+    libraries = {kind.__module__.partition(".")[0] for kind in type(network).__mro__}
+    if "transformers" in libraries and not drawn and not frozen and unchanged == ours.keys():
+        return BaseModel(unchanged, unchanged)
+    if libraries & {"transformers", "peft"} or sum(ours[name].nbytes for name in frozen) > _SMALL:
+        return BaseModel(unchanged, frozen)
+    return BaseModel(unchanged)
+
+
+def ordinary_tensors(model: Module) -> dict[str, Tensor]:
+    """The parameters and buffers that a file can restore."""
+    return {name: tensor for name, tensor in tensors_of(model).items() if not is_packed(tensor)}
+
+
+def written_digests(tensors: Mapping[str, Tensor]) -> str:
+    """What a file records in place of these tensors."""
+    return json.dumps({name: digest({name: tensors[name]}) for name in sorted(tensors)}, separators=(",", ":"))
+
+
+def read_digests(path: object, text: str) -> dict[str, str]:
+    try:
+        digests = json.loads(text)
+    except (ValueError, RecursionError):
+        digests = None
+    if not isinstance(digests, dict) or not all(isinstance(value, str) for value in digests.values()):
+        raise ValueError(f"{path} is damaged: it does not say which tensors it leaves out")
+    return digests
+
+
+def require_base(path: object, digests: Mapping[str, str], tensors: Mapping[str, Tensor]) -> None:
+    """The model's `tensors` must include the very ones that the file leaves out."""
+    different = [name for name in digests if name not in tensors or digest({name: tensors[name]}) != digests[name]]
+    if different:
+        raise ValueError(
+            f"model is not the base model of {path}: it differs in {different[:8]}, which is {len(different)} of the "
+            f"{len(digests)} tensors that the file leaves out. Give the model as it was handed to certify, with the "
+            "same weights. A file from weights.save(path, complete=True) needs only the architecture."
+        )
