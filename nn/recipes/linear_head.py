@@ -12,14 +12,15 @@ from torch.nn import Module
 
 from ...catalog.planning import Plan
 from ..data.examples import Examples
-from ..laws.divergence import gaussian_kl
 from ..laws.gaussian import Gaussian, placement, private_copy
 from ..runtime.devices import evaluating
 from ..runtime.randomness import Stream
+from ..training.flat import flat_kl
+from ..training.host_bound import bound_on_host
 from ..training.loop import StageCheckpoint, train_epochs
 from ..training.run_identity import stored_as
 
-_MIN_POSITIVE = 1e-12  # of a variance and of the risk, whose square root and kl inverse have an infinite slope at zero
+_MIN_POSITIVE = 1e-12  # of a variance, whose square root has an infinite slope at zero
 
 
 @stored_as("HeadTraining", "epochs", "batch_size", "learning_rate", "log_std_learning_rate")
@@ -57,8 +58,9 @@ class HeadTraining:
                 yield features[rows], labels[rows]
 
         def backward(x: Tensor, y: Tensor) -> None:
-            risk = error_probability(x, y, mean, log_std).mean().double().clamp_min(_MIN_POSITIVE)
-            plan.bound(n=len(labels), kl=gaussian_kl(mean, log_std, *prior), train_loss=risk).backward()
+            errors = error_probability(x, y, mean, log_std)
+            kl = flat_kl(*(part.flatten() for part in (mean, log_std, *prior)))
+            bound_on_host(plan, len(labels), errors, kl).backward()  # type: ignore[no-untyped-call]
 
         groups = [{"params": [mean], "lr": self.learning_rate}, {"params": [log_std], "lr": self.log_std_learning_rate}]
         train_epochs(

@@ -1,6 +1,7 @@
 """A bound as a training objective."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -11,11 +12,13 @@ from ...derive import Fact, Refused
 from ...numeric import Bound
 from ...numeric.arguments import integer
 from ..data.inputs import Inputs
-from ..estimation.losses import LossFunction, example_losses, require_loss, require_unit_range, surrogate
-from ..laws.divergence import gaussian_kl, require_comparable
-from ..laws.gaussian import Gaussian
+from ..estimation.losses import LossFunction, example_losses, require_loss, surrogate
+from ..laws.divergence import require_comparable
+from ..laws.gaussian import Gaussian, outputs_at
+from .flat import flat_kl, flattened, unflattened
+from .host_bound import bound_on_host
 
-_LEAST_LOSS = 1e-12  # bounds such as the kl inverse have an infinite slope at a loss of zero
+_PRIOR = "prior_mean", "prior_log_std"
 
 
 class PlannedObjective(Module):
@@ -27,9 +30,25 @@ class PlannedObjective(Module):
         self.q = q
         self._plan, self._n, self._loss = plan, n, loss
         # As buffers, the prior follows .to(device) and stays out of every optimiser.
-        for index, (name, mean) in enumerate(q.mean.items()):
-            self.register_buffer(f"prior_mean_{index}", p.mean[name].detach().to(mean.device, copy=True))
-            self.register_buffer(f"prior_log_std_{index}", p.log_std[name].detach().to(mean.device, copy=True))
+        means = q.mean
+        for role, parts in zip(_PRIOR, (p.mean, p.log_std), strict=True):
+            on_device = (parts[name].detach().to(mean.device) for name, mean in means.items())
+            self.register_buffer(role, flattened(on_device, means))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)  # type: ignore[no-untyped-call]
+        self._join_prior(self._buffers, "")
+
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *arguments: Any) -> None:  # type: ignore[override]
+        self._join_prior(state, prefix)
+        super()._load_from_state_dict(state, prefix, *arguments)
+
+    def _join_prior(self, stored: dict[str, Any], prefix: str) -> None:
+        """Release 0.1.0 stored the prior in a pair of buffers for each parameter."""
+        means = self.q.mean
+        for name in (prefix + role for role in _PRIOR):
+            if f"{name}_0" in stored:
+                stored[name] = flattened([stored.pop(f"{name}_{index}") for index in range(len(means))], means)
 
     def forward(self, x: Inputs, y: Tensor) -> Tensor:
         """Evaluate the bound at KL(q ‖ p), and at the batch's loss under one draw from `q`.
@@ -56,18 +75,16 @@ class PlannedObjective(Module):
             >>> objective(x, y).dtype
             torch.float64
         """
-        losses = example_losses(surrogate if self._loss is None else self._loss, self.q(x), y)
-        if self._loss is not None:
-            require_unit_range(float(losses.detach().min()), float(losses.detach().max()))
-        value: Tensor = self._plan.bound(n=self._n, kl=self._kl(), train_loss=losses.mean().clamp_min(_LEAST_LOSS))
-        return value
+        return bound_on_host(self._plan, self._n, *self._losses_and_kl(x, y))
 
-    def _kl(self) -> Tensor:
-        terms = [
-            gaussian_kl(mean, log_std, self.get_buffer(f"prior_mean_{i}"), self.get_buffer(f"prior_log_std_{i}"))
-            for i, (mean, log_std) in enumerate(zip(self.q.mean.values(), self.q.log_std.values(), strict=True))
-        ]
-        return torch.stack(terms).sum()
+    def _losses_and_kl(self, x: Inputs, y: Tensor) -> tuple[Tensor, Tensor]:
+        """Each example's loss under one draw, and KL(q ‖ p), both on the device."""
+        means = self.q.mean
+        mean, log_std = flattened(means.values(), means), flattened(self.q.log_std.values(), means)
+        drawn = torch.addcmul(mean, log_std.exp(), torch.randn_like(mean))
+        outputs = outputs_at(self.q, unflattened(drawn, means), x)
+        losses = example_losses(surrogate if self._loss is None else self._loss, outputs, y)
+        return losses, flat_kl(mean, log_std, *map(self.get_buffer, _PRIOR))
 
 
 class Objective(PlannedObjective):

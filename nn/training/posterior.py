@@ -63,7 +63,7 @@ def train_posterior(
         for name, mean in q.mean.items()
     ]
     optimiser = torch.optim.Adam(
-        [*groups, {"params": list(q.log_std.values()), "lr": settings.learning_rate}], eps=1e-12
+        [*groups, {"params": list(q.log_std.values()), "lr": settings.learning_rate}], eps=1e-12, fused=True
     )
 
     def backward(x: Any, y: Tensor) -> None:
