@@ -25,6 +25,7 @@ NAMES = ("digits", "mnist", "fashion-mnist")
 
 _FILES = ("train-images-idx3-ubyte", "train-labels-idx1-ubyte", "t10k-images-idx3-ubyte", "t10k-labels-idx1-ubyte")
 _DIGITS_FOR_TRAINING = 1500
+_TIMEOUT, _RETRIES = 30.0, 2  # the seconds for which a server may stay silent, and the attempts after the first
 _GZIP, _UNSIGNED_BYTES = b"\x1f\x8b", b"\x00\x00\x08"  # the first bytes of a gzip file, and of an IDX file
 
 
@@ -144,13 +145,14 @@ def _download(name: str, file: str) -> Path:
 
     def unpacking(url: str, destination: str, registry: object) -> None:
         packed = io.BytesIO()
-        pooch.HTTPDownloader()(url, packed, registry)
+        pooch.HTTPDownloader(timeout=_TIMEOUT)(url, packed, registry)
         Path(destination).write_bytes(_decompress(packed.getvalue(), url))
 
     url = f"{_SOURCES[name].url}{file}.gz"
     cache = Path(os.environ.get("GENBOUNDS_CACHE") or pooch.os_cache("genbounds")) / name
+    files = pooch.Pooch(cache, "", {file: f"sha256:{_checksum(name, file)}"}, {file: url}, retry_if_failed=_RETRIES)
     try:
-        return Path(pooch.retrieve(url, f"sha256:{_checksum(name, file)}", file, cache, downloader=unpacking))
+        return Path(files.fetch(file, downloader=unpacking))
     except (OSError, ValueError) as error:
         raise ValueError(
             f"{name} could not be downloaded from {url}: {error}\nPut its four IDX files in a folder, and give that as "

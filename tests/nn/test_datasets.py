@@ -6,6 +6,7 @@ import hashlib
 import struct
 import threading
 from http.server import HTTPServer, SimpleHTTPRequestHandler
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -44,19 +45,40 @@ def folder(tmp_path):
 
 
 @pytest.fixture
-def served(folder, tmp_path, monkeypatch):
+def mishaps():
+    """What goes wrong with the next requests, in order."""
+    return []
+
+
+@pytest.fixture
+def served(folder, mishaps, tmp_path, monkeypatch):
     """Serve the folder as MNIST's source, and list the requests."""
     requests = []
 
     class Handler(SimpleHTTPRequestHandler):
-        def log_message(self, *_):
+        def do_GET(self):
             requests.append(self.path)
+            mishap = mishaps.pop(0) if mishaps else None
+            if mishap == "silence":
+                self.rfile.read()  # until the client gives up
+            elif mishap == "busy":
+                self.send_error(503)
+            elif mishap == "cut off":
+                self.send_response(200)
+                self.send_header("Content-Length", "1000")
+                self.end_headers()
+            else:
+                super().do_GET()
+
+        def log_message(self, *_):
+            pass
 
     with HTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=folder)) as server:
         threading.Thread(target=server.serve_forever, kwargs={"poll_interval": 0.01}, daemon=True).start()
         stand_in(monkeypatch, url=f"http://127.0.0.1:{server.server_port}/")
         monkeypatch.setenv("GENBOUNDS_CACHE", str(tmp_path / "cache"))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))  # between attempts
         yield requests
         server.shutdown()
 
@@ -144,6 +166,19 @@ def test_a_download_with_the_wrong_checksum_is_not_kept(served, folder, tmp_path
 def test_a_failed_download_points_to_data_dir(served, folder):
     (folder / f"{LABELS}.gz").unlink()
     with pytest.raises(ValueError, match=r"404.*\n.*data_dir"):
+        datasets.load("mnist")
+
+
+def test_a_download_is_tried_again(served, mishaps):
+    mishaps += ["busy", "cut off"]
+    assert_is_the_stand_in(datasets.load("mnist"))
+    assert served.count(f"/{IMAGES}.gz") == 3
+
+
+def test_a_silent_server_is_given_up_on(served, mishaps, monkeypatch):
+    monkeypatch.setattr(datasets, "_TIMEOUT", 0.05)
+    mishaps += ["silence"] * 3
+    with pytest.raises(ValueError, match=r"timed out. \(read timeout=0.05\)\s+.*data_dir"):
         datasets.load("mnist")
 
 
