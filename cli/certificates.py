@@ -13,7 +13,7 @@ from ..catalog.planning import make_plan
 from ..derive.kernel import MOST_WORK
 from ..numeric.files import as_json as certificate_json
 from ..numeric.files import require_writable
-from .formats import JsonFlag, print_json, read_assignments
+from .formats import DeviceOption, JsonFlag, print_json, read_assignments
 
 _KINDS = "pac-bayes, single-draw, held-out or recursive; repeated, the best of those; or best, of the first three."
 
@@ -30,6 +30,7 @@ def certify(
     out: Annotated[Path | None, Option(help="Save the certificate to this file.")] = None,
     weights: Annotated[Path | None, Option(help="Save its weights to this file, as safetensors.")] = None,
     checkpoint: Annotated[Path | None, Option(help="Keep the state of training here, and resume from it.")] = None,
+    device: DeviceOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Train a network on a public data set, and certify its risk."""
@@ -53,6 +54,7 @@ def certify(
         bound=bound,
         params=params,
         checkpoint=checkpoint,
+        device=device,
     )
     try:
         print(certificate_json(certificate.to_dict()) if as_json else certificate)

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
+DeviceOption = Annotated[str | None, typer.Option(help="cuda, cuda:N, cpu or mps; by default CUDA, or else the CPU.")]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Assignments = Annotated[list[str] | None, typer.Argument(metavar="NAME=VALUE...", help="The inputs.")]
 Encoding = Annotated[str | None, typer.Option(metavar="NAME", help="The table's encoding, such as cp1250 or gbk.")]

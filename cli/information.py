@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from ..numeric.files import figure_format
-from .formats import JsonFlag, print_json
+from .formats import DeviceOption, JsonFlag, print_json
 
 
 def information(
@@ -22,6 +22,7 @@ def information(
     seed: Annotated[int, Option(help="Fixes the supersamples and the halves.")] = 0,
     store: Annotated[Path | None, Option(help="Keep finished trainings in this folder, and resume from it.")] = None,
     plot: Annotated[Path, Option(help="Save the plot here, as .png, .pdf or .svg.")] = Path("information.png"),
+    device: DeviceOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Estimate f-CMI and e-CMI bounds from repeated trainings. The results are estimates, not certificates."""
@@ -38,6 +39,7 @@ def information(
             trainings=trainings,
             seed=seed,
             store=store,
+            device=device,
         )
     if rank != 0:
         return

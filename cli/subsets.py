@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from ..numeric.files import figure_format, require_writable
-from .formats import JsonFlag, print_json
+from .formats import DeviceOption, JsonFlag, print_json
 
 
 def subsets(
@@ -29,6 +29,7 @@ def subsets(
         Path | None, Option(help="A .png, .pdf or .svg file; by default subsets-DATASET-NETWORK-OVER.png.")
     ] = None,
     out: Annotated[Path | None, Option(help="Save the study to this file, as JSON.")] = None,
+    device: DeviceOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Train by SGD on a random half of a data set, and bound the loss on the other half and on the population."""
@@ -54,6 +55,7 @@ def subsets(
         batch_size=batch_size,
         delta=delta,
         seed=seed,
+        device=device,
     )
     try:
         if as_json:

@@ -12,9 +12,9 @@ from ...derive import Refused
 from ...numeric.arguments import integer
 from ..data.examples import Examples, LabelledData, read_examples
 from ..data.inputs import as_tensor
-from ..runtime.devices import choose_device
 from ..runtime.processes import Shard
 from ..runtime.progress import track
+from ..runtime.randomness import CPU
 from .estimates import Estimate
 from .halves import LearningAlgorithm, TrainingHalf, draw_halves, train_on_half
 from .identity import identify
@@ -156,7 +156,7 @@ def _shard() -> Shard:
             "This is one of several processes, and each would repeat every training. Call "
             "torch.distributed.init_process_group('gloo') first, or pass sharded=False."
         )
-    return Shard.current(choose_device(None))
+    return Shard.current(CPU)
 
 
 def _read(data: LabelledData) -> tuple[Examples, bool]:

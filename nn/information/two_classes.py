@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import torch
 import torch.distributed as dist
@@ -12,7 +13,8 @@ from torch.nn import Conv2d, Flatten, Linear, MaxPool2d, Module, ReLU, Sequentia
 from torch.nn.functional import cross_entropy
 
 from .. import datasets
-from ..runtime.randomness import Stream
+from ..runtime.devices import choose_device, placed, to_device
+from ..runtime.randomness import CPU, Stream
 from .estimates import Estimate
 from .trainings import estimate, require_sizes
 
@@ -25,7 +27,7 @@ _BATCH = 64
 _LEARNER = "small_cnn 1"  # its name in a store: count up when its results change
 
 
-def small_cnn(x: Tensor, y: Tensor, seed: int) -> Module:
+def small_cnn(x: Tensor, y: Tensor, seed: int, device: torch.device = CPU) -> Module:
     """Adam on one convolution and two dense layers.
 
     The seed is ignored. With one start and one order of batches, predictions vary with the data alone, and the plug-in
@@ -41,9 +43,10 @@ def small_cnn(x: Tensor, y: Tensor, seed: int) -> Module:
         )
         order = torch.cat([torch.randperm(len(y)) for _ in range(math.ceil(steps * _BATCH / len(y)))])
     model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]  # twice as fast on a CPU
+    model, x, y = placed(model, device), to_device(x, device), to_device(y, device)
     optimiser = torch.optim.Adam(model.parameters(), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.02, total_steps=steps)
-    for batch in torch.split(order, _BATCH)[:steps]:
+    for batch in torch.split(to_device(order, device), _BATCH)[:steps]:
         optimiser.zero_grad()
         cross_entropy(model(x[batch]), y[batch]).backward()  # type: ignore[no-untyped-call]
         optimiser.step()
@@ -65,9 +68,11 @@ def run(
     trainings: int,
     seed: int,
     store: str | os.PathLike[str] | None,
+    device: str | None = None,
 ) -> list[Estimate]:
     if len(set(classes)) != 2 or not set(classes) <= set(range(10)):
         raise ValueError(f"classes must be two different numbers from 0 to 9, got {tuple(classes)}")
+    learner = partial(small_cnn, device=choose_device(device))
     (x, y), _ = datasets.load(dataset, data_dir=data_dir)
     kept = torch.isin(y, torch.tensor(classes))
     data = x[kept], (y[kept] == max(classes)).long()
@@ -76,7 +81,7 @@ def run(
         require_sizes(int(kept.sum()), n, supersamples, trainings)
     return [
         estimate(
-            small_cnn,
+            learner,
             data,
             n,
             supersamples=supersamples,

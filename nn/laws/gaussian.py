@@ -15,6 +15,7 @@ from torch.nn import Module, Parameter, ParameterList, RNNBase, TransformerEncod
 from ...derive import Refused
 from ..data.inputs import Inputs
 from ..runtime.devices import in_float64
+from ..runtime.precision import without_cudnn
 
 M = TypeVar("M", bound=Module)
 
@@ -163,7 +164,7 @@ def call_with(
     }
     recurrent = [layer for layer in layers.values() if isinstance(layer, RNNBase)]
     # cuDNN has no backward pass for a recurrent layer in eval mode.
-    with torch.backends.cudnn.flags(enabled=False) if recurrent and torch.is_grad_enabled() else nullcontext():
+    with without_cudnn() if recurrent and torch.is_grad_enabled() else nullcontext():
         try:
             with within or nullcontext():
                 return functional_call(model, slots, (x,), tie_weights=False)

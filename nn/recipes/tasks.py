@@ -132,6 +132,7 @@ def certify_dataset(
     bound: AnyBound | None = None,
     params: Mapping[str, float] | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
+    device: str | torch.device | None = None,
     progress: bool = True,
 ) -> Certificate:
     """Train and certify a network on a public data set. The test set serves only to report `test_error`.
@@ -147,6 +148,7 @@ def certify_dataset(
         bound: a catalogue id, a Fact or a compiled Bound, in place of the recipe's own.
         params: values of the bound's own parameters, which replace the recipe's.
         checkpoint: a file that keeps the state of training. The same call resumes from it.
+        device: where to train and measure, as in `certify`.
         progress: whether to report on standard error.
 
     Returns:
@@ -154,7 +156,7 @@ def certify_dataset(
 
     Raises:
         TypeError: if an argument has the wrong type.
-        ValueError: if the name is unknown, the files are bad or a number is out of range.
+        ValueError: if the name is unknown, the files are bad, a number is out of range or the device is absent.
         Refused: if the bound does not suit the kind, or the checkpoint belongs to another run.
 
     Example:
@@ -175,10 +177,11 @@ def certify_dataset(
         defaults = {"lam": task.lam, "delta_mc": _MONTE_CARLO_SHARE * probability("delta", delta)}
         bound, params = "pac_bayes_catoni", defaults | dict(params or {})
     plan = make_plan(kind, bound, delta=delta, params=params, priors=task.recipe.n_priors)
+    device = choose_device(device)
     train, test = datasets.load(name, data_dir=data_dir, progress=progress)
     with (stream / "initialisation").as_global():
         model = network(name, data_free=share == 0)
-    device, details = choose_device(None), {"dataset": name}
+    details = {"dataset": name}
     certificate = run(
         model, train, test, share, plan, task.recipe, seed, device, progress, details, checkpoint=checkpoint
     )

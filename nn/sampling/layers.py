@@ -12,7 +12,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from .weight_uses import WeightUse, leaves, with_leaves
+from ..runtime.devices import most_groups
+from .weight_uses import WeightUse, leaves, name_of, with_leaves
 
 TorchFunction = Callable[..., Tensor]
 
@@ -101,10 +102,18 @@ def for_each_example(use: WeightUse, call: tuple[Any, Any], values: Sequence[Any
 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "There is a performance drop")  # vmap loops over one kernel, which is exact
-        tensors = iter(torch.vmap(on_one)(mapped))
+        tensors = iter(torch.vmap(on_one, chunk_size=_most_at_once(use, next(iter(mapped.values())).device))(mapped))
     results = [None if slot.shape is None else next(tensors) for slot in use.results]
     pairs = zip(results, use.results, strict=True)
     return forms[0], [x if x is None or slot.axis is None else _merged(x, slot.axis) for x, slot in pairs]
+
+
+def _most_at_once(use: WeightUse, device: torch.device) -> int | None:
+    """vmap runs a convolution with a group for each example, and a device may limit the channels of that."""
+    if "conv" not in name_of(use.function):
+        return None
+    shapes = [slot.shape for slot in (*use.arguments, *use.results) if slot.shape]
+    return most_groups(max(size for shape in shapes for size in shape[:2]), device)
 
 
 def _merged(by_example: Tensor, axis: int) -> Tensor:
@@ -119,6 +128,10 @@ def _linear(function: TorchFunction, x: Tensor, weights: Tensor, options: Mappin
 
 def _convolution(function: TorchFunction, x: Tensor, kernels: Tensor, options: Mapping[str, Any]) -> Tensor:
     """The batch as the channels of one image, with a group of kernels for each example."""
+    most = most_groups(max(x.shape[1], kernels.shape[1]), x.device)
+    if most is not None and len(x) > most:
+        parts = zip(torch.split(x, most), torch.split(kernels, most), strict=True)
+        return torch.cat([_convolution(function, *part, options) for part in parts])
     grouped = {**options, "groups": len(x) * options.get("groups", 1)}
     output = function(x.flatten(0, 1).unsqueeze(0), kernels.flatten(0, 1), None, **grouped)
     return output.reshape(len(x), -1, *output.shape[2:])

@@ -14,7 +14,7 @@ from ...numeric.arguments import integer, positive, probability
 from ..data.examples import LabelledData, read_examples
 from ..estimation.losses import LossFunction, count_classes, require_loss, validate_for_loss, zero_one
 from ..laws.gaussian import Gaussian, placement, private_copy
-from ..runtime.devices import choose_device
+from ..runtime.devices import choose_device, placed
 from ..runtime.progress import track
 from ..runtime.randomness import Stream
 from ..sampling.sampler import Sampler
@@ -70,7 +70,7 @@ def study(
             SGD minimises cross-entropy and the bounds are on the 0-1 loss.
         slack: The wanted Monte Carlo error of the posterior's training loss.
         vc_dim: A VC dimension at which each row also shows the VC bound.
-        device: Where to train. By default it is a GPU if there is one.
+        device: Where to train. By default it is CUDA if there is one, and otherwise the CPU.
         progress: Whether to show progress bars.
 
     Returns:
@@ -105,7 +105,7 @@ def study(
     if budget.rows > MOST_ROWS:
         raise ValueError(f"a study has at most {MOST_ROWS} rows, but steps, n and random_labels make {budget.rows}")
 
-    model = private_copy(model).to(choose_device(device))
+    model = placed(private_copy(model), choose_device(device))
     untrained = Gaussian(model, 1e-3)
     examples = read_examples("data", data, placement(untrained)[1])
     sizes = sizes or [max(2, len(examples) // 2)]

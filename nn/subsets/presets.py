@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .. import datasets
+from ..runtime.devices import choose_device
 from .experiment import STEPS, study
 from .networks import LENET5_SHATTERS, lenet5, mlp, mlp_shatters
 from .results import Study
@@ -30,10 +31,12 @@ def study_dataset(
     n: Sequence[int] | None = None,
     random_labels: Sequence[float] | None = None,
     seed: int = 0,
+    device: str | None = None,
     **options: Any,
 ) -> Study:
     """`over` only sets the defaults of `steps`, `n` and `random_labels`."""
     require_preset(dataset, network, over)
+    place = choose_device(device)  # a mistake shows before the download
     (x, y), _ = datasets.load(dataset, data_dir=data_dir, progress=True)
     x, y = x[:_USED], y[:_USED]
     pixels = x[0].numel()
@@ -45,6 +48,7 @@ def study_dataset(
         random_labels=random_labels or (_SHARES if over == "labels" else 0.0),
         vc_dim=mlp_shatters(pixels) if network == "mlp" else LENET5_SHATTERS,
         seed=seed,
+        device=place,
         progress=True,
         **options,
     )

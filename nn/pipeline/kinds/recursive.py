@@ -18,7 +18,7 @@ from ...estimation.losses import (
 )
 from ...estimation.risk import round_up
 from ...laws.gaussian import Gaussian, private_copy
-from ...runtime.devices import float64_device
+from ...runtime.devices import in_float64
 from ...runtime.processes import broadcast_weights
 from ...runtime.progress import track
 from ...runtime.randomness import Stream
@@ -101,9 +101,9 @@ def _later_stage(
 def _losses(job: Job, sampler: Sampler, examples: Examples, stream: Stream) -> Tensor:
     """The loss of each example, under a draw of its own."""
     generator = stream.generator(sampler.device)
-    losses = torch.empty(len(examples), dtype=torch.float64, device=float64_device(sampler.device))
     groups = [slice(start, start + sampler.batch_size) for start in range(0, len(examples), sampler.batch_size)]
-    for group, (x, y) in zip(groups, examples.load_each(groups, sampler.device), strict=True):
-        losses[group] = example_losses(job.certified_loss, sampler(x, generator), y).detach()
+    batches = examples.load_each(groups, sampler.device)
+    parts = [example_losses(job.certified_loss, sampler(x, generator), y).detach() for x, y in batches]
+    losses = in_float64(torch.cat(parts))
     require_unit_range(float(losses.min()), float(losses.max()))
     return losses
