@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +15,9 @@ from ...numeric.columns import Names, column_names, column_order
 TensorOrArray: TypeAlias = Tensor | NDArray[Any]
 Inputs: TypeAlias = Tensor | dict[str, Tensor]
 ColumnNames: TypeAlias = Mapping[str | None, Names | None]  # by the key of each part; a lone table has the key None
+
+IGNORED = -100  # the label of a position that no loss counts, as in torch's cross-entropy
+RAGGED = -1  # the length of an axis along which examples differ
 
 _CHECKED_AT_ONCE = 2**20
 
@@ -33,10 +37,30 @@ class Layout:
     def shapes(self) -> list[tuple[str | None, tuple[int, ...]]]:
         return [(key, shape) for key, shape, _ in self.parts]
 
+    @property
+    def is_ragged(self) -> bool:
+        return any(RAGGED in shape for _, shape, _ in self.parts)
+
+    def free(self) -> "Layout":
+        """With any length on every axis."""
+        return Layout(tuple((key, (RAGGED,) * len(shape), dtype) for key, shape, dtype in self.parts))
+
+    def joined(self, other: "Layout") -> "Layout":
+        """With any length wherever the two differ. They must differ in nothing else."""
+        pairs = zip(self.parts, other.shapes, strict=True)
+        return Layout(tuple((key, joined_shape(a, b), dtype) for (key, a, dtype), (_, b) in pairs))
+
+    def admits(self, other: "Layout") -> bool:
+        return self == other or (self.free() == other.free() and self.joined(other) == self)
+
     def __str__(self) -> str:
         return ", ".join(
             f"{'' if key is None else f'{key!r} '}of shape {shape} and type {dtype}" for key, shape, dtype in self.parts
         )
+
+
+def joined_shape(a: Sequence[int], b: Sequence[int]) -> tuple[int, ...]:
+    return tuple(size if size == other else RAGGED for size, other in zip(a, b, strict=True))
 
 
 def parts_of(x: Inputs) -> list[Tensor]:
@@ -61,6 +85,32 @@ def concatenate_inputs(batches: Sequence[Any]) -> Inputs:
     if isinstance(batches[0], Tensor):
         return torch.cat(list(batches))
     return {key: torch.cat([batch[key] for batch in batches]) for key in batches[0]}
+
+
+def in_batches(function: Callable[[Inputs], Any], x: Inputs, size: int | None) -> Any:
+    """`function(x)`, from calls on at most `size` rows each."""
+    if size is None or count_rows(x) <= size:
+        return function(x)
+    return concatenate_inputs([function(select_rows(x, rows)) for rows in torch.arange(count_rows(x)).split(size)])
+
+
+def pad_rows(rows: Sequence[Tensor], fill: int) -> Tensor:
+    """The rows as one tensor, each filled up at the end of every axis to the longest."""
+    if all(row.shape == rows[0].shape for row in rows):
+        return torch.stack(list(rows))
+    shape = [max(sizes) for sizes in zip(*(row.shape for row in rows), strict=True)]
+    dtype = reduce(torch.promote_types, {row.dtype for row in rows})
+    if fill < 0 and not dtype.is_signed:
+        dtype = torch.int64
+    padded = rows[0].new_full((len(rows), *shape), fill, dtype=dtype)
+    for target, row in zip(padded, rows, strict=True):
+        target[unpadded(row.shape, shape)] = row
+    return padded
+
+
+def unpadded(shape: Sequence[int], padded: Sequence[int], at_end: bool = False) -> tuple[slice, ...]:
+    """Where a value of this shape lies in a padded one: at the start of each axis, or at its end."""
+    return tuple(slice(room - size, None) if at_end else slice(size) for size, room in zip(shape, padded, strict=True))
 
 
 def as_inputs(x: object, dtype: torch.dtype, name: str = "the inputs", columns: ColumnNames | None = None) -> Inputs:

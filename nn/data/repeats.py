@@ -1,9 +1,11 @@
 """Examples that a Dataset lists more than once.
 
 Equal rows prove nothing, since independent examples can be equal. So each item is traced through torch's own wrappers
-to where it is kept: a row of a tensor in memory, or an index of any other Dataset.
+to where it is kept: a row of a tensor in memory, a dict in a list, a row of the table behind a `datasets.Dataset`, or
+an index of any other Dataset.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from torch import Tensor
 from torch.utils.data import ConcatDataset, StackDataset, Subset, TensorDataset
 
 from ...derive import Refused
+from .calling import is_from
 
 
 def require_distinct(name: str, dataset: Any, bound: Tensor, prior: Tensor | None = None) -> None:
@@ -37,7 +40,7 @@ def largest_multiplicity(name: str, dataset: Any, items: Tensor) -> int:
 
 
 class _OriginTracer:
-    """The place of a tensor's row is its address. The items of other sources are numbered downward from -1."""
+    """The place of a tensor's row or a dict is its address. Items of other sources are numbered downward from -1."""
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -55,6 +58,11 @@ class _OriginTracer:
             return self.origins(dataset.dataset, torch.from_numpy(np.array(listed, dtype=np.int64))[indices])
         if isinstance(dataset, ConcatDataset) and size == dataset.cumulative_sizes[-1]:
             return self._in_parts(dataset, indices)
+        if isinstance(dataset, list | tuple) and all(isinstance(item, Mapping) for item in dataset):
+            return torch.stack([torch.tensor([id(item) for item in dataset])[indices], indices])
+        if is_from("datasets", dataset) and getattr(dataset, "_indices", None) is not None:  # after select or shuffle
+            rows = torch.from_numpy(np.array(dataset._indices.column(0), dtype=np.int64))
+            return self.origins(dataset.data, rows[indices])
         inputs = _inputs_of(dataset)
         if inputs is not None and len(inputs) == size:
             return self.origins(inputs, indices)

@@ -9,12 +9,12 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.utils.data import DataLoader, Dataset
+from torch.utils.data import Dataset
 
 from ...derive import Refused
 from ..runtime.tensor_files import as_bytes
@@ -29,6 +29,9 @@ from .inputs import (
     parts_of,
     require_finite,
 )
+from .workers import WorkerPool
+
+StreamedBatch: TypeAlias = tuple[Inputs, Tensor | None]  # the labels too, if they are padded with the inputs
 
 _FIRST_READ_BYTES, _FIRST_READ_ROWS = 2**22, 256
 _SCATTER = 2654435761  # odd, so distinct items get distinct 32-bit seeds
@@ -39,18 +42,18 @@ class StreamedInputs:
     """Stands in for the tensor of all the inputs."""
 
     items: "_SeededItems"
-    workers: int
+    pool: WorkerPool
     checksums: Tensor
     layout: Layout
 
-    def batches(self, indices: Iterable[Tensor]) -> Iterator[Inputs]:
-        for wanted, x, _ in self.items.loader(indices, self.workers):
-            yield self._unchanged(wanted, x)
+    def batches(self, indices: Iterable[Tensor]) -> Iterator[StreamedBatch]:
+        for wanted, x, _ in self.pool.answers(indices):
+            yield self._unchanged(wanted, x), None
 
-    def rows(self, indices: Tensor) -> Inputs:
-        """One batch, for which it does not pay to start workers."""
+    def rows(self, indices: Tensor) -> StreamedBatch:
+        """One batch, which is read in this process."""
         wanted, x, _ = self.items[indices]
-        return self._unchanged(wanted, x)
+        return self._unchanged(wanted, x), None
 
     def _unchanged(self, indices: Tensor, x: Inputs) -> Inputs:
         if len(changed := indices[checksums(x) != self.checksums[indices]]):
@@ -65,15 +68,15 @@ class StreamedInputs:
 def stream_dataset(name: str, dataset: Any, dtype: torch.dtype, workers: int) -> tuple[StreamedInputs, Tensor]:
     """Check every item of a Dataset that is not empty, and keep only its label and a checksum of its input."""
     items, n = _SeededItems(name, dataset, dtype), len(dataset)
-    first = items.pair(0)
+    first, pool = items.pair(0), WorkerPool(items.__getitem__, workers)
     size = min(_FIRST_READ_ROWS, 1 + _FIRST_READ_BYTES // max(1, sum(part.nbytes for part in parts_of(first[0]))))
     sums, labels = torch.empty(n, dtype=torch.int64), first[1].new_empty((n, *first[1].shape[1:]))
-    for indices, x, y in items.loader(torch.split(torch.arange(n), size), workers):
+    for indices, x, y in pool.answers(torch.split(torch.arange(n), size)):
         items.require_alike(first, (x, y), int(indices[0]))
         require_finite(name, "input", x, int(indices[0]))
         labels = labels.to(torch.promote_types(labels.dtype, y.dtype))
         sums[indices], labels[indices] = checksums(x), y.to(labels.dtype)
-    streamed = StreamedInputs(items, workers, sums, Layout.of(first[0]))
+    streamed = StreamedInputs(items, pool, sums, Layout.of(first[0]))
     streamed.rows(torch.arange(0, n, -(-n // size)))  # refuse now what would be refused in the middle of training
     return streamed, labels
 
@@ -91,12 +94,8 @@ class _SeededItems(Dataset[tuple[Tensor, Inputs, Tensor]]):
     def __init__(self, name: str, dataset: Any, dtype: torch.dtype) -> None:
         self.name, self.dataset, self.dtype = name, dataset, dtype
 
-    def loader(self, indices: Iterable[Tensor], workers: int) -> Iterable[tuple[Tensor, Inputs, Tensor]]:
-        # Without a generator of its own, a DataLoader takes a seed from the global one.
-        return DataLoader(self, batch_size=None, sampler=indices, num_workers=workers, generator=torch.Generator())
-
     def __getitem__(self, indices: Tensor) -> tuple[Tensor, Inputs, Tensor]:
-        with _generators_restored():
+        with generators_restored():
             pairs = [self._seeded(index) for index in indices.tolist()]
         for index, pair in zip(indices.tolist(), pairs, strict=True):
             self.require_alike(pairs[0], pair, index)
@@ -110,15 +109,13 @@ class _SeededItems(Dataset[tuple[Tensor, Inputs, Tensor]]):
         if forms[0] != forms[1]:
             expected, found = (f"an input {layout} and a label of shape {shape}" for layout, shape in forms)
             raise ValueError(
-                f"the items of {self.name} must all have the same shapes: {expected}; item {index} has {found}"
+                f"the items of {self.name} must all have the same shapes: {expected}; item {index} has {found}. "
+                "Give a collate_fn that pads them"
             )
 
     def _seeded(self, index: int) -> tuple[Inputs, Tensor]:
         """One item as a batch of one. It is copied, as a Dataset may reuse one buffer for all its items."""
-        seed = zlib.crc32(self.name.encode()) + 3 * index * _SCATTER
-        torch.default_generator.manual_seed(seed % 2**32)
-        np.random.seed((seed + _SCATTER) % 2**32)
-        random.seed((seed + 2 * _SCATTER) % 2**32)
+        seed_item(self.name, index)
         item, name = self.dataset[index], f"{self.name}[{index}]"
         if not (isinstance(item, tuple | list) and len(item) == 2):
             raise TypeError(f"{name} must be a pair (input, label), got {type(item).__name__}")
@@ -126,8 +123,15 @@ class _SeededItems(Dataset[tuple[Tensor, Inputs, Tensor]]):
         return map_inputs(lambda part: part[None].clone(), x), y[None].to("cpu", copy=True)
 
 
+def seed_item(name: str, index: int) -> None:
+    seed = zlib.crc32(name.encode()) + 3 * index * _SCATTER
+    torch.default_generator.manual_seed(seed % 2**32)
+    np.random.seed((seed + _SCATTER) % 2**32)
+    random.seed((seed + 2 * _SCATTER) % 2**32)
+
+
 @contextmanager
-def _generators_restored() -> Iterator[None]:
+def generators_restored() -> Iterator[None]:
     states = torch.get_rng_state(), np.random.get_state(), random.getstate()
     try:
         yield
