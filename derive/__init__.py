@@ -57,6 +57,7 @@ from .lemmas import (
     maximal_wealth,
     mcdiarmid,
     monte_carlo,
+    optimized_betting,
     pinsker,
     radon_nikodym,
     refined_pinsker,
@@ -259,6 +260,7 @@ __all__ = [  # noqa: RUF022 (grouped by subject)
     "gaussian_integral",
     "ville",
     "maximal_wealth",
+    "optimized_betting",
     "coin_comparison",
     # What is taken as given
     "suppose",

@@ -84,8 +84,8 @@ class Situation:
     def new_rate(self, name: str = "lam") -> Param:
         return self.s.param(self._unused(name))
 
-    def new_probability(self) -> Param:
-        return self.s.probability(self._unused("delta"))
+    def new_probability(self, name: str = "delta") -> Param:
+        return self.s.probability(self._unused(name))
 
     def _unused(self, name: str) -> str:
         fact = self.fact

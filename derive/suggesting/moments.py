@@ -11,7 +11,7 @@ import sympy
 from ..derived.scalars import bennett, coin_fast_rate, tangent, unexpected
 from ..kernel.algebra.normal_form import collect, normal, same, summands
 from ..kernel.algebra.signs import is_nonnegative, span
-from ..kernel.lemmas.betting import maximal_wealth
+from ..kernel.lemmas.betting import maximal_wealth, optimized_betting
 from ..kernel.lemmas.coins import coin_comparison
 from ..kernel.lemmas.comparison import convex_comparison
 from ..kernel.lemmas.differences import bounded_differences
@@ -169,6 +169,8 @@ def from_one_example(at: Situation) -> Iterator[Candidate]:
             yield "The tangent to exp", at.using(tangent, fact.rhs - 1)
         yield "From one example to the sample", call(tensorize, fact, log(g), sample, normalised=True)
         yield "The wealth of a bet", call(maximal_wealth, fact, g, sample, at.new_probability())
+        bet = at.new_probability("stake")
+        yield "The best constant bet", call(optimized_betting, g, sample, bet, at.new_probability())
 
 
 def of_deviations(at: Situation) -> Iterator[Candidate]:

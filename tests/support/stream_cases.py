@@ -74,5 +74,30 @@ def comparisons():
         yield bound, coin, f, s.Z, *steady(f)
 
 
-SWEEPS = {"maximal_wealth": wealths, "least_root": roots, "coin_comparison": comparisons}
-FACTS = {"maximal_wealth": wealth, "least_root": solved, "coin_comparison": like_coins}
+iid = d.Standard("unit")
+stake = iid.param("stake", high=1)
+
+
+def in_hindsight():
+    return d.optimized_betting(1 - iid.loss_of(iid.hypothesis()), iid.Z, stake, iid.probability())
+
+
+def constant_bets():
+    loss, other = iid.loss_of(iid.hypothesis()), iid.statistic("X", iid.Z, low=0, high=1)
+    gains = (Rational(0), 1 - loss, 9 * loss**2, loss - HALF, stake * loss, other * loss, 1 - iid.loss)
+    for g, b, level in product(gains, (stake, iid.param("λ")), (0, Rational(3, 8), iid.probability(), stake, other)):
+        yield g, iid.Z, b, level
+
+
+SWEEPS = {
+    "maximal_wealth": wealths,
+    "optimized_betting": constant_bets,
+    "least_root": roots,
+    "coin_comparison": comparisons,
+}
+FACTS = {
+    "maximal_wealth": wealth,
+    "optimized_betting": in_hindsight,
+    "least_root": solved,
+    "coin_comparison": like_coins,
+}

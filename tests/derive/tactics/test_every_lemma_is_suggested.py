@@ -118,6 +118,7 @@ CASES = {
     "maximal_wealth": bet,
     "mcdiarmid": lambda: bound(sup(s.gap_of(h), h)),
     "monte_carlo": lambda: in_kl().isolate(),
+    "optimized_betting": bet,
     "pinsker": in_kl,
     "radon_nikodym": lambda: bound(E(s.risk, rho)),
     "refined_pinsker": in_kl,

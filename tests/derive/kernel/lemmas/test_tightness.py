@@ -289,6 +289,7 @@ TIGHTENED = [
     ("gaussian_integral", scaled("999/1000")),
     ("to_probability", scaled("1/2")),
     ("weighted_union", cheaper),
+    ("optimized_betting", cheaper),
     ("ville", lambda fact: cheaper(cheaper(fact))),
 ]
 
