@@ -17,7 +17,7 @@ from ..data.examples import LabelledData
 from ..estimation.losses import LossFunction
 from ..laws.divergence import require_comparable
 from ..laws.gaussian import Gaussian
-from ..runtime.devices import choose_device
+from ..runtime.devices import choose_device, placed
 from ..runtime.processes import Shard
 from ..runtime.randomness import Stream
 from ..training.posterior import PosteriorTraining
@@ -82,7 +82,7 @@ def certify(
         epochs: passes of training: of the prior, or of the posterior where the prior has no examples.
         slack: the wanted Monte Carlo error; by default a tenth of what the bound adds to the loss, in [0.001, 0.005].
         checkpoint: a file that keeps the state of training. The same call resumes from it.
-        device: by default CUDA, then MPS, then the CPU.
+        device: "cuda", "cpu" or "mps". By default it is CUDA if there is one, and otherwise the CPU.
         progress: whether to report on standard error.
 
     Returns:
@@ -164,7 +164,7 @@ def remeasure(
         data: the certified examples, in their order.
         loss: the certified loss, which is left out if that was the 0-1 loss.
         seed: decides the Monte Carlo draws. By default it comes from the system.
-        device: by default CUDA, then MPS, then the CPU.
+        device: "cuda", "cpu" or "mps". By default it is CUDA if there is one, and otherwise the CPU.
         progress: whether to report on standard error.
 
     Returns:
@@ -202,8 +202,8 @@ def remeasure(
     stream = Stream(integer("seed", seed, minimum=0)) / "again"
     network = weights.network
     trained = TrainedModel(
-        laws=tuple(law.to(place) for law in laws_of(weights)),
-        network=None if network is None else network.to(place),
+        laws=tuple(placed(law, place) for law in laws_of(weights)),
+        network=None if network is None else placed(network, place),
         sizes=tuple(stage.n for stage in chosen.stages),
         slack=probability("the certificate's slack", chosen.details.get("slack", TrainedModel.slack)),
     )

@@ -21,6 +21,7 @@ from ..estimation.losses import (
     LossFunction,
 )
 from ..laws.gaussian import choose_stochastic, private_copy, stochastic_parameters
+from ..runtime.devices import placed
 from ..runtime.processes import Shard, broadcast_weights
 from ..runtime.randomness import Stream
 from ..runtime.tensor_files import digest, tensors_of
@@ -62,7 +63,7 @@ def run(
         if first.priors < recipe.n_priors or first.zero_one != (overrides.loss is None):
             raise Refused(f"the plan must be for this loss, and pay for the recipe's {recipe.n_priors} priors")
 
-    network = private_copy(model).to(device).eval()
+    network = placed(private_copy(model), device).eval()
     shard = Shard.current(device)
     shapes = [(name, tensor.shape) for name, tensor in tensors_of(network).items()]
     shard.require_same(model=str(shapes), seed=str(seed), plan=str(_outline(candidates, VERSION)))
@@ -159,7 +160,7 @@ def _prepare_search(
     if overrides.prior is None:
         job, cut, network = learn_prior_network(job, network, recipe, overrides, loss)
         return PosteriorLearner(job, network, recipe, loss), cut
-    prior = private_copy(overrides.prior).to(next(network.parameters()).device)
+    prior = placed(private_copy(overrides.prior), next(network.parameters()).device)
     broadcast_weights(prior)
     return PosteriorLearner(job, network, recipe, loss, given_prior=prior), None
 
