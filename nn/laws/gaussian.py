@@ -13,6 +13,7 @@ from torch.func import functional_call
 from torch.nn import Module, Parameter, ParameterList, RNNBase, TransformerEncoder
 
 from ...derive import Refused
+from ..data.calling import run_model
 from ..data.inputs import Inputs
 from ..runtime.devices import in_float64
 from ..runtime.precision import without_cudnn
@@ -103,7 +104,7 @@ class Gaussian(Module):
             generator: the source of the noise, by default torch's global one.
 
         Returns:
-            The model's outputs.
+            The model's outputs, or their `logits` if they have any.
 
         Example:
             >>> import torch
@@ -162,12 +163,16 @@ def call_with(
         for name, weight in layer.named_parameters(prefix, recurse=False, remove_duplicate=False)
         if id(weight) in values
     }
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return functional_call(model, slots, args, kwargs, tie_weights=False)
+
     recurrent = [layer for layer in layers.values() if isinstance(layer, RNNBase)]
     # cuDNN has no backward pass for a recurrent layer in eval mode.
     with without_cudnn() if recurrent and torch.is_grad_enabled() else nullcontext():
         try:
             with within or nullcontext():
-                return functional_call(model, slots, (x,), tie_weights=False)
+                return run_model(model, x, call)
         finally:
             for layer in recurrent:  # it keeps a list of its weights, which would still hold the draw
                 layer._update_flat_weights()

@@ -14,12 +14,14 @@ import torch
 from torch import Tensor, fx
 from torch.nn import Module, Sequential
 
+from ..data.calling import forward_of, run_model
 from ..data.examples import Examples
-from ..data.inputs import Inputs, count_rows, map_inputs, parts_of, select_rows
+from ..data.inputs import Inputs, Layout, count_rows, map_inputs, parts_of, select_rows
 from ..laws.gaussian import Gaussian, call_with, private_copy, stochastic_parameters
 from ..runtime.devices import evaluating
 from ..runtime.progress import track
 from ..runtime.randomness import CPU, Stream
+from .padding_checks import check_padding
 from .trial_runs import (
     check_independence,
     check_registered,
@@ -54,6 +56,7 @@ class BackboneCut:
         stored: Any = None
         start = 0
         with evaluating(self.device):
+            check_padding(self.front, examples, self.device)
             batches = examples.batches(self.batch_size, self.device)
             for x, y in track(batches, examples.count_batches(self.batch_size), stage):
                 if stored is None:
@@ -66,7 +69,9 @@ class BackboneCut:
                 for whole, part in zip(parts_of(stored), parts_of(features), strict=True):
                     whole[start : start + len(y)] = part
                 start += len(y)
-        return Examples(stored, examples.y[examples.indices], torch.arange(len(examples)))
+        return Examples(
+            stored, examples.y[examples.indices], torch.arange(len(examples)), batch_size=examples.batch_size
+        )
 
     def whole_network(self, head: Module) -> Module:
         """A copy of the model, with the weights and buffers of a trained copy of the head."""
@@ -92,8 +97,10 @@ def cut_backbone(model: Module, examples: Examples, means: Mapping[str, Tensor] 
     stochastic = {id(mean) for mean in means.values()}
     if not any(_is_costly(part) and not _has_parameter_in(part, stochastic) for part in model.eval().modules()):
         return None
+    if examples.has_ragged_labels:
+        return None
     device, stream = next(iter(means.values())).device, Stream(0, "cut")
-    x, _ = examples.draw(5, stream.generator()).load(device)
+    x, _ = examples.draw(examples.capped(5), stream.generator()).load(device)
     with evaluating(device), stream.as_global(device):
         activation = check_registered(model, means, x)
         try:
@@ -101,12 +108,14 @@ def cut_backbone(model: Module, examples: Examples, means: Mapping[str, Tensor] 
             features = front(clone_inputs(x))
             stds = inflated_stds(means, {name: mean.new_full((), 1e-3) for name, mean in means.items()})
             weights = one_draw(means, stds, (stream / "weights").generator(device))
-            if not _reproduces(model, head, x, features, weights):
+            if not _reproduces(model, head, x, features, weights) or _keeps_lengths(front, examples, device):
                 return None
         except Exception:  # tracing runs the user's code on stand-ins, which can fail in any way
             return None
     size = sum(part.nbytes for part in parts_of(features)) // count_rows(x)
-    return BackboneCut(model, front, head, device, max(8, min(1024, _BATCH_VALUES // activation)), size)
+    return BackboneCut(
+        model, front, head, device, examples.capped(max(8, min(1024, _BATCH_VALUES // activation))), size
+    )
 
 
 @dataclass(frozen=True)
@@ -163,12 +172,13 @@ class _GraphPart(Module):
 class _ModelCaller(Module):
     """Traced in place of the model, so that the model's hooks and default arguments work as in any call."""
 
-    def __init__(self, model: Module) -> None:
+    def __init__(self, model: Module, x: Inputs) -> None:
         super().__init__()
         self.model = model
+        self.keywords = list(x) if isinstance(x, dict) and forward_of(model).takes_keywords(x) else None
 
-    def forward(self, x: Inputs) -> Any:
-        return self.model(x)
+    def forward(self, x: Any) -> Any:
+        return run_model(self.model, {key: x[key] for key in self.keywords} if self.keywords else x)
 
 
 class _BackboneTracer(fx.Tracer):
@@ -192,7 +202,7 @@ class _BackboneTracer(fx.Tracer):
 
 def _trace(model: Module, means: Mapping[str, Tensor], x: Inputs) -> fx.Graph:
     trial = copy.deepcopy(model)  # a forward pass may leave stand-ins behind in its module
-    graph = _BackboneTracer({id(trial.get_parameter(name)) for name in means}, x).trace(_ModelCaller(trial))
+    graph = _BackboneTracer({id(trial.get_parameter(name)) for name in means}, x).trace(_ModelCaller(trial, x))
     for node in graph.nodes:
         if node.op in ("call_module", "get_attr"):
             if not node.target.startswith("model."):
@@ -264,8 +274,19 @@ def _reproduces(model: Module, head: Module, x: Inputs, features: Inputs, weight
     """Also on rows of the features in another order, so each row must hold all that belongs to its example."""
     if not all(isinstance(part, Tensor) and len(part) == count_rows(x) for part in parts_of(features)):
         return False
-    outputs, order = call_with(model, weights, clone_inputs(x)), [3, 0, 4]
+    outputs, order = (
+        call_with(model, weights, clone_inputs(x)),
+        [row % count_rows(x) for row in (3, 0, 4)[: count_rows(x)]],
+    )
     return equal_up_to_rounding(call_with(head, weights, select_rows(features, order)), outputs[order], outputs)
+
+
+def _keeps_lengths(front: Module, examples: Examples, device: torch.device) -> bool:
+    """Whether the features of long and short examples differ in shape, so that no one tensor could store them."""
+    if not examples.is_ragged:
+        return False
+    ends = torch.cat([examples.sizes.argmin(dim=0), examples.sizes.argmax(dim=0)]).unique()
+    return len({Layout.of(front(examples.take(end).load(device)[0])) for end in ends.split(1)}) > 1
 
 
 def _has_parameter_in(part: object, stochastic: set[int]) -> bool:

@@ -66,11 +66,12 @@ def check_loss_padding(
 
 
 def route_trials(examples: Examples) -> list[Examples]:
-    """Groups that show which axes follow the padded length: the shortest example, and it with the next in length."""
+    """Groups that show which axes follow the padded length: the shortest example, and it with longer ones."""
     sizes = examples.sizes
     shortest = int(sizes.sum(dim=1).argmin())
-    excess = (sizes - sizes[shortest]).double()
-    longer = excess.masked_fill(excess <= 0, torch.inf).argmin(dim=0)  # in each part
+    # In each part, about four times as long: a stride could hide less, and more would only cost time.
+    distance = (sizes - 4 * sizes[shortest]).abs().double()
+    longer = distance.masked_fill(sizes <= sizes[shortest], torch.inf).argmin(dim=0)
     return [examples.take(torch.tensor([shortest])), examples.take(torch.tensor([shortest, *longer.tolist()]).unique())]
 
 

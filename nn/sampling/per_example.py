@@ -4,7 +4,7 @@ The pass runs under a torch function mode that sees every call on a stochastic w
 Any other call on one is refused, so no weight is ever read at its mean unnoticed.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -20,6 +20,7 @@ from .weight_uses import (
     DERIVED,
     METADATA,
     Route,
+    Slot,
     WeightUse,
     is_affine,
     is_in_place,
@@ -98,7 +99,7 @@ class PerExampleDraws(TorchFunctionMode):
     def _expected(self, func: Callable[..., Any], arguments: list[Any]) -> WeightUse:
         use = next(self.uses, None)
         seen = [(self.names.get(id(leaf)), shape_of(leaf)) for leaf in arguments]
-        if use is None or use.function != func or seen != [(s.name, s.shape_in(self.batch)) for s in use.arguments]:
+        if use is None or use.function != func or not _fit(use.arguments, seen, self.batch):
             raise OffRoute(
                 f"{', '.join(name for name, _ in seen if name) or 'A weight'} is used by {name_of(func)} in a way that "
                 "the trial batches did not show, so the model's control flow or shapes depend on the data. Use the "
@@ -148,6 +149,11 @@ class PerExampleDraws(TorchFunctionMode):
             )
             self.drawn[id(tensor)] = torch.addcmul(tensor, values, std, out=values)
         return self.drawn[id(tensor)]
+
+
+def _fit(slots: Sequence[Slot], seen: Sequence[tuple[str | None, Any]], batch: int) -> bool:
+    pairs = zip(slots, seen, strict=False)
+    return len(slots) == len(seen) and all(s.name == name and s.fits(shape, batch) for s, (name, shape) in pairs)
 
 
 def _rule_applies(layer: LayerRule, use: WeightUse) -> bool:

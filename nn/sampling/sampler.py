@@ -1,16 +1,20 @@
 """A snapshot of a distribution over weights that has passed the probes, and runs on the fastest path that is exact."""
 
+from functools import partial, reduce
+
 import torch
 from torch import Tensor
 
 from ...derive import Refused
+from ..data.calling import run_model
 from ..data.examples import Examples
-from ..data.inputs import ColumnNames, Inputs, count_rows, select_rows
+from ..data.inputs import ColumnNames, Inputs, Layout, count_rows, in_batches, select_rows
 from ..laws.gaussian import Gaussian, call_with, placement, private_copy, require_precision
 from ..laws.unpriced_state import differences
 from ..runtime.devices import evaluating
 from ..runtime.randomness import Stream
 from .backbone_cut import cut_backbone
+from .padding_checks import check_padding, route_trials
 from .per_example import OffRoute, PerExampleDraws, PerExampleNetwork
 from .trial_runs import (
     check_independence,
@@ -21,11 +25,12 @@ from .trial_runs import (
     output_shape,
     verified_route,
 )
-from .weight_uses import NoRoute, Route
+from .weight_uses import NoRoute, Route, joined_route
 
 LOCAL, EXPLICIT, BLOCKS = "local reparameterisation", "per-example weights", "one draw for each block"
 
 _LARGEST_BATCH = 1024
+_LEAST_ROUTED = 3  # finding the batch axis takes trials on two sizes above one
 # How many drawn weights and activations a batch may hold: within the cache on a CPU, enough to occupy a GPU.
 _CPU_BUDGET, _GPU_BUDGET = 2**21, 2**27
 
@@ -37,13 +42,18 @@ class Sampler:
     the frozen front. Where `blocks` is set, a draw for each example takes a forward pass each, and `obstacle` says why.
     """
 
-    columns: ColumnNames | None = None  # an older pickle has none
+    # An older pickle has none of these.
+    columns: ColumnNames | None = None
+    most_rows: int | None = None  # the user's batch size
+    is_collated = False  # then a batch may have any length
+    _routed: Layout | None = None  # the features, of those lengths, that the route serves
 
     def __init__(self, q: Gaussian, examples: Examples, stream: Stream) -> None:
         require_precision(q.mean)  # a Gaussian can be cast after it is made
         self.q = private_copy(q).requires_grad_(False).eval()
         self.device, self.dtype = placement(self.q)
         self.layout, self.columns = examples.layout, examples.columns
+        self.most_rows, self.is_collated = examples.batch_size, examples.is_collated
         self._means = self.q.mean
         self._stds = {name: log_std.exp() for name, log_std in self.q.log_std.items()}
         with evaluating(self.device), stream.as_global(self.device):
@@ -57,32 +67,51 @@ class Sampler:
     def features(self, x: Inputs) -> Inputs:
         """What the frozen front makes of a batch, which is the batch itself if there is none."""
         with evaluating(self.device):
-            return self._cut.front(x) if self._cut else x
+            features: Inputs = in_batches(self._cut.front, x, self.most_rows) if self._cut else x
+        return features
 
     def per_example(self, features: Inputs, generator: torch.Generator, memo: list[Tensor] | None = None) -> Tensor:
         """The outputs under a draw for each row. Calls on equal features may share a `memo`, which starts empty."""
         count = count_rows(features)
-        if self._exact is None or count == 1:  # a model may squeeze a batch axis of one away
+        outputs: Tensor
+        if self.most_rows is not None and count > self.most_rows:
+            outputs = in_batches(lambda rows: self.per_example(rows, generator), features, self.most_rows)
+            return outputs
+        is_routed = self._routed is None or self._routed.admits(Layout.of(features))
+        if self._exact is None or count == 1 or not is_routed:  # a model may squeeze a batch axis of one away
             return torch.cat([self.shared(select_rows(features, [row]), generator) for row in range(count)])
         with evaluating(self.device), PerExampleDraws(self._exact, count, generator, memo):
-            outputs: Tensor = self._head(features)
+            outputs = run_model(self._head, features)
         return outputs
 
     def shared(self, features: Inputs, generator: torch.Generator) -> Tensor:
         """The outputs under one draw for the whole batch."""
+
+        def run(rows: Inputs) -> Tensor:
+            outputs: Tensor = call_with(self._head, weights, rows)
+            if self.is_collated and outputs.ndim > len(self.output_shape):
+                return outputs  # its length may be another than in the trial
+            return outputs.reshape(count_rows(rows), *self.output_shape)
+
         with evaluating(self.device):
-            outputs: Tensor = call_with(self._head, one_draw(self._means, self._stds, generator), features)
-        return outputs.reshape(count_rows(features), *self.output_shape)
+            weights = one_draw(self._means, self._stds, generator)
+            joined: Tensor = in_batches(run, features, self.most_rows)
+        return joined
 
     @property
     def blocks(self) -> bool:
-        return self._exact is None
+        return self._exact is None and not self._is_one_by_one
+
+    @property
+    def _is_one_by_one(self) -> bool:
+        """In so small a batch, a forward pass for each example costs less than blocks would."""
+        return self.most_rows is not None and self.most_rows < _LEAST_ROUTED
 
     @property
     def path(self) -> str:
         """How the weights are sampled, for the record."""
         if self._exact is None:
-            return BLOCKS
+            return BLOCKS if self.blocks else EXPLICIT
         local = self._exact.route.local
         if not local:
             return EXPLICIT
@@ -99,14 +128,18 @@ class Sampler:
 
     def _probe(self, examples: Examples, example_generator: torch.Generator, generator: torch.Generator) -> None:
         def batch(size: int) -> Inputs:
-            x: Inputs = examples.draw(size, example_generator).load(self.device)[0]
+            x: Inputs = examples.draw(examples.capped(size), example_generator).load(self.device)[0]
             return x
 
         model, means = self.q.model, self._means
-        small, large = batch(3), batch(5)  # sizes with no common factor show which axis is the batch
+        sizes = (2, 3) if self.most_rows == 3 else (3, examples.capped(5))
+        small, large = map(batch, sizes)  # sizes with no common factor show which axis is the batch
         self.output_shape = output_shape(model, small)
         check_independence(model, small)
-        activation = check_registered(model, means, small)
+        longest = self._check_lengths(examples, generator) if examples.is_ragged else None
+        activation = check_registered(
+            model, means, small if longest is None else longest.take(slice(1)).load(self.device)[0]
+        )
         self._cut = cut_backbone(model, examples, means)
         self._head = self._cut.head if self._cut else model
         trials = [self.features(clone_inputs(x)) for x in (small, large)]
@@ -116,11 +149,12 @@ class Sampler:
         self._exact: PerExampleNetwork | None = None
         self.obstacle: str | None = None
         try:
-            route = verified_route(self._head, means, self._stds, trials, generator)
+            route = self._find_route(examples, sizes, trials, generator)
             self._exact = PerExampleNetwork(self._head, means, self._stds, route)
             self._size_batches(activation + self._count_drawn(route))
             # Shapes that depend on the data, as in routing to experts, may show only in a full batch.
-            self(batch(min(self.batch_size, self.load_size)), generator)
+            size = min(self.batch_size, self.load_size)
+            self(batch(size) if longest is None else longest.take(slice(size)).load(self.device)[0], generator)
         except (NoRoute, OffRoute) as reason:
             self._exact, self.obstacle = None, str(reason)
             self._size_batches(activation)
@@ -128,9 +162,31 @@ class Sampler:
             check_independence(self._head, trials[1], one_draw(means, inflated_stds(means, self._stds), generator))
         check_independence(model, batch(self.load_size))
 
+    def _check_lengths(self, examples: Examples, generator: torch.Generator) -> Examples:
+        """Check that padding matters neither at the mean, which may be zero, nor at a draw. Sort the longest first."""
+        for weights in ({}, one_draw(self._means, inflated_stds(self._means, self._stds), generator)):
+            check_padding(partial(call_with, self.q.model, weights), examples, self.device)
+        return examples.by_length()
+
+    def _find_route(
+        self, examples: Examples, sizes: tuple[int, int], trials: list[Inputs], generator: torch.Generator
+    ) -> Route:
+        if self._is_one_by_one:
+            raise NoRoute(f"batch_size is below {_LEAST_ROUTED}")
+        pairs = [trials]
+        if examples.layout.is_ragged:  # both batches of a pair must have one length, or it would pass for their size
+            pairs = [
+                [self.features(group.take(torch.arange(size) % len(group)).load(self.device)[0]) for size in sizes]
+                for group in route_trials(examples)
+            ]
+        if self.is_collated:
+            self._routed = reduce(Layout.joined, (Layout.of(pair[0]) for pair in pairs))
+        return reduce(joined_route, (verified_route(self._head, self._means, self._stds, p, generator) for p in pairs))
+
     def _size_batches(self, values_per_example: int) -> None:
         budget = _CPU_BUDGET if self.device.type == "cpu" else _GPU_BUDGET
         self.batch_size = max(2, min(_LARGEST_BATCH, budget // values_per_example))
+        self.batch_size = min(self.batch_size, self.most_rows or self.batch_size)
         self.load_size = self._cut.batch_size if self._cut else self.batch_size  # examples for one run of the front
 
     def _count_drawn(self, route: Route) -> int:

@@ -12,6 +12,7 @@ from torch import Tensor
 from torch.nn import Module
 
 from ...derive import Refused
+from ..data.calling import run_model
 from ..data.inputs import Inputs, Layout, count_rows, map_inputs, parts_of, select_rows
 from ..laws.gaussian import call_with, standard_normal_like
 from ..runtime.devices import in_float64
@@ -29,13 +30,16 @@ def output_shape(model: Module, x: Inputs) -> torch.Size:
     """The shape of the output for one example."""
     count = count_rows(x)
     try:
-        outputs = model(clone_inputs(x))
+        outputs = run_model(model, clone_inputs(x))
     except (RuntimeError, TypeError, IndexError, KeyError, AttributeError) as error:
         raise ValueError(f"the model fails on a batch of {count} inputs {Layout.of(x)}: {error}") from error
     if not isinstance(outputs, Tensor):
         raise TypeError(
-            f"the model must return one tensor, got {type(outputs).__name__}; wrap it in a module that does"
+            f"the model must return one tensor, or an output that has logits, got {type(outputs).__name__}; wrap it "
+            "in a module that does"
         )
+    if count == 1 and outputs.shape[:1] != (1,):  # a model may squeeze a batch axis of one away
+        return outputs.shape
     if outputs.ndim == 0 or len(outputs) != count:
         raise ValueError(f"the model must return a row for each of {count} inputs, got shape {tuple(outputs.shape)}")
     return outputs.shape[1:]
@@ -66,7 +70,7 @@ def verified_route(
     for x in batches:
         try:
             with PerExampleDraws(explicit, count_rows(x), generator) as draws:
-                outputs = network(clone_inputs(x))
+                outputs = run_model(network, clone_inputs(x))
         except (RuntimeError, TypeError, IndexError, AssertionError, ValueError, OffRoute) as error:
             raise NoRoute(str(error)) from error
         for row in range(count_rows(x)):
@@ -97,6 +101,7 @@ def check_independence(model: Module, x: Inputs, weights: Mapping[int, Tensor] |
     """Check, on the batch x, that no example's output depends on its companions."""
     weights, count = weights or {}, count_rows(x)
     outputs = call_with(model, weights, clone_inputs(x))
+    outputs = outputs.reshape(1, -1) if count == 1 else outputs
     for row in {0, count // 2, count - 1}:
         alone = _single_example_output(model, weights, x, row)
         in_batch = outputs[row], _output_among_nans(model, weights, x, row)
@@ -122,9 +127,9 @@ def clone_inputs(x: Inputs) -> Inputs:
 
 def _output_among_nans(model: Module, weights: Mapping[int, Tensor], x: Inputs, row: int) -> Tensor | None:
     """The output between two NaNs, which spread through any dependence, even one too weak to show in real data."""
-    triple = select_rows(x, [row] * 3)
+    triple = select_rows(x, [row] * min(3, count_rows(x)))  # no more rows than the user's batch size allows
     floating = [part for part in parts_of(triple) if part.is_floating_point()]
-    if not floating:
+    if not floating or count_rows(x) == 1:
         return None
     for part in floating:
         part[::2] = torch.nan

@@ -7,7 +7,7 @@ axes after it.
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch.nn.functional as F
@@ -16,7 +16,8 @@ from torch.nn import Module, Parameter
 from torch.overrides import TorchFunctionMode
 
 from ...derive import Refused
-from ..data.inputs import Inputs, count_rows
+from ..data.calling import run_model
+from ..data.inputs import RAGGED, Inputs, count_rows, joined_shape
 
 # What a model may ask of a weight without reading its values.
 METADATA = frozenset(
@@ -39,10 +40,17 @@ class Slot:
     axis: int | None = None  # along which a tensor holds the examples
     size: int | None = None  # for a number that is proportional to the batch, its value for one example
 
-    def shape_in(self, batch: int) -> tuple[int, ...] | None:
-        if self.shape is None:
-            return None
-        return tuple(size * batch if axis == self.axis else size for axis, size in enumerate(self.shape))
+    def fits(self, shape: tuple[int, ...] | None, batch: int) -> bool:
+        """Whether this is its shape in a batch. An axis that follows the padded length may have any length."""
+        if self.shape is None or shape is None:
+            return self.shape is shape
+        if len(shape) != len(self.shape):
+            return False
+        for axis, (expected, found) in enumerate(zip(self.shape, shape, strict=True)):
+            copies = batch if axis == self.axis else 1
+            if found % copies if expected == RAGGED else found != expected * copies:
+                return False
+        return True
 
 
 @dataclass(frozen=True)
@@ -93,7 +101,7 @@ class Recording(TorchFunctionMode):
 def record_calls(network: Module, x: Inputs) -> list[RecordedCall]:
     recording = Recording()
     with recording:
-        network(x)
+        run_model(network, x)
     return recording.calls
 
 
@@ -113,6 +121,26 @@ def find_route(network: Module, means: Mapping[str, Tensor], small: Inputs, larg
                     names[id(leaf)] = DERIVED
             uses.append(use)
     return _with_shortcuts(uses)
+
+
+def joined_route(short: Route, long: Route) -> Route:
+    """One route for batches of any length, from those for two lengths."""
+
+    def outline(use: WeightUse) -> object:
+        slots = (*use.arguments, *use.results)
+        return use.function, len(use.arguments), [(s.name, s.axis, s.size, s.shape and len(s.shape)) for s in slots]
+
+    def joined(a: Sequence[Slot], b: Sequence[Slot]) -> tuple[Slot, ...]:
+        pairs = zip(a, b, strict=True)
+        return tuple(replace(x, shape=joined_shape(x.shape, y.shape)) if x.shape and y.shape else x for x, y in pairs)
+
+    if list(map(outline, short.uses)) != list(map(outline, long.uses)):
+        raise NoRoute("the way in which the model uses its weights changes with the length of a batch")
+    uses = (
+        WeightUse(a.function, joined(a.arguments, b.arguments), joined(a.results, b.results))
+        for a, b in zip(short.uses, long.uses, strict=True)
+    )
+    return Route(tuple(uses), short.local & long.local, short.looked_up & long.looked_up)
 
 
 def _weight_use(
