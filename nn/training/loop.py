@@ -32,10 +32,13 @@ def train_epochs(
     stream: Stream,
     stage: str | None,
     checkpoint: StageCheckpoint | None,
+    rise: float = 0.2,
+    before_step: Callable[[int], None] | None = None,
 ) -> None:
     """Train `module` in place. `batches(shuffle)` gives one epoch, and `backward(x, y)` the gradients of one batch.
 
     Each epoch has random streams of its own, so a run that resumes from `checkpoint` ends with the very same weights.
+    `before_step` is told how many steps have gone before, for schedules other than the learning rate's.
     """
     device = next(module.parameters()).device
     saved = None if checkpoint is None else checkpoint.load()
@@ -47,7 +50,9 @@ def train_epochs(
         with epoch_stream.as_global(device):
             for step, (x, y) in enumerate(batches((epoch_stream / "order").generator()), epoch * steps_per_epoch):
                 for group, peak in peaks:
-                    group["lr"] = peak * one_cycle(step, epochs * steps_per_epoch)
+                    group["lr"] = peak * one_cycle(step, epochs * steps_per_epoch, rise)
+                if before_step is not None:
+                    before_step(step)
                 backward(x, y)
                 for optimiser in optimisers:
                     optimiser.step()
@@ -56,10 +61,10 @@ def train_epochs(
             checkpoint.save(_snapshot(epoch + 1, module, optimisers))
 
 
-def one_cycle(step: int, steps: int) -> float:
-    """The learning rate as a share of its peak: up for a fifth of the steps, then down to zero."""
+def one_cycle(step: int, steps: int, rise: float = 0.2) -> float:
+    """The learning rate as a share of its peak: up for the share `rise` of the steps, then down to zero."""
     elapsed = (step + 0.5) / steps
-    return max(0.0, min(elapsed / 0.2, (1 - elapsed) / 0.8))
+    return max(0.0, min(elapsed / rise, (1 - elapsed) / (1 - rise)))
 
 
 def _trained_tensors(module: Module) -> dict[str, Tensor]:
