@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 # The development install is not byte-compiled, so each module must be cached at its first import.
 unexport PYTHONDONTWRITEBYTECODE
-FOLDERS := derive numeric catalog search svm nn cli
+FOLDERS := derive numeric catalog search svm ensembles nn cli
 
 .PHONY: demo test lint typecheck notebook-test notebooks wheel-test benchmarks mutation docs site clean
 

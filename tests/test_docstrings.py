@@ -15,6 +15,7 @@ PUBLIC = [
     "catalog",
     "search",
     "svm",
+    "ensembles",
     "nn",
     "nn.datasets",
     "nn.recipes",

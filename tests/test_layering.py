@@ -98,7 +98,7 @@ def test_a_folder_of_nn_imports_only_from_those_before_it(folder):
     assert [module for module in sorted(used) if not is_within(module, *allowed)] == []
 
 
-@pytest.mark.parametrize("layer", ["derive", "catalog", "svm"])
+@pytest.mark.parametrize("layer", ["derive", "catalog", "svm", "ensembles"])
 def test_these_packages_never_import_torch(layer):
     assert [module for module in modules_in(layer) if any(is_within(x.module, "torch") for x in imports(module))] == []
 

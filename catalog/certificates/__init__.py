@@ -16,6 +16,7 @@ from .kernel_machine import FORMAT as SVM_FORMAT
 from .kernel_machine import GridPoint
 from .kinds import HeldOutKind, LinearGibbsKind, PacBayesKind, RecursiveKind, SingleDrawKind
 from .kinds.subset_tail import GAMMAS, LAMS, STDS, WIDENINGS
+from .kinds.vote import FirstOrderVoteKind, OutOfBag, SecondOrderVoteKind, VoteKind
 from .ranges import UNIT_RANGE, LossRange, from_unit, read_range, to_unit
 from .record import Detail
 from .studies import PAC_BAYES, SINGLE_DRAW, STUDY_THEOREMS, StudyBudget, TailBounds
@@ -36,15 +37,19 @@ __all__ = [
     "CertificateKind",
     "Charge",
     "Detail",
+    "FirstOrderVoteKind",
     "GridPoint",
     "HeldOutKind",
     "LinearGibbsKind",
     "LossRange",
+    "OutOfBag",
     "PacBayesKind",
     "RecursiveKind",
+    "SecondOrderVoteKind",
     "SingleDrawKind",
     "StudyBudget",
     "TailBounds",
+    "VoteKind",
     "admitted",
     "best_of",
     "certify_rows",

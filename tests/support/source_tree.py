@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-LAYERS = ["derive", "numeric", "catalog", "search", "svm", "nn", "cli"]
+LAYERS = ["derive", "numeric", "catalog", "search", "svm", "ensembles", "nn", "cli"]
 # A module's name leaves out "genbounds.", and a package stands for its __init__.py.
 PATHS = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path

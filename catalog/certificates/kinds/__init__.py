@@ -11,16 +11,20 @@ from .subset_pac_bayes import SubsetPacBayesKind
 from .subset_single_draw import SubsetSingleDrawKind
 from .subset_population import SubsetPopulationKind
 from .subset_study import SubsetStudyKind
+from .vote import FirstOrderVoteKind, SecondOrderVoteKind, VoteKind
 
 __all__ = [
     "BestKind",
+    "FirstOrderVoteKind",
     "HeldOutKind",
     "LinearGibbsKind",
     "PacBayesKind",
     "RecursiveKind",
+    "SecondOrderVoteKind",
     "SingleDrawKind",
     "SubsetPacBayesKind",
     "SubsetPopulationKind",
     "SubsetSingleDrawKind",
     "SubsetStudyKind",
+    "VoteKind",
 ]
