@@ -16,6 +16,8 @@ from ..functions.table import all_forms
 CHUNK = 16_384  # so many points, with their temporaries, stay in the processor's cache
 Functions = dict[str, Callable[..., Array]]
 Point = dict[str, Array]  # a value for each of some inputs, by name
+ListAxes = Mapping[str, int]  # for some inputs, how many of the last axes belong to one element
+NO_LISTS: ListAxes = {}
 
 
 class Backend:
@@ -45,6 +47,8 @@ class Backend:
 
     def all_between(self, x: Array, low: float, high: float) -> bool:
         """False if there is a NaN."""
+        if not x.ndim:  # a reduction of one number would cost as much as one of thousands
+            return bool(low <= float(x) <= high)
         # Read as integers, negative floats and NaNs lie above all others, so one pass checks both ends.
         if low == 0 and x.view(np.uint64).max() <= np.float64(high).view(np.uint64):
             return True
@@ -60,23 +64,33 @@ class Backend:
         return np.full(shape, value)
 
     def map(
-        self, function: Callable[..., Array], arrays: Mapping[str, Array], shape: tuple[int, ...], chunked: bool = True
+        self, function: Callable[..., Array], arrays: Point, shape: tuple[int, ...], list_axes: ListAxes = NO_LISTS
     ) -> Array:
-        """An elementwise function of the arrays, with the given shape."""
-        size = math.prod(shape)
+        """An elementwise function of the arrays, with the given shape. An element has the whole of each list."""
+        outer = {name: x.ndim - list_axes.get(name, 0) for name, x in arrays.items()}
+        width = max((math.prod(x.shape[outer[name] :]) for name, x in arrays.items()), default=1)
+        size = math.prod(shape) * width
         with np.errstate(all="ignore"):
-            if size <= 2 * CHUNK or not chunked:
+            if size <= 2 * CHUNK or not shape:
                 return np.array(np.broadcast_to(function(arrays), shape))
-            flat = {name: np.broadcast_to(x, shape).reshape(-1) for name, x in arrays.items() if x.ndim}
-            result = np.empty(size)
-            for start in range(0, size, CHUNK):
-                part = slice(start, start + CHUNK)
-                result[part] = function({**arrays, **{name: x[part] for name, x in flat.items()}})
-        return result.reshape(shape)
+            # The longest axis is cut. An array lines up with the last axes, and may lack that one or have length 1.
+            axis = int(np.argmax(shape))
+            places = {name: axis - len(shape) + outer[name] for name in arrays}
+            cut = {name: place for name, place in places.items() if place >= 0 and arrays[name].shape[place] > 1}
+            result, step = np.empty(shape), max(1, CHUNK * shape[axis] // size)
+            for start in range(0, shape[axis], step):
+                part = slice(start, start + step)
+                parts = {name: arrays[name][_along(place, part)] for name, place in cut.items()}
+                result[_along(axis, part)] = function(arrays | parts)
+        return result
 
     def output(self, array: Array) -> Array:
         """A result as the caller gets it."""
         return array if array.ndim else float(array)
+
+
+def _along(axis: int, part: slice) -> tuple[slice, ...]:
+    return *[slice(None)] * axis, part
 
 
 NUMPY = Backend()

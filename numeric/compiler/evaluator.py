@@ -13,7 +13,7 @@ from typing import Any
 from ...derive.kernel import Param, Refused, Term, Theorem, domain_of, enclose, mentions, show
 from ..functions.enclosures import float_above
 from ..functions.forms import Array
-from .backends import NUMPY, Backend, Point
+from .backends import NUMPY, Backend, ListAxes, Point
 from .dispatch import select
 from .inputs import (
     Input,
@@ -125,7 +125,7 @@ class Evaluator:
             0.05
         """
         backend, arrays, shape = self._read(inputs)
-        return backend.output(backend.map(lambda part: self._delta(part, backend), arrays, shape, chunked=False))
+        return backend.output(backend.map(lambda part: self._delta(part, backend), arrays, shape, self._list_axes))
 
     def validate(self, /, *later: str, **inputs: Any) -> None:
         """Check the inputs that are known so far, before the work of measuring the others.
@@ -307,9 +307,12 @@ class Evaluator:
 
     # Values in floating point.
 
+    @property
+    def _list_axes(self) -> ListAxes:
+        return {name: given.axes for name, given in self._inputs.items()}
+
     def _values(self, backend: Backend, arrays: Point, shape: tuple[int, ...]) -> Array:
-        chunked = not any(given.axes for given in self._inputs.values())
-        return backend.map(lambda part: self._value(part, backend), arrays, shape, chunked)
+        return backend.map(lambda part: self._value(part, backend), arrays, shape, self._list_axes)
 
     def _value(self, arrays: Point, backend: Backend) -> Array:
         xp = backend.xp

@@ -41,7 +41,7 @@ class Outward:
     def program_for(self, arrays: Point, backend: Backend) -> Program:
         """The program that suits these inputs."""
         used = (backend.detached(arrays[name]) for name in self._plain.names if name in arrays)
-        return self._wide if any(map(_has_extreme_size, used)) else self._plain
+        return self._wide if any(_has_extreme_size(x, backend) for x in used) else self._plain
 
     def __call__(self, arrays: Point, backend: Backend, infinite: Array | None) -> Array:
         """`infinite` marks the elements with an infinite input. The caller must not rely on their values."""
@@ -102,7 +102,9 @@ def may_fall_short(formula: Term, naming: Naming) -> bool:
     return not all(never_falls_with(formula, x, naming.values) for x in inverses)
 
 
-def _has_extreme_size(x: Array) -> bool:
+def _has_extreme_size(x: Array, backend: Backend) -> bool:
+    if 0 in x.shape or backend.all_between(x, 1 / EXTREME, EXTREME):  # the usual case, and much quicker to test
+        return False
     size = abs(x)
     is_huge = (size > EXTREME) & (size < math.inf)
     is_tiny = (size < 1 / EXTREME) & (size > 0)

@@ -36,20 +36,20 @@ class Requirement:
     """A condition on the inputs, checked in floats. One in a `scope` must hold at each position of its lists."""
 
     def __init__(self, condition: Condition, naming: Naming, scope: Scope = ()) -> None:
-        self.condition, self._program = condition, Program(condition.term, naming, scope)
-        self.names = set(self._program.names)
-        self._scalars = [name for name in self._program.names if not naming.inputs[name].axes]
+        self.condition, self.program = condition, Program(condition.term, naming, scope)
+        self.names = set(self.program.names)
+        self._scalars = [name for name in self.program.names if not naming.inputs[name].axes]
         # An inverse that errs upward would help the condition to pass, so such a one is checked in intervals.
         is_helped = not scope and may_fall_short(-condition.term, naming)
         self._shortfall = Outward(-condition.term, naming) if is_helped else None
 
     def met(self, arrays: Point, backend: Backend) -> Array:
         if self._shortfall is None:
-            value = self._program(arrays, backend) - self._program.cancellation(arrays, backend)
+            value = self.program(arrays, backend) - self.program.cancellation(arrays, backend)
         else:
             value = -self._shortfall({name: backend.detached(arrays[name]) for name in self.names}, backend, None)
         met = value > 0 if self.condition.strict else value >= 0
-        for _ in range(self._program.open_axes):
+        for _ in range(self.program.open_axes):
             met = met.all(-1)
         return met
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from ..functions.forms import Forms
-from .backends import NUMPY, Backend
+from .backends import NO_LISTS, NUMPY, Backend, ListAxes, Point
 
 WITHOUT_FLOAT64 = {"mps"}
 
@@ -77,7 +77,7 @@ class TorchBackend(Backend):
         return torch.full(shape, value, dtype=torch.float64, device=self.device)
 
     def map(
-        self, function: Callable[..., Any], arrays: Mapping[str, Any], shape: tuple[int, ...], chunked: bool = True
+        self, function: Callable[..., Any], arrays: Point, shape: tuple[int, ...], list_axes: ListAxes = NO_LISTS
     ) -> Tensor:
         return torch.as_tensor(function(arrays), dtype=torch.float64, device=self.device).expand(shape).contiguous()
 
