@@ -23,8 +23,9 @@ from .compiler.naming import Renaming
 from .functions.forms import Array
 from .targets import default_target, warn_of_another_quantity
 from .tuning.grid import Grid, over_list
+from .tuning.landscape import Landscape
 from .tuning.minimise import MOST_PARAMETERS
-from .tuning.newton import best_point
+from .tuning.searches import best_point
 from .tuning.solving import Extreme, solve
 
 _NO_NAME = "has no standard name"
@@ -242,47 +243,31 @@ class Bound(Evaluator, Shown):
                     allowed = allowed & requirement.met(arrays, NUMPY)
         return np.asarray(allowed)
 
-    def _selected(self, name: str, x: Array, mask: Array, backend: Backend = NUMPY) -> Array:
+    def _selected(self, name: str, x: Array, mask: Array) -> Array:
         """An input at the elements that a mask selects, along one axis. A single point stays as it is."""
         outer = x.ndim - (self._inputs[name].axes if name in self._inputs else 0)
-        return backend.xp.broadcast_to(x, mask.shape + x.shape[outer:])[mask] if outer else x
+        return np.broadcast_to(x, mask.shape + x.shape[outer:])[mask] if outer else x
 
     def _search(self, parameters: list[Input], backend: Backend, arrays: Point, shape: tuple[int, ...]) -> Point:
         """The search is not differentiated: at a minimum, moving the parameter changes nothing to first order."""
         if len(parameters) > MOST_PARAMETERS:
             listed = ", ".join(parameter.name for parameter in parameters)
             raise TypeError(f"at most {MOST_PARAMETERS} parameters can be optimised at once; give some of {listed}")
-
-        def objective_at(mask: Array) -> Callable[[Point], Array]:
-            return self._objective(
-                backend, {name: self._selected(name, x, mask, backend) for name, x in arrays.items()}
-            )
-
         with np.errstate(all="ignore"):
-            return best_point(self._objective(backend, arrays), objective_at, parameters, shape, backend)
+            best = best_point(self._landscape(backend, arrays).in_a_row(shape, self._list_axes), parameters)
+        return {name: x.reshape(shape) for name, x in best.items()}
 
-    def _objective(self, backend: Backend, arrays: Point) -> Callable[[Point], Array]:
-        """The formula as a function of the other inputs. It is infinite where they break a condition."""
-        xp, given = backend.xp, {name: backend.detached(x) for name, x in arrays.items()}
+    def _landscape(self, backend: Backend, arrays: Point) -> Landscape:
+        """The formula as a function of the other inputs."""
+        given = {name: backend.detached(x) for name, x in arrays.items()}
         constraints = [requirement for requirement in self._requirements if not requirement.names <= set(arrays)]
-        program = self._outward.program_for(given, backend)
-
-        def objective(trial: Point) -> Array:
-            point = given | trial
-            value = backend.full((), 0.0) + program(point, backend if program.names else NUMPY)
-            # An allowed point is better than any other, even where its value is infinite.
-            value = xp.nan_to_num(value + program.cancellation(point, backend), nan=1e308)
-            for constraint in constraints:
-                value = xp.where(constraint.met(point, backend), value, math.inf)
-            return value
-
-        return objective
+        return Landscape(self._outward.program_for(given, backend), constraints, backend, given, own={}, size=1)
 
 
 def estimator(bound: Bound, inputs: Mapping[str, Any]) -> Callable[[Point], Array]:
     """For a search, a quick estimate of an upper bound as a function of the inputs left out. It is itself no bound."""
     backend, arrays, _ = bound._read(inputs, later=tuple(name for name in bound.inputs if name not in inputs))
-    return np.errstate(all="ignore")(bound._objective(backend, arrays))
+    return np.errstate(all="ignore")(bound._landscape(backend, arrays).__call__)
 
 
 def _recompile(fact: Fact, target: Term | None, names: Renaming) -> Bound:

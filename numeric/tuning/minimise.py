@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
+from ...derive.kernel import Domain
 from ..compiler.backends import Backend, Point
 from ..compiler.inputs import Input
 from ..functions.forms import Array
@@ -113,7 +115,7 @@ def _zoom(
 def in_domain(parameter: Input, t: Array, backend: Backend) -> Array:
     """Maps the real line onto the parameter's domain, on a log scale near its ends."""
     xp, domain = backend.xp, parameter.domain
-    low, high = float(domain.low), float(domain.high)
+    low, high = _limits(domain)
     if domain.integer:
         value = low + xp.round(xp.expm1(t))
     elif math.isfinite(low) and math.isfinite(high):
@@ -125,3 +127,9 @@ def in_domain(parameter: Input, t: Array, backend: Backend) -> Array:
     else:
         value = xp.sinh(t)
     return xp.clip(value, *parameter.ends)
+
+
+@lru_cache(256)
+def _limits(domain: Domain) -> tuple[float, float]:
+    """sympy takes longer to give a float than numpy takes for a thousand values."""
+    return float(domain.low), float(domain.high)
