@@ -2,6 +2,7 @@
 
 from . import datasets as datasets
 from . import information as information
+from . import losses as losses
 from . import recipes as recipes
 from . import subsets as subsets
 from .estimation.risk import RiskEstimate, estimate_risk

@@ -88,7 +88,6 @@ MOVED = {
     "nn.layers": ("nn.sampling.layers",),
     "nn.learning": ("nn.pipeline.job",),
     "nn.linear_head": ("nn.recipes.linear_head",),
-    "nn.losses": ("nn.estimation.losses",),
     "nn.measuring": ("nn.pipeline.procedure",),
     "nn.muon": ("nn.training.muon",),
     "nn.objective": ("nn.training.objective",),

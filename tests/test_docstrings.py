@@ -18,6 +18,7 @@ PUBLIC = [
     "ensembles",
     "nn",
     "nn.datasets",
+    "nn.losses",
     "nn.recipes",
     "nn.subsets",
     "nn.information",

@@ -22,7 +22,18 @@ from genbounds.derive.kernel.syntax.nodes import key
 
 RELEASED = ROOT / "tests/data/release_0_1_0"
 SLOW_LIBRARIES = {"torch", "sklearn", "scipy", "matplotlib", "networkx", "pooch", "rich", "charset_normalizer"}
-NN_FOLDERS = ["runtime", "data", "laws", "sampling", "estimation", "training", "pipeline", "datasets", "recipes"]
+NN_FOLDERS = [
+    "runtime",
+    "data",
+    "laws",
+    "sampling",
+    "losses",
+    "estimation",
+    "training",
+    "pipeline",
+    "datasets",
+    "recipes",
+]
 SETTINGS = {"Standard", "HoldOut", "RandomSubset", "Declared"}
 KINDS = {"pac-bayes", "single-draw", "held-out", "recursive", "best"}
 MOST_FILES = 16  # in a folder, beside its __init__.py

@@ -14,15 +14,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from ...catalog.certificates import from_unit
 from ...catalog.planning import MonteCarloLoss, training_loss_bound
 from ...numeric.arguments import integer, probability
 from ..data.examples import Examples, LabelledData, read_examples
 from ..laws.gaussian import Gaussian, placement, require_gaussian
+from ..losses.own import as_loss
 from ..runtime.processes import Shard, weights_fingerprint
 from ..runtime.progress import track
 from ..runtime.randomness import Stream
 from ..sampling.sampler import Sampler
-from .losses import LossFunction, example_losses, require_loss, validate_for_loss, zero_one
+from .losses import LossFunction, example_losses, validate_for_loss
+from .non_finite import counting_non_finite
 from .tally import SINGLE_PROCESS, Tally, draw_terms, passes_in_cycle
 
 _PILOT_TERMS, _PILOT_BLOCKS = 2_000, 128
@@ -37,7 +40,7 @@ class RiskEstimate:
     """The result of `estimate_risk`. It is a plain record, which refuses nothing.
 
     Attributes:
-        mean: the mean of the sampled losses.
+        mean: the mean of the sampled losses, in the loss's own units.
         upper: with probability at least 1 − delta over the draws, the empirical risk is at most this.
         terms: the number of independent terms in the mean.
         delta: the probability of failure.
@@ -82,9 +85,11 @@ def estimate_risk(
         data: a pair (X, y) of tensors or arrays, where X may be a dict of them, or a Dataset of (input, label)
             pairs.
         delta: the probability, over the draws, that the bound fails.
-        slack: the wanted `upper - mean`. A pilot, which is then discarded, fixes how many terms should reach it.
+        slack: the wanted `upper - mean`, as a share of the loss's range. A pilot, which is then discarded, fixes how
+            many terms should reach it.
         seed: decides the draws, and by default is new. Do not reuse one whose results helped to choose `q`.
-        loss: gives one value in [0, 1] for each example from (outputs, labels). By default it is the 0-1 loss.
+        loss: one of `nn.losses`, or a function that gives one value in [0, 1] for each example from (outputs,
+            labels). By default it is the 0-1 loss.
         progress: whether to report on standard error.
         sharded: whether the processes of a torch.distributed group divide the work. Each must then make the same
             call.
@@ -95,7 +100,7 @@ def estimate_risk(
     Raises:
         TypeError: if an argument has the wrong type.
         ValueError: if the data are bad, a number is out of range, or `slack` needs more than 10¹⁰ terms.
-        Refused: if the loss leaves [0, 1], the model mixes the examples of a batch, or the processes differ.
+        Refused: if the loss leaves its range, the model mixes the examples of a batch, or the processes differ.
 
     Example:
         >>> import torch
@@ -110,7 +115,7 @@ def estimate_risk(
     """
     require_gaussian("q", q)
     delta, slack = probability("delta", delta), probability("slack", slack)
-    require_loss(loss)
+    loss = as_loss(loss)
     device, dtype = placement(q)
     shard = Shard.current(device) if sharded else SINGLE_PROCESS
     if seed is None:
@@ -121,9 +126,12 @@ def estimate_risk(
     examples = validate_for_loss(loss, sampler, examples, "data", stream / "loss")
 
     stage = "Estimating the risk" if progress else None
-    estimated = _unrounded(sampler, examples, zero_one if loss is None else loss, delta, slack, stream, stage, shard)
+    with counting_non_finite() as non_finite:
+        estimated = _unrounded(sampler, examples, loss, delta, slack, stream, stage, shard)
+    non_finite.warn(loss, shard)
     sampler.require_unchanged(q)
-    return RiskEstimate(estimated.mean, _rounded(estimated).upper(delta), estimated.terms, delta, sampler.path)
+    mean, upper = (from_unit(x, loss.loss_range) for x in (estimated.mean, _rounded(estimated).upper(delta)))
+    return RiskEstimate(mean, upper, estimated.terms, delta, sampler.path)
 
 
 def estimate(

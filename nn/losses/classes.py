@@ -83,7 +83,7 @@ ZERO_ONE = ClassError()
 
 def class_surrogate(outputs: Tensor, labels: Tensor, k: int = 1) -> Tensor:
     """A smooth stand-in for the top-k error: a capped cross-entropy of standardised scores, in [0, 1]."""
-    scores = standardised(as_logits(in_widest_float(outputs)))
+    scores = standardised(in_widest_float(outputs))
     if k > 1:  # the true class need not beat its k − 1 best rivals
         rivals = scores.detach().scatter(-1, labels.long().unsqueeze(-1), -torch.inf)
         scores = scores.scatter(-1, rivals.topk(k - 1).indices, -1e30)

@@ -37,9 +37,7 @@ class PlainLoss(Loss):
         return examples
 
     def surrogate_losses(self, outputs: Tensor, labels: Tensor) -> Tensor:
-        losses = self(outputs, labels)
-        require_unit_range(float(losses.detach().min()), float(losses.detach().max()))
-        return losses
+        return self(outputs, labels)
 
     def fitting_loss(self, outputs: Tensor, labels: Tensor, label_smoothing: float = 0.0) -> Tensor:
         return self.function(outputs, labels)
@@ -194,7 +192,8 @@ def require_certified(loss: Loss, certificate: Certificate) -> None:
     """Refuse a loss other than the certificate's. One of release 0.1.0 says only whether it is the 0-1 loss."""
     unnamed = ZERO_ONE.name if certificate.zero_one else _UNNAMED
     name, unit = certificate.details.get("loss", unnamed), certificate.details.get("unit")
-    if (name, unit, certificate.loss_range, certificate.zero_one) == (loss.name, loss.unit, loss.loss_range, loss.zero_one):
+    certified = name, unit, certificate.loss_range, certificate.zero_one
+    if certified == (loss.name, loss.unit, loss.loss_range, loss.zero_one):
         return
     low, high = certificate.loss_range
     repair = "left out" if name == ZERO_ONE.name else "given"

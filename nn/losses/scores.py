@@ -21,12 +21,12 @@ def not_finite(outputs: Tensor, *, may_mask: bool) -> Tensor:
     outputs = outputs.detach()
     if outputs.ndim == 1:
         return ~outputs.isfinite()
-    if outputs.numel() == 0:
+    if outputs.numel() == 0 or not outputs.is_floating_point():
         return outputs.new_zeros(len(outputs), dtype=torch.bool)
-    bad = ~outputs.amax(dim=-1).isfinite()  # a NaN spreads to the maximum
+    is_finite = outputs.amax(dim=-1).abs() < torch.inf  # a NaN spreads to the maximum
     if not may_mask:
-        bad |= ~outputs.amin(dim=-1).isfinite()
-    return bad.reshape(len(outputs), -1).any(dim=1)
+        is_finite &= outputs.amin(dim=-1) > -torch.inf
+    return ~(is_finite if is_finite.ndim == 1 else is_finite.flatten(1).all(dim=1))
 
 
 def may_have(flags: Tensor) -> bool:
@@ -38,7 +38,7 @@ def masks(scores: Tensor) -> Tensor:
     """Which classes the model rules out, by −inf or by a number such as −1e4 or −1e9. This guides training alone."""
     scores = scores.detach()
     size = scores.amax(dim=-1).nan_to_num(0.0, 0.0, 0.0).abs().amax()
-    return (scores < -(100 * size).clamp_min(1e3)) | scores.isneginf()
+    return scores <= (-100 * size).clamp_max(-1e3)
 
 
 def at_label(scores: Tensor, labels: Tensor) -> Tensor:
@@ -73,8 +73,6 @@ def as_logits(scores: Tensor) -> Tensor:
     """The logarithms of scores that are probabilities, as after a softmax, and any other scores as they are."""
     fixed = scores.detach()
     is_distribution = (fixed.amin() >= 0) & ((fixed.sum(dim=-1) - 1).abs().amax() < 1e-4)
-    if not may_have(is_distribution):
-        return scores
     return torch.where(is_distribution, scores.clamp_min(1e-30).log(), scores)
 
 
@@ -95,14 +93,11 @@ def standardised(scores: Tensor) -> Tensor:
     making them large, or find that too dear and learn nothing.
     """
     masked = masks(scores)
-    if not may_have(masked):
-        centred = scores - scores.mean(dim=-1, keepdim=True)
-        return SHARPNESS * centred / root_mean_square(centred)
-    counts = (~masked).sum(dim=-1, keepdim=True).clamp_min(1)
-    scores = scores.masked_fill(masked, 0)
-    centred = (scores - scores.sum(dim=-1, keepdim=True) / counts).masked_fill(masked, 0)
-    spread = (centred.square().sum() / counts.sum()).clamp_min(1e-30).sqrt()
-    return (SHARPNESS * centred / spread).masked_fill(masked, -1e30)
+    counts = (~masked).sum(dim=-1, keepdim=True)  # at least 1, as the top score is never a mask
+    mean = scores.masked_fill(masked, 0).sum(dim=-1, keepdim=True) / counts
+    centred = (scores - mean).masked_fill(masked, 0)
+    spread = torch.linalg.vector_norm(centred) / (SHARPNESS * counts.sum().sqrt())
+    return (centred / spread.clamp_min(1e-15)).masked_fill(masked, -1e30)
 
 
 def root_mean_square(values: Tensor) -> Tensor:
@@ -116,6 +111,6 @@ def capped_surprise(probability: Tensor) -> Tensor:
 
 def without_broken(outputs: Tensor, broken: Tensor) -> Tensor:
     """Zeros for the outputs of `broken` examples, whose NaNs would reach a mean over the batch, or a gradient."""
-    if not may_have(broken):
+    if not (outputs.requires_grad or may_have(broken)):  # the copy is spared only where nothing is trained
         return outputs
     return outputs.masked_fill(broken.reshape(*broken.shape, *[1] * (outputs.ndim - broken.ndim)), 0)

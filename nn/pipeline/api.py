@@ -17,6 +17,7 @@ from ..data.examples import LabelledData
 from ..estimation.losses import LossFunction
 from ..laws.divergence import require_comparable
 from ..laws.gaussian import Gaussian
+from ..losses.own import as_loss, require_certified
 from ..runtime.devices import choose_device, placed
 from ..runtime.processes import Shard
 from ..runtime.randomness import Stream
@@ -72,7 +73,8 @@ def certify(
             best of the first three. By default it follows from `bound`, or is "pac-bayes".
         bound: a catalogue id, a Fact or a compiled Bound, in place of the kind's own.
         params: values of the bound's own parameters, such as {"lam": 0.1}, and the "stages" of a recursion.
-        loss: gives one value in [0, 1] an example from (outputs, labels). By default it is the 0-1 loss.
+        loss: one of `nn.losses`, or a function that gives one value in [0, 1] an example from (outputs, labels). By
+            default it is the 0-1 loss, of a score for each class or of one logit.
         stochastic: names or patterns of the parameters or submodules that are trained and drawn; the rest are frozen.
         train_prior: `train_prior(model, dataset)` trains a copy of the model, in place, on the prior's examples.
         split: the indices of the prior's examples and of the bound's, in place of `prior_fraction`.
@@ -91,7 +93,7 @@ def certify(
     Raises:
         TypeError: if an argument has the wrong type.
         ValueError: if the data are empty, mismatched or not finite, or if arguments are out of range or conflict.
-        Refused: if the bound would not hold, as for a loss outside [0, 1], an example that is listed twice or a
+        Refused: if the bound would not hold, as for a loss outside its range, an example that is listed twice or a
             model that mixes the examples of a batch; or if the checkpoint belongs to another run.
 
     Example:
@@ -110,6 +112,7 @@ def certify(
         is_learnt = len(split[0]) > 0
     if isinstance(stochastic, Iterable) and not isinstance(stochastic, str):
         stochastic = sorted(stochastic, key=str)  # it is read twice, and a checkpoint compares it
+    loss = as_loss(loss)
     overrides = UserOverrides(loss, stochastic, train_prior, split, prior)
     recipe = _recipe(is_learnt, epochs, slack)
     if prior is None:
@@ -118,7 +121,7 @@ def certify(
     else:
         _validate_given_posterior(model, overrides, epochs)
         recipe = replace(recipe, prior=PriorTraining(epochs=0), scales=(1.0,))
-    plan = make_plan(kind, bound, delta=delta, params=params, priors=priors, zero_one=loss is None)
+    plan = make_plan(kind, bound, delta=delta, params=params, priors=priors, zero_one=loss.zero_one)
     if prior is not None:
         for plans in plans_in(plan):
             procedure_for(plans).validate_given_prior(priors)
@@ -172,7 +175,7 @@ def remeasure(
 
     Raises:
         TypeError: if an argument has the wrong type.
-        ValueError: if the weights or the data are not the certified ones, or a loss is wrongly given or left out.
+        ValueError: if the weights or the data are not the certified ones, or the loss is another.
         Refused: if the certificate and its weights differ in their examples or stages.
 
     Example:
@@ -194,8 +197,8 @@ def remeasure(
     chosen = certificate.chosen
     if chosen.details.get("weights") != checksum(weights):
         raise ValueError("weights must be those of this certificate, but their checksum is not the one that it records")
-    if chosen.zero_one != (loss is None):
-        raise ValueError(f"loss must be {'left out' if chosen.zero_one else 'given'}, as it was for this certificate")
+    loss = as_loss(loss)
+    require_certified(loss, chosen)
     place = choose_device(device)
     if seed is None:
         seed = Shard.current(place).of_rank_zero(secrets.randbits(63))

@@ -14,11 +14,9 @@ from ..data.examples import (
     Split,
 )
 from ..data.inputs import TensorOrArray
-from ..estimation.losses import (
-    LossFunction,
-    zero_one,
-)
 from ..laws.gaussian import Gaussian
+from ..losses.base import Loss
+from ..losses.classes import ZERO_ONE
 from ..runtime.randomness import Stream
 from ..training.checkpoint import Checkpoint
 from ..training.loop import StageCheckpoint
@@ -61,7 +59,7 @@ class Recipe:
 class UserOverrides:
     """The arguments of `certify` that replace a default part of the procedure."""
 
-    loss: LossFunction | None = None
+    loss: Loss = ZERO_ONE
     stochastic: Iterable[str] | None = None
     train_prior: PriorTrainer | None = None
     split: tuple[Indices, Indices] | None = None
@@ -70,11 +68,11 @@ class UserOverrides:
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """The data, the loss and the random stream of one certification. `loss` is None for the 0-1 loss."""
+    """The data, the loss and the random stream of one certification."""
 
     parts: Split
     test: Examples | None
-    loss: LossFunction | None
+    loss: Loss
     stream: Stream
     progress: bool
     has_baseline: bool
@@ -83,8 +81,8 @@ class Job:
     n_test: int | None = None  # how many independent examples `test` is worth
 
     @property
-    def certified_loss(self) -> LossFunction:
-        return self.loss or zero_one
+    def certified_loss(self) -> Loss:
+        return self.loss
 
     def progress_title(self, title: str) -> str | None:
         return title if self.progress else None

@@ -11,10 +11,8 @@ from ...catalog.planning import Plan
 from ..data.examples import (
     Examples,
 )
-from ..estimation.losses import (
-    LossFunction,
-)
 from ..laws.gaussian import Gaussian, placement, private_copy
+from ..losses.base import Loss
 from ..runtime.processes import Shard, broadcast_weights
 from ..training.posterior import PosteriorCandidate, rate_posterior, train_posterior
 from ..training.prior import prior_around
@@ -23,7 +21,7 @@ from .job import Job, Recipe, TrainedModel
 
 @dataclass(eq=False)
 class PosteriorLearner:
-    """`loss` is what training descends, where None is a smooth stand-in for the 0-1 loss.
+    """Training descends the surrogate of `loss`, which is the job's own loss unless that has no gradient.
 
     With a `given_prior`, `network` is the user's own posterior, and nothing is trained.
     """
@@ -31,7 +29,7 @@ class PosteriorLearner:
     job: Job
     network: Module
     recipe: Recipe
-    loss: LossFunction | None
+    loss: Loss
     given_prior: Gaussian | None = None
     _common: TrainedModel | None = field(default=None, init=False)
 

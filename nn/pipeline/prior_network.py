@@ -12,10 +12,8 @@ from ..data.examples import (
     Split,
 )
 from ..data.inputs import map_inputs
-from ..estimation.losses import (
-    LossFunction,
-)
 from ..laws.gaussian import choose_stochastic, private_copy
+from ..losses.base import Loss
 from ..runtime.processes import broadcast_weights
 from ..runtime.randomness import CPU
 from ..runtime.tensor_files import overwrite_tensors, tensors_of
@@ -25,7 +23,7 @@ from .job import Job, PriorTrainer, Recipe, UserOverrides
 
 
 def learn_prior_network(
-    job: Job, network: Module, recipe: Recipe, overrides: UserOverrides, loss: LossFunction | None
+    job: Job, network: Module, recipe: Recipe, overrides: UserOverrides, loss: Loss
 ) -> tuple[Job, BackboneCut | None, Module]:
     """The job, the cut and the final network. If a frozen backbone is cut off, these are a head and its features."""
     if overrides.train_prior is not None:

@@ -17,10 +17,8 @@ from ..data.examples import (
     count_independent,
     random_split,
 )
-from ..estimation.losses import (
-    LossFunction,
-)
 from ..laws.gaussian import choose_stochastic, private_copy, stochastic_parameters
+from ..losses.base import Loss
 from ..runtime.devices import placed
 from ..runtime.processes import Shard, broadcast_weights
 from ..runtime.randomness import Stream
@@ -60,7 +58,7 @@ def run(
     stream = Stream(integer("seed", seed, minimum=0))
     candidates = [procedure_for(plans) for plans in plans_in(plan)]
     for first in (candidate.plans[0] for candidate in candidates):
-        if first.priors < recipe.n_priors or first.zero_one != (overrides.loss is None):
+        if first.priors < recipe.n_priors or first.zero_one != overrides.loss.zero_one:
             raise Refused(f"the plan must be for this loss, and pay for the recipe's {recipe.n_priors} priors")
 
     network = placed(private_copy(model), device).eval()
@@ -84,18 +82,19 @@ def run(
         parts = random_split(examples, prior_fraction, stream / "split")
     for candidate in candidates:
         candidate.validate(sampler, len(parts.bound))
-    can_train, loss = training_loss(overrides.loss, sampler, examples, stream / "checks")
-    if not can_train:
+    loss = training_loss(overrides.loss, sampler, examples, stream / "checks")
+    if loss is None:
         if len(parts.prior) and recipe.prior.epochs and overrides.train_prior is None:
             raise ValueError("loss has no gradient and the labels are not classes, so give train_prior, or epochs=0")
-        recipe = replace(recipe, posterior=replace(recipe.posterior, epochs=0))
+        loss, recipe = overrides.loss, replace(recipe, posterior=replace(recipe.posterior, epochs=0))
 
     fingerprint = examples.fingerprint()
     split_hash = digest({"prior": parts.prior.indices, "bound": parts.bound.indices})
     shard.require_same(data=fingerprint, split=split_hash)
 
     def describe_run(version: int) -> dict[str, object]:
-        arguments = seed, split_hash, _outline(candidates, version), recipe, replace(overrides, split=None)
+        own = replace(overrides, loss=overrides.loss.identity, split=None)  # type: ignore[arg-type]
+        arguments = seed, split_hash, _outline(candidates, version), recipe, own
         return {"data": fingerprint, "model": network, "arguments": arguments}
 
     # Priors that differ in more than their scale have a mean that was chosen with the bound's data.
@@ -154,7 +153,7 @@ def _outline(candidates: Sequence[KindProcedure], version: int) -> list[tuple[ob
 
 
 def _prepare_search(
-    job: Job, network: Module, recipe: Recipe, overrides: UserOverrides, loss: LossFunction | None
+    job: Job, network: Module, recipe: Recipe, overrides: UserOverrides, loss: Loss
 ) -> tuple[PosteriorLearner, BackboneCut | None]:
     """Make the prior's network final. If a frozen backbone is cut off, the search is over heads, on its features."""
     if overrides.prior is None:

@@ -11,16 +11,12 @@ from ..data.examples import (
     LabelledData,
     Split,
     read_examples,
-    with_class_labels,
 )
 from ..data.inputs import as_tensor
-from ..estimation.losses import (
-    LossFunction,
-    count_classes,
-    require_loss,
-    validate_for_loss,
-)
+from ..estimation.losses import validate_for_loss
 from ..laws.gaussian import Gaussian, placement, private_copy
+from ..losses.base import Loss
+from ..losses.classes import ZERO_ONE
 from ..runtime.randomness import Stream
 from ..sampling.sampler import Sampler
 from ..training.prior import prior_around
@@ -30,13 +26,12 @@ def validate_inputs(
     trial: Module,
     data: LabelledData,
     test_data: LabelledData | None,
-    loss: LossFunction | None,
+    loss: Loss,
     stream: Stream,
     *,
     has_split: bool,
 ) -> tuple[Examples, Examples | None, Sampler]:
     """The examples, the test examples and a trial sampler, from a copy of the model that is then thrown away."""
-    require_loss(loss)
     law = trial if isinstance(trial, Gaussian) else trial_law(trial)
     _, dtype = placement(law)
     examples = read_examples("data", data, dtype, may_repeat=has_split)
@@ -52,21 +47,20 @@ def validate_inputs(
     return examples, test, sampler
 
 
-def training_loss(
-    loss: LossFunction | None, sampler: Sampler, examples: Examples, stream: Stream
-) -> tuple[bool, LossFunction | None]:
-    """Whether there is a loss to descend, and which. None is the cross-entropy, for a loss without a gradient too."""
-    if loss is None:
-        return True, None
+def training_loss(loss: Loss, sampler: Sampler, examples: Examples, stream: Stream) -> Loss | None:
+    """The loss to train for, if any. The 0-1 loss stands in for one that has no gradient, if the labels suit it."""
+    if not loss.is_users:
+        return loss
     x, y = examples.draw(2, stream.generator()).load(sampler.device)
-    outputs = sampler(x, stream.generator(sampler.device)).clone().requires_grad_()
-    if loss(outputs, y).requires_grad:
-        return True, loss
+    outputs = sampler(x, stream.generator(sampler.device)).clone()
+    if outputs.is_floating_point() and loss.surrogate_losses(outputs.requires_grad_(), y).requires_grad:
+        return loss
     try:
-        with_class_labels("data", examples, count_classes(sampler.output_shape))
+        ZERO_ONE.checked("data", examples, sampler.output_shape)
     except ValueError:
-        return False, None
-    return examples.y.dtype == torch.int64, None
+        return None
+    # Whole numbers may be targets of a regression, unless there is one logit and they are all 0 or 1.
+    return ZERO_ONE if examples.y.dtype == torch.int64 or sampler.output_shape.numel() == 1 else None
 
 
 def given_split(examples: Examples, split: Any, stream: Stream) -> Split:

@@ -6,13 +6,12 @@ from itertools import count, islice
 
 import torch
 from torch.nn import Module
-from torch.nn.functional import cross_entropy
 
 from ...derive import Refused
 from ..data.examples import Examples, LabelledBatch
-from ..estimation.losses import LossFunction
 from ..laws.gaussian import Gaussian, private_copy, stochastic_parameters
 from ..laws.unpriced_state import differences
+from ..losses.base import Loss
 from ..runtime.randomness import Stream
 from .supersample import Supersample
 
@@ -24,7 +23,7 @@ class SGD:
     learning_rate: float
     momentum: float
     batch_size: int | None  # None: a hundredth of the half, so that a step is the same share of an epoch at any n
-    loss: LossFunction | None  # None: cross-entropy
+    loss: Loss
 
     def batch_size_for(self, n: int) -> int:
         return min(n, self.batch_size or max(_SMALLEST_BATCH, -(-n // _STEPS_IN_EPOCH)))
@@ -47,7 +46,7 @@ class Descent:
 
     @torch.enable_grad()
     def advance_to(self, steps: int) -> None:
-        loss = self._sgd.loss or cross_entropy
+        loss = self._sgd.loss.fitting_loss
         for x, y in islice(self._batches, steps - self.steps):
             with (self._stream / f"step {self.steps}").as_global(self._device):
                 outputs = self.network(x)

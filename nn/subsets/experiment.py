@@ -12,8 +12,9 @@ from ... import catalog
 from ...catalog.certificates import StudyBudget
 from ...numeric.arguments import integer, positive, probability
 from ..data.examples import LabelledData, read_examples
-from ..estimation.losses import LossFunction, count_classes, require_loss, validate_for_loss, zero_one
+from ..estimation.losses import LossFunction, count_classes, validate_for_loss
 from ..laws.gaussian import Gaussian, placement, private_copy
+from ..losses.own import as_loss
 from ..runtime.devices import choose_device, placed
 from ..runtime.progress import track
 from ..runtime.randomness import Stream
@@ -66,8 +67,8 @@ def study(
         momentum: The momentum of SGD.
         batch_size: By default a hundredth of `n`, and at least 10.
         prior_tosses: The prior's centre is the mean of twice so many further trainings.
-        loss: A function of outputs and labels with a differentiable value in [0, 1] for each example. Without it,
-            SGD minimises cross-entropy and the bounds are on the 0-1 loss.
+        loss: One of `nn.losses` in [0, 1], or a function of outputs and labels with a differentiable value in [0, 1]
+            for each example. Without it, SGD minimises cross-entropy and the bounds are on the 0-1 loss.
         slack: The wanted Monte Carlo error of the posterior's training loss.
         vc_dim: A VC dimension at which each row also shows the VC bound.
         device: Where to train. By default it is CUDA if there is one, and otherwise the CPU.
@@ -137,7 +138,7 @@ def study(
             for draws in track(
                 [at_size / f"labels {share} step {step}"], 1, f"Measuring: {where}" if progress else None
             ):
-                found = vars(measure(learner.network, centre, halves, loss or zero_one, budget, slack, draws)).copy()
+                found = vars(measure(learner.network, centre, halves, sgd.loss, budget, slack, draws)).copy()
             candidate, vc = found.pop("predictor"), _vc_bound(size, delta, found["train_loss"], vc_dim)
             rows.append(Row(size, share, step, sgd.batch_size_for(size), **found, vc=vc))
             if min(rows, key=lambda row: row.value) is rows[-1]:
@@ -162,7 +163,9 @@ def _vc_bound(n: int, delta: float, train_loss: float, vc_dim: int | None) -> fl
 
 
 def _sgd(learning_rate: object, momentum: object, batch_size: object, loss: LossFunction | None) -> SGD:
-    require_loss(loss)
+    loss = as_loss(loss)
+    if loss.loss_range != (0, 1):
+        raise ValueError(f"a study needs a loss in [0, 1], got {loss!r}; pass a function that rescales it")
     rate = positive("learning_rate", learning_rate)
     size = None if batch_size is None else integer("batch_size", batch_size, minimum=1)
     return SGD(rate, probability("momentum", momentum, allow_zero=True), size, loss)

@@ -12,9 +12,10 @@ from ...derive import Fact, Refused
 from ...numeric import Bound
 from ...numeric.arguments import integer
 from ..data.inputs import Inputs
-from ..estimation.losses import LossFunction, example_losses, require_loss, surrogate
+from ..estimation.losses import LossFunction
 from ..laws.divergence import require_comparable
 from ..laws.gaussian import Gaussian, outputs_at
+from ..losses.own import as_loss
 from .flat import flat_kl, flattened, unflattened
 from .host_bound import bound_on_host
 
@@ -28,7 +29,7 @@ class PlannedObjective(Module):
         super().__init__()
         require_comparable(q, p)
         self.q = q
-        self._plan, self._n, self._loss = plan, n, loss
+        self._plan, self._n, self._loss = plan, n, as_loss(loss)
         # As buffers, the prior follows .to(device) and stays out of every optimiser.
         means = q.mean
         for role, parts in zip(_PRIOR, (p.mean, p.log_std), strict=True):
@@ -38,6 +39,7 @@ class PlannedObjective(Module):
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)  # type: ignore[no-untyped-call]
         self._join_prior(self._buffers, "")
+        self._loss = as_loss(self._loss)  # release 0.1.0 kept None, or the bare function
 
     def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *arguments: Any) -> None:  # type: ignore[override]
         self._join_prior(state, prefix)
@@ -58,10 +60,10 @@ class PlannedObjective(Module):
             y: their labels.
 
         Returns:
-            A differentiable float64 scalar.
+            A differentiable float64 scalar, in the loss's own units.
 
         Raises:
-            Refused: if your own loss leaves [0, 1].
+            Refused: if your own loss leaves its range.
 
         Example:
             >>> import torch
@@ -75,7 +77,9 @@ class PlannedObjective(Module):
             >>> objective(x, y).dtype
             torch.float64
         """
-        return bound_on_host(self._plan, self._n, *self._losses_and_kl(x, y))
+        value = bound_on_host(self._plan, self._n, *self._losses_and_kl(x, y))
+        low, high = self._loss.loss_range
+        return value if (low, high) == (0, 1) else low + (high - low) * value
 
     def _losses_and_kl(self, x: Inputs, y: Tensor) -> tuple[Tensor, Tensor]:
         """Each example's loss under one draw, and KL(q ‖ p), both on the device."""
@@ -83,7 +87,7 @@ class PlannedObjective(Module):
         mean, log_std = flattened(means.values(), means), flattened(self.q.log_std.values(), means)
         drawn = torch.addcmul(mean, log_std.exp(), torch.randn_like(mean))
         outputs = outputs_at(self.q, unflattened(drawn, means), x)
-        losses = example_losses(surrogate if self._loss is None else self._loss, outputs, y)
+        losses = self._loss.surrogate_losses(outputs, y)
         return losses, flat_kl(mean, log_std, *map(self.get_buffer, _PRIOR))
 
 
@@ -99,8 +103,8 @@ class Objective(PlannedObjective):
         n: the number of the bound's examples, not the size of a batch.
         delta: the bound's probability of failure.
         params: values of the bound's own parameters, such as `lam`.
-        loss: gives one value in [0, 1] for each example from (outputs, labels). By default it is a bounded cross-
-            entropy that stands in for the 0-1 loss.
+        loss: one of `nn.losses`, whose surrogate is used, or a function that gives one value in [0, 1] for each example
+            from (outputs, labels). By default it is a bounded cross-entropy that stands in for the 0-1 loss.
 
     Raises:
         TypeError: if an argument has the wrong type.
@@ -132,8 +136,8 @@ class Objective(PlannedObjective):
         params: Mapping[str, float] | None = None,
         loss: LossFunction | None = None,
     ) -> None:
-        require_loss(loss)
-        plan = Plan(bound, delta=delta, params=params, zero_one=loss is None)
+        loss = as_loss(loss)
+        plan = Plan(bound, delta=delta, params=params, zero_one=loss.zero_one)
         if not plan.definition.has_posterior:
             raise Refused("a held-out bound is false of a network trained on it; use one such as pac_bayes_kl")
         super().__init__(plan, q, p, integer("n", n, minimum=1), loss)

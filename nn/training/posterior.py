@@ -12,10 +12,11 @@ from torch import Tensor
 
 from ...catalog.planning import Plan
 from ..data.examples import Examples
-from ..estimation.losses import LossFunction, zero_one
 from ..estimation.risk import mean_loss
 from ..laws.divergence import kl
 from ..laws.gaussian import Gaussian, placement, private_copy
+from ..losses.base import Loss
+from ..losses.classes import ZERO_ONE
 from ..runtime.devices import evaluating
 from ..runtime.randomness import Stream
 from .loop import StageCheckpoint, train_epochs
@@ -51,7 +52,7 @@ def train_posterior(
     stream: Stream,
     stage: str | None,
     *,
-    loss: LossFunction | None = None,
+    loss: Loss = ZERO_ONE,
     checkpoint: StageCheckpoint | None = None,
 ) -> Gaussian:
     """Start from the prior and descend the bound."""
@@ -87,12 +88,12 @@ def train_posterior(
 
 
 def rate_posterior(
-    q: Gaussian, p: Gaussian, examples: Examples, plan: Plan, stream: Stream, loss: LossFunction | None = None
+    q: Gaussian, p: Gaussian, examples: Examples, plan: Plan, stream: Stream, loss: Loss = ZERO_ONE
 ) -> PosteriorCandidate:
     """Estimate the bound cheaply, with one draw a batch. On one stream, candidates share their noise."""
     device, _ = placement(q)
     generator = stream.generator(device)
     batch_size = max(2, min(128, len(examples) // 32))
     with evaluating(device):
-        risk = mean_loss(lambda x: q(x, generator=generator), examples, loss or zero_one, batch_size, device)
+        risk = mean_loss(lambda x: q(x, generator=generator), examples, loss, batch_size, device)
         return PosteriorCandidate(q, p, risk, float(plan.bound(n=len(examples), kl=float(kl(q, p)), train_loss=risk)))

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 from torch.nn import Module
 from torch.optim import Optimizer
 
 from ..data.examples import Examples
-from ..estimation.losses import LossFunction
 from ..laws.gaussian import Gaussian, stochastic_parameters
+from ..losses.base import LossFunction
+from ..losses.own import as_loss
 from ..runtime.randomness import Stream
 from .loop import StageCheckpoint, train_epochs
 from .muon import Muon
@@ -63,7 +63,7 @@ def train_prior(
         inputs = x if settings.augment is None else settings.augment(x)
         with torch.autocast(device.type, torch.bfloat16, enabled=reduced):
             outputs = model(inputs)
-            value = loss(outputs, y) if loss else F.cross_entropy(outputs, y, label_smoothing=settings.label_smoothing)
+            value = as_loss(loss).fitting_loss(outputs, y, settings.label_smoothing)
         value.mean().backward()  # type: ignore[no-untyped-call]
 
     train_epochs(

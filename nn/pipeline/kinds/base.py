@@ -12,6 +12,7 @@ from ....catalog.planning import Plan
 from ...data.examples import (
     Examples,
 )
+from ...estimation.non_finite import counting_non_finite
 from ...estimation.risk import mean_loss, round_up
 from ...laws.gaussian import private_copy
 from ...runtime.devices import evaluating
@@ -45,7 +46,11 @@ class KindProcedure(ABC):
     def measure(self, job: Job, trained: TrainedModel) -> Certificate:
         """The certificate of weights that are final. Each kind draws from a random stream of its own."""
         stream = job.stream / self.plans[-1].kind
-        return self._measure(replace(job, stream=stream, details={**job.details, **trained.details}), trained)
+        details = {**job.details, **job.loss.details, **trained.details}
+        with counting_non_finite() as non_finite:
+            certificate = self._measure(replace(job, stream=stream, details=details), trained)
+        assert certificate.loss_range == job.loss.loss_range, "a kind must hand its plan the range of the loss"
+        return non_finite.reported(certificate, job.loss)
 
     @abstractmethod
     def _measure(self, job: Job, trained: TrainedModel) -> Certificate: ...
@@ -54,7 +59,7 @@ class KindProcedure(ABC):
 def upper_loss(job: Job, network: Module) -> float:
     """The loss of one network on the bound's examples, rounded upward."""
     loss = exact_loss(job, network, job.parts.bound)
-    if job.loss is not None:
+    if not job.loss.zero_one:
         return min(1.0, round_up(loss))
     # A count of errors is exact, so only its division by n rounds.
     return math.nextafter(loss, 1) if loss else 0.0

@@ -71,5 +71,6 @@ def _certify(job: Job, plan: Plan, network: Module, **measured: Any) -> Certific
         test_error=None if job.test is None else exact_loss(job, network, job.test),
         n_test=job.n_test,
         details=job.details,
+        loss_range=job.loss.loss_range,
         **measured,
     )

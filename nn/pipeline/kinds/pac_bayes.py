@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 
 from ....catalog import Certificate
+from ....catalog.certificates import from_unit
 from ...estimation.risk import estimate, round_up, sampled_loss
 from ...laws.divergence import kl
 from ...laws.gaussian import Gaussian
@@ -31,7 +32,7 @@ class PacBayesProcedure(KindProcedure):
             return certificate
         passes, title = math.ceil(_MIN_TEST_TERMS / len(job.test)), job.progress_title("Measuring the test error")
         error = sampled_loss(sampler, job.test, job.certified_loss, passes, job.stream / "test", title)
-        return replace(certificate, test_error=min(1.0, error), n_test=job.n_test)
+        return replace(certificate, test_error=from_unit(min(1.0, error), job.loss.loss_range), n_test=job.n_test)
 
     def _measure_stages(self, job: Job, trained: TrainedModel) -> tuple[Certificate, Sampler]:
         """The certificate, and the sampler of the posterior that it is about."""
@@ -47,6 +48,7 @@ class PacBayesProcedure(KindProcedure):
             **estimated.measured,  # type: ignore[arg-type]
             prior_loss=upper_loss(job, p.model) if job.has_baseline else None,
             details={**job.details, "sampling": sampler.path},
+            loss_range=job.loss.loss_range,
         )
         return certificate, sampler
 

@@ -95,6 +95,7 @@ def _later_stage(
         no_better=no_better,
         worse=worse,
         details={**job.details, "sampling": sampler.path},
+        loss_range=job.loss.loss_range,
     )
 
 

@@ -11,7 +11,7 @@ from torch.nn import BatchNorm1d, Dropout, Linear, ReLU, Sequential
 
 from genbounds.catalog.planning.monte_carlo import Estimate
 from genbounds.derive import Refused
-from genbounds.nn import Gaussian, estimate_risk
+from genbounds.nn import Gaussian, estimate_risk, losses
 from genbounds.nn.estimation import risk
 from genbounds.nn.estimation.tally import TermSummary, draw_terms, passes_in_cycle
 from genbounds.nn.runtime.randomness import Stream
@@ -117,7 +117,7 @@ def test_a_block_counts_as_one_term():
 def test_an_uneven_last_batch_is_weighted_by_its_examples():
     x, y = torch.ones(251, 2), (torch.arange(251) >= 125).long()
     examples = risk.read_examples("data", (x, y), torch.float32)
-    assert risk.mean_loss(linear(SIGN), examples, risk.zero_one, 250, x.device) == 125 / 251
+    assert risk.mean_loss(linear(SIGN), examples, losses.top_k(1), 250, x.device) == 125 / 251
     assert estimate_risk(Gaussian(linear(SIGN), 1e-6), (x, y), slack=0.02, seed=0).mean == 125 / 251
 
 
@@ -130,6 +130,7 @@ def test_an_uneven_last_batch_is_weighted_by_its_examples():
         pytest.param(lambda m, x: m.a(x) * math.inf, id="infinite"),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*not finite")
 def test_the_worst_outputs_give_exactly_one(run):
     r = estimate_risk(Gaussian(Net(run, a=linear(SIGN)), 1e-6), (torch.ones(9, 2), torch.ones(9)), seed=0)
     assert r.mean == r.upper == 1

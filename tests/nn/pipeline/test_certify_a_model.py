@@ -178,7 +178,7 @@ def changed(tensor, value):
         ({"device": "tpu"}, ValueError, "device"),
         ({"bound": "mi_average"}, Refused, None),
         ({"bound": "pac_bayes_catoni"}, TypeError, "lam, which must be fixed"),
-        ({"model": Linear(2, 1)}, ValueError, "two or more classes"),
+        ({"model": Net(lambda m, x: m.a(x)[:, None], a=mlp())}, ValueError, "two or more classes"),
         ({"model": Net(lambda m, x: (m.a(x), x), a=mlp())}, TypeError, "one tensor"),
         ({"model": BatchNorm1d(2, track_running_stats=False)}, Refused, "rest of its batch"),
     ],
