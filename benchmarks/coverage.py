@@ -15,12 +15,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
 import torch
 from scipy.stats import binomtest
+from sklearn.ensemble import RandomForestClassifier
 from torch import Tensor
 from torch.nn import Linear, Module
 
-from genbounds import nn
+from genbounds import certify_vote, nn
 from genbounds.catalog import Certificate
 
 CELLS, EXAMPLES, DELTA, LEVEL = 40, 160, 0.1, 0.001
@@ -72,6 +74,29 @@ def leaking(data: Sample, seed: int) -> Certificate:
     return honest(data, seed, kind="held-out", train_prior=lambda model, _: memorise(model, everything))
 
 
+def vote(_: Sample, seed: int, part: int | None = None, repeats: int = 1) -> tuple[float, float]:
+    """The value and the risk of a forest's vote, on a problem of its own: the noisy majority of 11 random bits.
+
+    A vote stays far below its bound however large the sample is. So for a `part`, the risk gives way to the larger
+    moment of the trees' mean loss m that the out-of-bag examples estimate: 2 E m, or E (m - μ)²/(1/2 - μ)².
+    """
+    rng, cells = np.random.default_rng(seed), np.arange(2**11)[:, None] >> np.arange(11) & 1
+    chance_of_one = np.where(cells.sum(axis=1) > 5, 0.98, 0.02)
+    drawn = rng.integers(len(cells), size=20_000 // repeats)
+    X, y = cells[drawn].repeat(repeats, axis=0), (rng.random(len(drawn)) < chance_of_one[drawn]).repeat(repeats)
+    forest = RandomForestClassifier(16, max_samples=0.1, random_state=seed).fit(X, y)
+    certificate = certify_vote(forest, (X, y), delta=DELTA)
+
+    def mean(loss: Callable[[Any], Any], says_one: Any) -> float:
+        return float(np.mean(chance_of_one * loss(1 - says_one) + (1 - chance_of_one) * loss(says_one)))
+
+    if part is None:
+        return certificate.value, mean(lambda m: m, 1.0 * certificate.predictor.predict(cells))
+    chosen = certificate.parts[part]
+    mu, share_of_ones = chosen.parameters.get("mu"), chosen.predictor.weights @ [tree.predict(cells) for tree in forest]
+    return chosen.value, mean(lambda m: 2 * m if mu is None else (m - mu) ** 2 / (0.5 - mu) ** 2, share_of_ones)
+
+
 _NO_PRIOR_DATA = {"prior_fraction": 0, "train_prior": None, "epochs": 10}
 VALID = {
     "pac-bayes": honest,
@@ -81,8 +106,11 @@ VALID = {
     "held-out": partial(honest, kind="held-out"),
     "recursive": partial(honest, kind="recursive"),
     "best": partial(honest, kind="best"),
+    "vote": vote,
+    "vote, first moment": partial(vote, part=0),
+    "vote, second moment": partial(vote, part=1),
 }
-BROKEN = {"broken: the prior saw the data": leaking}
+BROKEN = {"broken: the prior saw the data": leaking, "broken: a vote on repeated rows": partial(vote, repeats=50)}
 
 
 @dataclass(frozen=True)
@@ -98,12 +126,15 @@ class Outcome:
         return float(binomtest(self.violations, self.repetitions, DELTA, alternative="greater").pvalue)
 
 
-def study(pipeline: Callable[[Sample, int], Certificate], repetitions: int) -> Outcome:
-    """Each repetition has new data, a new initialisation, a new split and new draws."""
+def study(pipeline: Callable[[Sample, int], Certificate | tuple[float, float]], repetitions: int) -> Outcome:
+    """Each repetition has new data, a new initialisation, a new split and new draws.
+
+    A pipeline that has a problem of its own gives the value and the true risk, in place of a certificate.
+    """
     pairs = []
     for seed in range(repetitions):
-        certificate = pipeline(sample(torch.manual_seed(seed)), seed)
-        pairs.append((certificate.value, true_risk(certificate)))
+        found = pipeline(sample(torch.manual_seed(seed)), seed)
+        pairs.append((found.value, true_risk(found)) if isinstance(found, Certificate) else found)
     values, risks = torch.tensor(pairs, dtype=torch.float64).T
     return Outcome(repetitions, int((risks > values).sum()), float(values.mean()), float(risks.mean()))
 

@@ -25,7 +25,7 @@ class Bag:
 
     estimator: Any
     rows: NDArray[np.integer[Any]]
-    features: NDArray[np.integer[Any]] | None  # None for all of them, in order
+    features: NDArray[np.integer[Any]]
 
 
 def require_bagged(ensemble: Any) -> None:
@@ -110,7 +110,7 @@ def bags_of(ensemble: Any) -> list[Bag]:
     members, drawn = ensemble.estimators_, ensemble.estimators_samples_
     if len(drawn) != len(members):
         raise Refused("an ensemble that was grown with warm_start has lost its earlier bags; fit it in one call")
-    features = [np.array(columns) for columns in getattr(ensemble, "estimators_features_", ())] or [None] * len(members)
+    columns = getattr(ensemble, "estimators_features_", [range(ensemble.n_features_in_)] * len(members))
     if any(len(np.unique(rows)) == ensemble._n_samples for rows in drawn):
         raise Refused("a member has seen every example, so none is out of its bag; fit with max_samples=0.5")
-    return list(map(Bag, members, drawn, features))
+    return list(map(Bag, members, drawn, map(np.array, columns)))

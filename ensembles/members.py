@@ -29,11 +29,11 @@ class Voter:
     """An estimator, the columns that it reads, and the class that each of its own labels stands for."""
 
     estimator: Any
-    features: NDArray[np.integer[Any]] | None
+    features: NDArray[np.integer[Any]]
     codes: Codes
 
     def predict(self, X: Any) -> Codes:
-        return self.codes[self.estimator.predict(_columns(X, self.features)).astype(np.intp)]
+        return np.asarray(self.codes[self.estimator.predict(_columns(X, self.features)).astype(np.intp)])
 
 
 def refitted(bag: Bag, X: Any, y: Codes) -> tuple[Voter, Codes]:
@@ -70,9 +70,8 @@ def require_row_by_row(member: Voter, X: Any, predictions: Codes) -> None:
         )
 
 
-def _columns(X: Any, features: NDArray[np.integer[Any]] | None) -> Any:
-    is_whole = features is None or np.array_equal(features, np.arange(X.shape[1]))
-    return X if is_whole else X[:, features]
+def _columns(X: Any, features: NDArray[np.integer[Any]]) -> Any:
+    return X if np.array_equal(features, np.arange(X.shape[1])) else X[:, features]
 
 
 def _scores_agree(refit: Any, original: Any, X: Any) -> bool:

@@ -112,7 +112,9 @@ def test_the_predictor_is_the_weighted_vote_in_the_users_labels(forest, certific
 
 def test_a_tie_goes_to_the_first_class():
     says = [KNeighborsClassifier(1).fit([[0]], [0]) for _ in range(3)]
-    members = tuple(Voter(estimator, None, np.array([code])) for estimator, code in zip(says, (2, 1, 1), strict=True))
+    members = tuple(
+        Voter(estimator, np.arange(1), np.array([code])) for estimator, code in zip(says, (2, 1, 1), strict=True)
+    )
     vote = WeightedVote(NAMES, None, 1, None, members, np.array([3, 1, 2]))
     assert vote.predict([[5]]).tolist() == ["birch"]
 

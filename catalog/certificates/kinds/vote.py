@@ -20,7 +20,7 @@ from typing import Any, ClassVar
 
 from ....derive import KL, E, P, declare_setting, let, named, uniform, vote_loss
 from ....derive.display import Remarks, text
-from ....derive.kernel import DeclaredLaw, Law, Refused, Setting, Term, choices, ordered
+from ....derive.kernel import Conditional, DeclaredLaw, Refused, Setting, Term, choices, ordered
 from ..admission import IS_IID, IS_NOT_PICKED, CertificateKind, inserted
 from ..budget import Charge
 from ..record import Certificate
@@ -46,13 +46,13 @@ class OutOfBag:
         return tuple(s.prior("ρ" + "′" * j, given=(s.F,), of=s.variables[name]) for j, name in enumerate(self.members))
 
     @property
-    def picks(self) -> tuple[Law, ...]:
+    def picks(self) -> tuple[Conditional, ...]:
         """The true law of each member, given the ensemble and the members before it."""
         members = [rho.out for rho in self.weights]
         return tuple(P(member, self.setting.F, *members[:j]) for j, member in enumerate(members))
 
     @property
-    def rows(self) -> Law:
+    def rows(self) -> Conditional:
         """The true law of Z, given the ensemble and the members."""
         return P(self.setting.Z, self.setting.F, *(rho.out for rho in self.weights))
 
