@@ -50,6 +50,7 @@ class Plan:
     _fact: Fact
     _certified: CertificateKind
     _size: int | None = None
+    is_default = False  # whether the choice of the bound was left to the kind
 
     def __init__(
         self,
@@ -65,6 +66,7 @@ class Plan:
             raise ValueError(f"priors is {priors!r}; it must be an integer from 1 to 2**53")
         (asked,) = read_kinds(kind) or (None,)
         compiled = compiled_bound(default_bound(asked or PacBayesKind, zero_one) if bound is None else bound)
+        self.is_default = bound is None
         self.name = compiled.id if isinstance(compiled, NamedBound) else None
         self.kind, self.priors = (asked or kind_of(compiled)).kind, int(priors)
         parameters = read_parameters(params)

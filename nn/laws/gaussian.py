@@ -20,6 +20,8 @@ from ..runtime.precision import without_cudnn
 
 M = TypeVar("M", bound=Module)
 
+AS_IT_IS = 'To certify it as it is, with no training, give kind="held-out" and prior_fraction=0.'
+
 
 class Gaussian(Module):
     """Independent Gaussian weights, centred on a private copy of `model`.
@@ -202,13 +204,19 @@ def private_copy(model: M) -> M:
         if wrapper := _opaque_wrapper(part):
             raise Refused(
                 f"{name or 'model'} is wrapped by {wrapper}, which hides how it uses its weights. "
-                "Pass the plain module."
+                f"Pass the plain module. {AS_IT_IS}"
             )
     if lazy := [name for name, weight in model.named_parameters() if torch.nn.parameter.is_lazy(weight)]:
         raise ValueError(f"model has uninitialised parameters {lazy}; run it once on a dummy input first")
     try:
         copied = copy.deepcopy(model)
     except (TypeError, RuntimeError) as error:
+        if computed := _computed_weights(model):
+            raise TypeError(
+                f"model must allow copy.deepcopy, but a hook computes {', '.join(computed[:8])}. Make pruning final "
+                "with prune.remove, or take weight_norm and spectral_norm from torch.nn.utils.parametrizations. "
+                f"{AS_IT_IS}"
+            ) from None
         raise TypeError(f"model must allow copy.deepcopy, so that it can be left untouched: {error}") from error
     for part in copied.modules():
         if isinstance(part, TransformerEncoder):
@@ -243,7 +251,7 @@ def stochastic_parameters(model: Module) -> dict[str, Parameter]:
     """The distinct parameters that require gradients, each under its first name."""
     weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
     if not weights:
-        raise ValueError("model must have a parameter that requires gradients, and has none")
+        raise ValueError(f"model must have a parameter that requires gradients, and has none. {AS_IT_IS}")
     require_precision(weights)
     if broken := [name for name, weight in weights.items() if not weight.isfinite().all()]:
         raise ValueError(f"model must have finite weights, but {', '.join(broken)} has a NaN or an infinity")
@@ -254,8 +262,17 @@ def require_precision(weights: Mapping[str, Tensor]) -> None:
     if coarse := [name for name, weight in weights.items() if weight.dtype not in (torch.float32, torch.float64)]:
         raise Refused(
             f"{', '.join(coarse)} must be float32 or float64: in another type the sampled weights are far from "
-            "Gaussian. Call model.float()."
+            f"Gaussian. Call model.float(). {AS_IT_IS}"
         )
+
+
+def _computed_weights(model: Module) -> list[str]:
+    return [
+        f"{prefix}.{name}".lstrip(".")
+        for prefix, layer in model.named_modules()
+        for name, value in vars(layer).items()
+        if isinstance(value, Tensor) and not value.is_leaf
+    ]
 
 
 def _opaque_wrapper(module: Module) -> str | None:

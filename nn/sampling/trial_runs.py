@@ -3,7 +3,7 @@
 The reference is always the plain module on one example alone, since that is the predictor which a risk is about.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -20,7 +20,7 @@ from .layers import has_local_moments
 from .per_example import OffRoute, PerExampleDraws, PerExampleNetwork
 from .weight_uses import NoRoute, Recording, Route, find_route, require_registered
 
-_BATCH_DEPENDENCE = (
+BATCH_DEPENDENCE = (
     "The model's output for one example depends on the rest of its batch, or changes from call to call, in eval mode. "
     "Look for BatchNorm with track_running_stats=False, statistics taken over the batch, or dropout that stays on."
 )
@@ -31,7 +31,7 @@ def output_shape(model: Module, x: Inputs) -> torch.Size:
     count = count_rows(x)
     try:
         outputs = run_model(model, clone_inputs(x))
-    except (RuntimeError, TypeError, IndexError, KeyError, AttributeError) as error:
+    except (RuntimeError, TypeError, LookupError, AttributeError, AssertionError, torch.jit.Error) as error:
         raise ValueError(f"the model fails on a batch of {count} inputs {Layout.of(x)}: {error}") from error
     if not isinstance(outputs, Tensor):
         raise TypeError(
@@ -106,19 +106,29 @@ def check_independence(model: Module, x: Inputs, weights: Mapping[int, Tensor] |
         alone = _single_example_output(model, weights, x, row)
         in_batch = outputs[row], _output_among_nans(model, weights, x, row)
         if not all(output is None or equal_up_to_rounding(output, alone, outputs) for output in in_batch):
-            raise Refused(_BATCH_DEPENDENCE)
+            raise Refused(BATCH_DEPENDENCE)
 
 
-def equal_up_to_rounding(a: Tensor, b: Tensor, typical: Tensor) -> bool:
+def equal_up_to_rounding(a: Tensor, b: Tensor, typical: Tensor, tolerance: float = 2e-4) -> bool:
     """Equality up to the rounding of float32 kernels that sum in different orders.
 
     The tolerance comes from the `typical` values of a whole batch, as one value may be near zero by cancellation.
     """
     if a.numel() != b.numel():
         return False
-    a, b, typical = (in_float64(values).flatten() for values in (a, b, typical))
-    scale = float(typical.nan_to_num(0.0, 0.0, 0.0).abs().max())
-    return torch.allclose(a, b, rtol=0.0, atol=2e-4 * scale, equal_nan=True)
+    if a.device == b.device and torch.equal(a.flatten(), b.flatten()):
+        return True
+    scale = max(float(piece.nan_to_num(0.0, 0.0, 0.0).abs_().max()) for piece in _pieces(typical))
+    return all(
+        (ours - theirs).abs_().max() <= tolerance * scale  # much quicker, but false at a NaN or an infinity
+        or torch.allclose(ours, theirs, rtol=0.0, atol=tolerance * scale, equal_nan=True)
+        for ours, theirs in zip(_pieces(a), _pieces(b), strict=True)
+    )
+
+
+def _pieces(values: Tensor) -> Iterator[Tensor]:
+    """In float64, a few at a time: the logits of one text can take 100 MB."""
+    return map(in_float64, values.flatten().split(2**17))  # type: ignore[no-untyped-call]
 
 
 def clone_inputs(x: Inputs) -> Inputs:
@@ -144,4 +154,4 @@ def _single_example_output(model: Module, weights: Mapping[int, Tensor], x: Inpu
     try:
         return call_with(model, weights, select_rows(x, [row]))
     except (RuntimeError, ValueError, IndexError) as error:
-        raise Refused(f"{_BATCH_DEPENDENCE} It fails on a batch of one: {error}") from error
+        raise Refused(f"{BATCH_DEPENDENCE} It fails on a batch of one: {error}") from error
