@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -31,7 +31,7 @@ from .rates import OutOfBagRates, out_of_bag_rates
 from .tables import read_inputs, read_labels
 from .theorems import first_order, second_order
 from .voting import WeightedVote
-from .weighting import Votes, best_weights, measured
+from .weighting import ParameterRanges, Votes, best_weights, measured
 
 EVENTS = 3  # one for the members' errors, and two for the pairs'
 TANDEM, CHEBYSHEV_CANTELLI = {"mu": (0.0, 0.0)}, {"mu": (0.0, 0.49)}  # the range of the offset in each bound
@@ -89,10 +89,8 @@ def certify_vote(ensemble: Any, data: tuple[Any, Any], delta: float = 0.05) -> C
     }
     vote = partial(WeightedVote, classes, columns, width, dtype, members)
     certified = partial(_optimised, vote=vote, delta=equal_share(delta, EVENTS), details=details)
-    first = certified(admitted(FirstOrderVoteKind, first_order(), True), of_members, {})
-    # Both hold on the events of one theorem, so the choice between them costs nothing.
-    pairs = admitted(SecondOrderVoteKind, second_order(), True)
-    second = min((certified(pairs, of_pairs, mu) for mu in (TANDEM, CHEBYSHEV_CANTELLI)), key=lambda part: part.value)
+    first = certified(admitted(FirstOrderVoteKind, first_order(), True), of_members, [{}])
+    second = certified(admitted(SecondOrderVoteKind, second_order(), True), of_pairs, [TANDEM, CHEBYSHEV_CANTELLI])
     return best_of([first, second], delta, VoteKind)
 
 
@@ -119,14 +117,18 @@ def _score_members(
 def _optimised(
     kind: CertificateKind,
     rates: OutOfBagRates,
-    ranges: Mapping[str, tuple[float, float]],
+    searches: Sequence[ParameterRanges],
     *,
     vote: Callable[[Votes], WeightedVote],
     delta: float,
     details: Mapping[str, Detail],
 ) -> Certificate:
-    """The certificate of the best weights that are found for one bound. Each of its events costs `delta`."""
-    votes, parameters = best_weights(kind, rates, delta, ranges)
+    """The certificate of the best weights that the searches find. Each event of the kind's theorem costs `delta`.
+
+    That theorem holds for all weights and parameters at once, so the choice among the searches costs nothing more.
+    """
+    found = (best_weights(kind, rates, delta, ranges) for ranges in searches)
+    _, votes, parameters = min(found, key=lambda weighting: weighting.value)
     certificate = issue(
         kind, delta=None, measured=measured(rates, votes), parameters={"delta": delta, **parameters}, details=details
     )

@@ -82,4 +82,5 @@ def _out_of_bag_kl(bags: OutOfBag, loss: Term, rate: Term, label: str) -> Fact:
 
 
 def _with_name(fact: Fact, name: Term) -> Fact:
+    """The fact with a named term of the kind's wherever the plain term stands."""
     return fact.named(name.label, name.term, high=None if name.accepts.high.is_infinite else 1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,14 +15,19 @@ from ..numeric.functions import Floats
 from .rates import OutOfBagRates
 
 Votes = NDArray[np.int64]
+ParameterRanges = Mapping[str, tuple[float, float]]
 TOTAL_VOTES = 2**30  # about; whole numbers of votes are added up exactly
 _STEP, _ITERATIONS = 1e-6, 200
 _ROUNDING = 1e-10  # far above the error of a float64 sum over all pairs
 
 
-def best_weights(
-    kind: CertificateKind, rates: OutOfBagRates, delta: float, ranges: Mapping[str, tuple[float, float]]
-) -> tuple[Votes, dict[str, float]]:
+class Weighting(NamedTuple):
+    value: float  # of the bound, in floating point
+    votes: Votes
+    parameters: dict[str, float]
+
+
+def best_weights(kind: CertificateKind, rates: OutOfBagRates, delta: float, ranges: ParameterRanges) -> Weighting:
     """The votes of each member, and the parameters within `ranges`, at a local minimum of the kind's bound.
 
     The search starts from equal weights, and from the lower end of each range.
@@ -45,13 +50,14 @@ def best_weights(
 
     start = np.append(np.zeros(members), [low for low, _ in ranges.values()])
     bounds = [*[(None, None)] * members, *ranges.values()]
-    found = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": _ITERATIONS}).x
-    votes = np.rint(TOTAL_VOTES * np.exp(log_softmax(found[:members]))).astype(np.int64)
-    return votes, dict(zip(ranges, found[members:].tolist(), strict=True))
+    found = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"maxiter": _ITERATIONS})
+    logits, parameters = np.split(found.x, [members])
+    votes = np.rint(TOTAL_VOTES * np.exp(log_softmax(logits))).astype(np.int64)
+    return Weighting(found.fun / members, votes, dict(zip(ranges, parameters.tolist(), strict=True)))
 
 
 def _value_and_slopes(
-    function: Any, point: Mapping[str, float], limits: Mapping[str, tuple[float, float]]
+    function: Any, point: Mapping[str, float], limits: ParameterRanges
 ) -> tuple[float, dict[str, float]]:
     """Central differences that stay within the limits, from one call on arrays."""
     centre, count = np.array([point[name] for name in limits]), len(limits)
