@@ -286,6 +286,16 @@ def read_examples(
     return replace(examples, y=class_indices(name, y, classes), classes=classes)
 
 
+def read_test_examples(
+    data: LabelledData, like: Examples, dtype: torch.dtype, reading: Reading, model: Module
+) -> Examples:
+    """The argument `test_data`, read as `like` was. Collated examples may have other lengths."""
+    test = read_examples("test_data", data, dtype, like=like, may_repeat=True, reading=reading, model=model)
+    if not (like.layout.free() if like.is_collated else like.layout).admits(test.layout):
+        raise ValueError(f"test_data must have inputs like those of data, {like.layout}, got {test.layout}")
+    return test
+
+
 def count_independent(examples: Examples) -> int:
     """A number m such that the mean over these items concentrates at least as well as one over m independent examples.
 

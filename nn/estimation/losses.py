@@ -1,5 +1,7 @@
 """Applying a loss: one value an example, scaled to [0, 1], in float64 where the device has it."""
 
+from functools import partial
+
 import torch
 from torch import Tensor
 
@@ -11,6 +13,7 @@ from ..losses.classes import count_classes as count_classes
 from ..losses.own import as_loss
 from ..losses.own import require_unit_range as require_unit_range
 from ..runtime.randomness import Stream
+from ..sampling.padding_checks import check_loss_padding
 from ..sampling.sampler import Sampler
 from ..sampling.trial_runs import equal_up_to_rounding
 from .non_finite import note_non_finite
@@ -34,8 +37,10 @@ def validate_for_loss(
     loss = as_loss(loss)
     examples = loss.checked(name, examples, sampler.output_shape)
     if loss.is_users:
-        x, y = examples.draw(8, stream.generator()).load(sampler.device)
+        x, y = examples.draw(examples.capped(8), stream.generator()).load(sampler.device)
         require_separable(loss, sampler(x, (stream / "weights").generator(sampler.device)), y)
+    predict = partial(sampler, generator=(stream / "padding").generator(sampler.device))
+    check_loss_padding(partial(example_losses, loss), predict, examples, sampler.device)
     return examples
 
 

@@ -17,7 +17,8 @@ from torch import Tensor
 from ...catalog.certificates import from_unit
 from ...catalog.planning import MonteCarloLoss, training_loss_bound
 from ...numeric.arguments import integer, probability
-from ..data.examples import Examples, LabelledData, read_examples
+from ..data.collating import CollateFunction
+from ..data.examples import Examples, LabelledData, Reading, read_examples
 from ..laws.gaussian import Gaussian, placement, require_gaussian
 from ..losses.own import as_loss
 from ..runtime.processes import Shard, weights_fingerprint
@@ -73,6 +74,8 @@ def estimate_risk(
     seed: int | None = None,
     *,
     loss: LossFunction | None = None,
+    collate_fn: CollateFunction | None = None,
+    batch_size: int | None = None,
     progress: bool = False,
     sharded: bool = True,
 ) -> RiskEstimate:
@@ -82,14 +85,16 @@ def estimate_risk(
 
     Args:
         q: the distribution of the weights.
-        data: a pair (X, y) of tensors or arrays, where X may be a dict of them, or a Dataset of (input, label)
-            pairs.
+        data: a pair (X, y) of tensors or arrays, where X may be a dict of them; or a Dataset, a list or a DataLoader of
+            (input, label) pairs, or of dicts with a "label" or "labels" field. Labels may be strings.
         delta: the probability, over the draws, that the bound fails.
         slack: the wanted `upper - mean`, as a share of the loss's range. A pilot, which is then discarded, fixes how
             many terms should reach it.
         seed: decides the draws, and by default is new. Do not reuse one whose results helped to choose `q`.
         loss: one of `nn.losses`, or a function that gives one value in [0, 1] for each example from (outputs,
             labels). By default it is the 0-1 loss.
+        collate_fn: makes a batch of a list of items. By default it is a DataLoader's own, or else dicts are padded.
+        batch_size: the most examples in any one run of the model. By default it is a DataLoader's own, if there is one.
         progress: whether to report on standard error.
         sharded: whether the processes of a torch.distributed group divide the work. Each must then make the same
             call.
@@ -121,7 +126,10 @@ def estimate_risk(
     if seed is None:
         seed = shard.of_rank_zero(secrets.randbits(63))
     stream = Stream(integer("seed", seed, minimum=0))
-    examples = read_examples("data", data, dtype, may_repeat=True)  # only the draws need be independent
+    # An example may be repeated, since only the draws need be independent.
+    examples = read_examples(
+        "data", data, dtype, may_repeat=True, reading=Reading(collate_fn, batch_size), model=q.model
+    )
     sampler = Sampler(q, examples, stream / "probe")
     examples = validate_for_loss(loss, sampler, examples, "data", stream / "loss")
 
@@ -163,7 +171,7 @@ def mean_loss(
     stage: str | None = None,
 ) -> float:
     """The loss of `predict` over one pass, weighted by examples."""
-    tally = Tally(device)
+    tally, examples, batch_size = Tally(device), examples.by_length(), examples.capped(batch_size)
     loads = [slice(start, start + batch_size) for start in range(0, len(examples), batch_size)]
     for x, y in track(examples.load_each(loads, device), len(loads), stage):
         outputs = predict(x)
@@ -219,7 +227,7 @@ def _by_examples(
     highest = MonteCarloLoss(pilot.mean, pilot.count).upper(_PILOT_DELTA)
     worst_mean = min(max(lowest, 0.5), highest)  # of the plausible means, as the variance is largest at one half
     passes = _fewest_passes(n, 1, slack, lambda terms: MonteCarloLoss(worst_mean, terms).upper(delta) - worst_mean)
-    final = draw_terms(sampler, examples, loss, passes, stream / "final", stage, shard=shard)
+    final = draw_terms(sampler, examples.by_length(), loss, passes, stream / "final", stage, shard=shard)
     return MonteCarloLoss(final.mean, final.count)
 
 

@@ -95,8 +95,8 @@ def sweep(
     stage: str | None,
 ) -> Iterator[Tensor]:
     """The losses, a batch or a block at a time."""
-    step = sampler.batch_size if block == 1 else block
-    size = block * max(1, sampler.load_size // block)
+    step = examples.capped(sampler.batch_size) if block == 1 else block
+    size = block * max(1, examples.capped(sampler.load_size) // block)
     loads = [slice(start, start + size) for start in range(0, len(examples), size)]
 
     def batches() -> Iterator[Tensor]:

@@ -13,7 +13,8 @@ from ...catalog.certificates import warn_if_contradicted
 from ...catalog.planning import AnyBound, Plan, make_plan, plans_in
 from ...derive import Refused
 from ...numeric.arguments import integer, probability
-from ..data.examples import LabelledData
+from ..data.collating import CollateFunction
+from ..data.examples import LabelledData, Reading
 from ..estimation.losses import LossFunction
 from ..laws.divergence import require_comparable
 from ..laws.gaussian import Gaussian
@@ -54,6 +55,8 @@ def certify(
     epochs: int | None = None,
     slack: float | None = None,
     checkpoint: str | PathLike[str] | None = None,
+    collate_fn: CollateFunction | None = None,
+    batch_size: int | None = None,
     device: str | torch.device | None = None,
     progress: bool = True,
 ) -> Certificate:
@@ -65,7 +68,8 @@ def certify(
 
     Args:
         model: maps a batch of inputs to outputs, and is left untouched. With `prior`, it is your trained posterior.
-        data: a pair (X, y) of tensors or arrays, where X may be a dict of them, or a Dataset of (input, label) pairs.
+        data: a pair (X, y) of tensors or arrays, where X may be a dict of them; or a Dataset, a list or a DataLoader of
+            (input, label) pairs, or of dicts with a "label" or "labels" field. Labels may be strings.
         prior_fraction: the share of the data that trains the prior. At 0 the prior is centred on the given weights.
         delta: the total probability of failure, Monte Carlo error and every choice included.
         seed: decides the split, the training and the draws. The best of k seeds costs k times delta.
@@ -84,6 +88,8 @@ def certify(
         epochs: passes of training: of the prior, or of the posterior where the prior has no examples.
         slack: the wanted Monte Carlo error; by default a tenth of what the bound adds to the loss, in [0.001, 0.005].
         checkpoint: a file that keeps the state of training. The same call resumes from it.
+        collate_fn: makes a batch of a list of items. By default it is a DataLoader's own, or else dicts are padded.
+        batch_size: the most examples in any one run of the model. By default it is a DataLoader's own, if there is one.
         device: "cuda", "cpu" or "mps". By default it is CUDA if there is one, and otherwise the CPU.
         progress: whether to report on standard error.
 
@@ -139,6 +145,7 @@ def certify(
         {},
         checkpoint=checkpoint,
         overrides=overrides,
+        reading=Reading(collate_fn, batch_size),
     )
     warn_if_contradicted(certificate)
     return certificate
@@ -152,6 +159,8 @@ def remeasure(
     *,
     loss: LossFunction | None = None,
     seed: int | None = None,
+    collate_fn: CollateFunction | None = None,
+    batch_size: int | None = None,
     device: str | torch.device | None = None,
     progress: bool = True,
 ) -> Certificate:
@@ -167,6 +176,8 @@ def remeasure(
         data: the certified examples, in their order.
         loss: the certified loss, which is left out if that was the 0-1 loss.
         seed: decides the Monte Carlo draws. By default it comes from the system.
+        collate_fn: makes a batch of a list of items. By default it is a DataLoader's own, or else dicts are padded.
+        batch_size: the most examples in any one run of the model. By default it is a DataLoader's own, if there is one.
         device: "cuda", "cpu" or "mps". By default it is CUDA if there is one, and otherwise the CPU.
         progress: whether to report on standard error.
 
@@ -211,7 +222,8 @@ def remeasure(
         slack=probability("the certificate's slack", chosen.details.get("slack", TrainedModel.slack)),
     )
     trial = trained.laws[-1] if network is None else network
-    examples, _, _ = validate_inputs(trial, data, None, loss, stream / "checks", has_split=True)
+    reading = Reading(collate_fn, batch_size)
+    examples, _, _ = validate_inputs(trial, data, None, loss, stream / "checks", has_split=True, reading=reading)
     parts = split_of(weights, examples)
     procedure = procedure_for([Plan.of(stage) for stage in chosen.stages])
     if len(parts.bound) != trained.sizes[0] or len(trained.laws) != procedure.n_laws:

@@ -35,14 +35,21 @@ class Predictor:
         return private_copy(self._prior).requires_grad_(False)
 
     def __call__(self, x: TensorOrArray | Mapping[str, TensorOrArray]) -> Tensor:
-        """The outputs for a batch of inputs, each row under a fresh draw of the weights."""
+        """The outputs for a batch of inputs, each row under a fresh draw of the weights.
+
+        If the certified examples were collated, so is `x`, to any length. Its labels and other fields are left out.
+        """
         sampler = self._sampler
+        layout = sampler.layout
+        if sampler.is_collated:
+            x, layout = _fields_in(layout, x), layout.free()
         inputs = as_inputs(x, sampler.dtype, columns=sampler.columns)
         first, *others = parts_of(inputs)
         is_batch = first.ndim > 0 and all(part.shape[:1] == first.shape[:1] for part in others)
-        if not is_batch or Layout.of(inputs).shapes != sampler.layout.shapes:
+        found = Layout.of(inputs).free() if sampler.is_collated else Layout.of(inputs)
+        if not is_batch or found.shapes != layout.shapes:
             shapes = [tuple(part.shape) for part in (first, *others)]
-            wanted = ", ".join(f"{key or ''} of shape {shape}".strip() for key, shape in sampler.layout.shapes)
+            wanted = ", ".join(f"{key or ''} of shape {shape}".strip() for key, shape in layout.shapes)
             raise ValueError(f"x must be a batch of inputs {wanted} each, got shapes {shapes}")
         if len(first) == 0:
             return first.new_empty((0, *sampler.output_shape), dtype=sampler.dtype)
@@ -51,3 +58,12 @@ class Predictor:
             map_inputs(lambda part: to_device(part, sampler.device), select_rows(inputs, group)) for group in groups
         )
         return torch.cat([sampler(batch, self._generator) for batch in batches]).to(first.device)
+
+
+def _fields_in(
+    layout: Layout, x: TensorOrArray | Mapping[str, TensorOrArray]
+) -> TensorOrArray | Mapping[str, TensorOrArray]:
+    keys = [key for key, _ in layout.shapes]
+    if isinstance(x, Mapping) and all(key in x for key in keys):
+        return {key: part for key, part in x.items() if key in keys}
+    return x

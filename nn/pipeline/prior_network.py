@@ -11,11 +11,9 @@ from ..data.examples import (
     Examples,
     Split,
 )
-from ..data.inputs import map_inputs
 from ..laws.gaussian import choose_stochastic, private_copy
 from ..losses.base import Loss
 from ..runtime.processes import broadcast_weights
-from ..runtime.randomness import CPU
 from ..runtime.tensor_files import overwrite_tensors, tensors_of
 from ..sampling.backbone_cut import BackboneCut, cut_backbone
 from ..training.prior import train_prior
@@ -63,7 +61,7 @@ def _trained_by(trainer: PriorTrainer, network: Module, job: Job) -> Module:
 
 
 class _PriorDataset(Dataset[Any]):
-    """The prior's examples and no others, as (input, label) pairs on the CPU."""
+    """The prior's examples and no others, as their collator gets them or else as (input, label) pairs."""
 
     def __init__(self, examples: Examples) -> None:
         self._examples = examples
@@ -71,9 +69,8 @@ class _PriorDataset(Dataset[Any]):
     def __len__(self) -> int:
         return len(self._examples)
 
-    def __getitem__(self, index: int) -> tuple[Any, torch.Tensor]:
-        x, y = self._examples.take(torch.tensor([range(len(self))[index]])).load(CPU)
-        return map_inputs(lambda part: part[0], x), y[0]
+    def __getitem__(self, index: int) -> Any:
+        return self._examples.item(index)
 
 
 def _without_backbone(job: Job, network: Module) -> tuple[Job, BackboneCut | None, Module]:
@@ -81,7 +78,9 @@ def _without_backbone(job: Job, network: Module) -> tuple[Job, BackboneCut | Non
     if not any(weight.requires_grad for weight in network.parameters()):
         return job, None, network
     prior, bound = job.parts.prior, job.parts.bound
-    both = Examples(bound.x, bound.y, torch.cat([prior.indices, bound.indices]))
+    both = replace(bound, indices=torch.cat([prior.indices, bound.indices]))
+    if job.test is not None and not bound.layout.admits(job.test.layout):  # its features may have other lengths
+        return job, None, network
     cut = cut_backbone(network, bound)
     if cut is None or not cut.fits(both):
         return job, None, network

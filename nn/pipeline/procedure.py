@@ -13,7 +13,9 @@ from ...catalog.planning import AnyPlan, Plan, plans_in
 from ...derive import Refused, record
 from ...numeric.arguments import integer
 from ..data.examples import (
+    AS_GIVEN,
     LabelledData,
+    Reading,
     count_independent,
     random_split,
 )
@@ -53,6 +55,7 @@ def run(
     *,
     checkpoint: str | PathLike[str] | None = None,
     overrides: UserOverrides = _NO_OVERRIDES,
+    reading: Reading = AS_GIVEN,
 ) -> Certificate:
     """The whole procedure, for a plan that pays for the recipe's list of priors."""
     stream = Stream(integer("seed", seed, minimum=0))
@@ -74,7 +77,7 @@ def run(
         stochastic_parameters(trial)
     has_split = overrides.split is not None
     examples, test, sampler = validate_inputs(
-        trial, data, test_data, overrides.loss, stream / "checks", has_split=has_split
+        trial, data, test_data, overrides.loss, stream / "checks", has_split=has_split, reading=reading
     )
     if has_split:
         parts = given_split(examples, overrides.split, stream / "split")
@@ -107,7 +110,7 @@ def run(
         progress,
         has_baseline=len(parts.prior) > 0 and not is_mean_chosen,
         checkpoint=None if checkpoint is None else Checkpoint(checkpoint, describe_run, read_only=shard.rank > 0),
-        details={**details, "seed": stream.seed, "device": device.type},
+        details={**details, **examples.details, "seed": stream.seed, "device": device.type},
         n_test=None if test is None else count_independent(test),
     )
     try:

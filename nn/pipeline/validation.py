@@ -7,10 +7,13 @@ from torch import Tensor
 from torch.nn import Module
 
 from ..data.examples import (
+    AS_GIVEN,
     Examples,
     LabelledData,
+    Reading,
     Split,
     read_examples,
+    read_test_examples,
 )
 from ..data.inputs import as_tensor
 from ..estimation.losses import validate_for_loss
@@ -30,16 +33,15 @@ def validate_inputs(
     stream: Stream,
     *,
     has_split: bool,
+    reading: Reading = AS_GIVEN,
 ) -> tuple[Examples, Examples | None, Sampler]:
     """The examples, the test examples and a trial sampler, from a copy of the model that is then thrown away."""
     law = trial if isinstance(trial, Gaussian) else trial_law(trial)
     _, dtype = placement(law)
-    examples = read_examples("data", data, dtype, may_repeat=has_split)
+    examples = read_examples("data", data, dtype, may_repeat=has_split, reading=reading, model=law.model)
     test = None
     if test_data is not None:
-        test = read_examples("test_data", test_data, dtype, like=examples, may_repeat=True)
-        if test.layout != examples.layout:
-            raise ValueError(f"test_data must have inputs like those of data, {examples.layout}, got {test.layout}")
+        test = read_test_examples(test_data, examples, dtype, reading, law.model)
     sampler = Sampler(law, examples, stream / "probe")
     examples = validate_for_loss(loss, sampler, examples, "data", stream / "loss")
     if test is not None:
@@ -51,7 +53,7 @@ def training_loss(loss: Loss, sampler: Sampler, examples: Examples, stream: Stre
     """The loss to train for, if any. The 0-1 loss stands in for one that has no gradient, if the labels suit it."""
     if not loss.is_users:
         return loss
-    x, y = examples.draw(2, stream.generator()).load(sampler.device)
+    x, y = examples.draw(examples.capped(2), stream.generator()).load(sampler.device)
     outputs = sampler(x, stream.generator(sampler.device)).clone()
     if outputs.is_floating_point() and loss.surrogate_losses(outputs.requires_grad_(), y).requires_grad:
         return loss

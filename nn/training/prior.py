@@ -7,8 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import Module
+from torch.nn.modules.batchnorm import _BatchNorm
 from torch.optim import Optimizer
 
+from ..data.calling import run_model
 from ..data.examples import Examples
 from ..laws.gaussian import Gaussian, stochastic_parameters
 from ..losses.base import LossFunction
@@ -62,12 +64,17 @@ def train_prior(
     def backward(x: Any, y: Tensor) -> None:
         inputs = x if settings.augment is None else settings.augment(x)
         with torch.autocast(device.type, torch.bfloat16, enabled=reduced):
-            outputs = model(inputs)
+            outputs = run_model(model, inputs)
             value = as_loss(loss).fitting_loss(outputs, y, settings.label_smoothing)
         value.mean().backward()  # type: ignore[no-untyped-call]
 
+    model.train()
+    if examples.batch_size is not None and len(examples) < 2 * examples.count_batches(settings.batch_size):
+        for layer in model.modules():
+            if isinstance(layer, _BatchNorm):  # a batch of one has no statistics, so the layer keeps those that it has
+                layer.eval()
     train_epochs(
-        model.train(),
+        model,
         _optimisers(weights, settings),
         backward,
         lambda shuffle: examples.batches(settings.batch_size, device, shuffle),

@@ -9,6 +9,7 @@ from torch.nn import Module
 
 from ....catalog import Certificate
 from ....catalog.planning import Plan
+from ...data.calling import run_model
 from ...data.examples import (
     Examples,
 )
@@ -70,6 +71,6 @@ def exact_loss(job: Job, network: Module, examples: Examples) -> float:
     sampler = Sampler(trial_law(network), examples, job.stream / "probe")
     before = private_copy(sampler.q)
     with evaluating(sampler.device):
-        loss = mean_loss(sampler.q.model, examples, job.certified_loss, 256, sampler.device)
+        loss = mean_loss(lambda x: run_model(sampler.q.model, x), examples, job.certified_loss, 256, sampler.device)
     sampler.require_unchanged(before)
     return min(1.0, loss)

@@ -46,7 +46,7 @@ def examples_of(data):
 def test_every_form_of_the_data_gives_the_same_estimate():
     q = Gaussian(mlp(), 0.5)
     forms = (X, Y), Made(plain), DataLoader(Made(plain), batch_size=7, shuffle=True, drop_last=True)
-    assert len({estimate_risk(q, data, slack=0.05, seed=0) for data in forms}) == 1
+    assert len({estimate_risk(q, data, slack=0.05, seed=0, batch_size=7) for data in forms}) == 1
     assert len({examples_of(data).fingerprint() for data in (*forms, (X.flip(1), Y), (X, 1 - Y))}) == 3
 
 
