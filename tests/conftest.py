@@ -1,5 +1,6 @@
 import gc
 import os
+from contextlib import nullcontext
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -19,9 +20,15 @@ def pytest_collection_finish():
     gc.freeze()  # the modules and the tests live to the end, so no collection need visit them
 
 
-def pytest_runtest_setup(item):
-    if item.get_closest_marker("gpu"):
-        import torch
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    """Without a CUDA device, a test marked `gpu` is skipped, but `pytest -m gpu` runs it on the stand-in."""
+    if not item.get_closest_marker("gpu"):
+        return (yield)
+    import torch
+    from stand_in import StandIn
 
-        if not torch.cuda.is_available():
-            pytest.skip("needs a CUDA device")
+    if not torch.cuda.is_available() and item.config.getoption("markexpr") != "gpu":
+        pytest.skip("needs a CUDA device")
+    with nullcontext() if torch.cuda.is_available() else StandIn("cuda"):
+        return (yield)
