@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 unexport PYTHONDONTWRITEBYTECODE
 FOLDERS := derive numeric catalog search svm ensembles nn cli
 
-.PHONY: demo test lint typecheck notebook-test notebooks wheel-test benchmarks mutation docs site clean
+.PHONY: demo test lint typecheck notebook-test notebooks wheel-test benchmarks gpu-report mutation docs site clean
 
 demo: $(VENV)/installed
 	$(BIN)/python notebooks/demo.py
@@ -35,6 +35,9 @@ wheel-test: $(VENV)/installed-dev
 
 benchmarks: $(VENV)/installed
 	for name in kl_inverse catalogue estimate_risk sampling_paths memory; do $(BIN)/python benchmarks/$$name.py || exit; done
+
+gpu-report: $(VENV)/installed-dev
+	@$(BIN)/python benchmarks/gpu_report.py
 
 mutation: $(VENV)/installed-dev
 	$(BIN)/python benchmarks/mutate.py
