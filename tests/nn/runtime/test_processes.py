@@ -8,22 +8,60 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+import torch
 from nn_models import blobs, exact_risk, linear
 from nn_shard_worker import SIGN, N
+from stand_in import StandIn
 
 from genbounds.nn import Gaussian, estimate_risk
 from genbounds.nn.runtime.processes import Shard
 
 
-@pytest.fixture(scope="module")
-def reports(tmp_path_factory):
-    folder, worker = tmp_path_factory.mktemp("ranks"), Path(__file__).parents[2] / "support/nn_shard_worker.py"
+def under_torchrun(script, folder):
+    worker = Path(__file__).parents[2] / "support" / script
     options = ["--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     loopback = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo", "OMP_NUM_THREADS": "1"}
     command = [sys.executable, "-m", "torch.distributed.run", *options, str(worker), str(folder)]
     done = subprocess.run(command, env=os.environ | loopback, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     return [json.loads((folder / f"{rank}.json").read_text()) for rank in range(2)]
+
+
+@pytest.fixture(scope="module")
+def reports(tmp_path_factory):
+    return under_torchrun("nn_shard_worker.py", tmp_path_factory.mktemp("ranks"))
+
+
+def test_the_recipe_of_the_manual_runs_and_each_rank_keeps_to_its_own_gpu(tmp_path):
+    ranks = under_torchrun("recipe_worker.py", tmp_path)
+    for rank, report in enumerate(ranks):
+        assert report["cuda"]["device"] == f"cuda:{rank}"
+        assert report["used"] == [[f"cuda:{rank}", rank]]
+        for name in "value", "upper":
+            assert report["cpu"][name] == ranks[0]["cpu"][name] == pytest.approx(report["cuda"][name], rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("backends", "working", "expected"),
+    [
+        ("cpu:gloo", "cuda:0", "cpu"),
+        ("cpu:gloo,cuda:nccl", "cuda:0", "cpu"),
+        ("cuda:nccl", "cuda:0", "cuda:0"),
+        ("cuda:nccl", "cpu", "cuda:1"),
+        ("mps:gloo", "cpu", None),
+    ],
+)
+def test_tensors_are_exchanged_where_the_back_end_takes_them(monkeypatch, backends, working, expected):
+    group = {"is_initialized": True, "get_rank": 1, "get_world_size": 2, "get_backend_config": backends}
+    for name, answer in group.items():
+        monkeypatch.setattr(torch.distributed, name, lambda answer=answer: answer)
+    monkeypatch.setenv("LOCAL_RANK", "1")
+    with StandIn("cuda", count=2):
+        if expected is None:
+            with pytest.raises(ValueError, match=r"has only mps:gloo; start it with .*gloo"):
+                Shard.current(torch.device(working))
+        else:
+            assert Shard.current(torch.device(working)) == Shard(1, 2, torch.device(expected))
 
 
 @pytest.mark.parametrize(("case", "block"), [("examples", 1), ("blocks", 8)])
