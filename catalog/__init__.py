@@ -7,6 +7,7 @@ from .certificates.record import Certificate
 from .certificates.verification import Verdict, load, verify
 from .comparison import Comparison, Evaluation, Group, UnmetRequirement
 from .comparison.ranking import compare
+from .holdout import certify_losses
 from .plotting.plots import plot_bounds, plot_gaps, plot_winner
 from .registry import NamedBound, get, ids
 
@@ -21,6 +22,7 @@ __all__ = [
     "UnmetRequirement",
     "Verdict",
     "audit",
+    "certify_losses",
     "compare",
     "get",
     "ids",

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 
 from ..derive.display import Card, Phrase, Remarks, certificate_card, phrase_text
-from .certificates.digits import confidence, rounded_up
+from .certificates.digits import confidence, printable, rounded_up
 from .certificates.ranges import UNIT_RANGE
 from .certificates.record import Certificate
 from .lower_limit import contradiction
@@ -52,9 +52,8 @@ def _value(c: Certificate) -> str:
 
 
 def _named(c: Certificate, what: str) -> str:
-    """A name is the user's text, which must not pass for a further row."""
     name = c.details.get(what)
-    return "" if name is None else "".join(x if x.isprintable() else " " for x in str(name))
+    return "" if name is None else printable(name)
 
 
 def _loss(c: Certificate) -> list[Phrase]:

@@ -12,6 +12,7 @@ __version__ = "0.1.0"
 __all__ = [
     "assert_proved",
     "catalog",
+    "certify_losses",
     "certify_vote",
     "cli",
     "derive",
@@ -23,12 +24,19 @@ __all__ = [
     "search",
     "svm",
 ]
-_HOMES = {"assert_proved": "search", "discover": "search", "prove": "search", "certify_vote": "ensembles"}
+_HOMES = {
+    "assert_proved": "search",
+    "discover": "search",
+    "prove": "search",
+    "certify_losses": "catalog",
+    "certify_vote": "ensembles",
+}
 
 old_paths.install()
 
 if TYPE_CHECKING:
     from . import catalog, cli, derive, ensembles, nn, numeric, search, svm
+    from .catalog import certify_losses
     from .ensembles import certify_vote
     from .search import assert_proved, discover, prove
 else:

@@ -78,6 +78,7 @@ class CertificateKind:
     is_randomised: ClassVar[bool] = False  # whether each prediction has a fresh draw, so that the loss is estimated
     is_later_stage: ClassVar[bool] = False  # whether it builds on the certificate of a stage before
     is_choice: ClassVar[bool] = False  # whether it is the smallest of its parts, and has no fact of its own
+    is_mean: ClassVar[bool] = False  # whether it is the mean of its parts, and has none either
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls) and KINDS.setdefault(cls.kind, cls) is not cls:
@@ -215,6 +216,10 @@ class CertificateKind:
             f"the weights handed in, the {cls.learnt_apart} and any fixed parameter have not seen the {n:,} examples"
         )
         return IS_IID, unseen, *cls.further_assumptions, IS_NOT_PICKED
+
+    @classmethod
+    def assumptions_of(cls, certificate: Certificate) -> tuple[str, ...]:
+        return cls.assumptions(certificate.stages[0].n)
 
     @classmethod
     def reworded(cls, certificate: Certificate, remarks: Remarks) -> Remarks:

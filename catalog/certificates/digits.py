@@ -11,6 +11,11 @@ def confidence(delta: float) -> str:
     return f"{Context(rounding=ROUND_FLOOR).subtract(1, Decimal(repr(delta))):f}"
 
 
+def printable(name: object) -> str:
+    """A name is the user's text, which must not pass for a further row."""
+    return "".join(x if x.isprintable() else " " for x in str(name))
+
+
 def rounded_up(value: float, digits: int = 4) -> str:
     """A printed bound must be a bound too."""
     return f"{Context(digits, ROUND_CEILING).create_decimal(repr(value)):g}" if math.isfinite(value) else str(value)

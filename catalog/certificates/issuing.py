@@ -5,13 +5,14 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import fields, replace
+from fractions import Fraction
 from typing import Any
 
 from ...derive.kernel import Refused
 from ...numeric.arguments import integer, number, probability
 from .admission import MEASURED, CertificateKind
 from .budget import exact_sum, require_covered, rounded_above
-from .kinds import BestKind, HeldOutKind
+from .kinds import BestKind, HeldOutKind, SubgroupsKind
 from .ranges import UNIT_RANGE, LossRange, from_unit, loss_within, read_range, to_unit
 from .record import Certificate, Detail
 from .theorems import admitted, standard_fact
@@ -79,6 +80,30 @@ def best_of(parts: Sequence[Certificate], delta: float, kind: type[BestKind] = B
     copy = Certificate(**{field.name: getattr(chosen, field.name) for field in fields(Certificate)})
     baseline = _baseline(chosen.stages[0], delta)
     return replace(copy, kind=kind.kind, delta=delta, ledger=ledger, baseline=baseline, parts=tuple(parts))
+
+
+def mean_of(parts: Sequence[Certificate], delta: float, details: Mapping[str, Detail]) -> Certificate:
+    """The balanced bound, from a certificate for each subgroup. Each states the whole δ, at which they all hold."""
+    ledger, delta = SubgroupsKind.ledger_of(parts), probability("delta", delta)
+    require_covered(ledger, delta)
+    if parts[0].delta != delta:
+        raise Refused(f"the subgroups hold together, so each must state the whole δ of {delta}, not {parts[0].delta}")
+    return replace(
+        parts[0],
+        kind=SubgroupsKind.kind,
+        value=rounded_above(sum(Fraction(part.value) for part in parts) / Fraction(len(parts))),
+        n=sum(part.n for part in parts),
+        train_loss=rounded_above(sum(Fraction(part.train_loss) for part in parts) / Fraction(len(parts))),
+        statistics={},
+        parameters={},
+        prior_loss=None,
+        baseline=None,
+        test_error=None,
+        n_test=None,
+        ledger=ledger,
+        details=_details(details),
+        parts=tuple(parts),
+    )
 
 
 def unit_inputs(

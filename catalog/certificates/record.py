@@ -16,6 +16,7 @@ from .ranges import UNIT_RANGE, LossRange
 FORMAT, VERSION = "genbounds-certificate", 2
 Detail: TypeAlias = str | int | float | bool | None
 NAMES = ("loss", "unit", "model", "data")  # the details that say what a certificate is about
+SUBGROUP = "subgroup"  # the detail that names the subgroup of a part
 KINDS: dict[str, Any] = {}  # each subclass of `CertificateKind` enters itself, under its name
 
 
@@ -23,10 +24,11 @@ KINDS: dict[str, Any] = {}  # each subclass of `CertificateKind` enters itself, 
 class Certificate(Shown):
     """With probability at least 1 - `delta`, the risk of `predictor` is at most `value`.
 
-    Certificates come from `nn.certify`, `svm.select`, `Study.certificate` and `catalog.load`, which compute the value.
+    Certificates come from functions such as `certify_losses`, `nn.certify` and `catalog.load`, which compute the value.
     The constructor only holds its arguments and refuses nothing. The best of several has its candidates in `parts`,
     and the measurements of the smallest as its own. A recursive certificate has the measurements of its last stage,
-    and the certificate of the stage before as its one part.
+    and the certificate of the stage before as its one part. One made with `by=` has a part for each subgroup, and its
+    value and its training loss are the means of theirs.
 
     Attributes:
         kind: The name of its kind, such as "pac-bayes" or "held-out".
@@ -104,6 +106,11 @@ class Certificate(Shown):
         return (*self.parts[0].stages, self) if self.definition.is_later_stage else (self,)
 
     @property
+    def subgroups(self) -> dict[Any, Certificate]:
+        """The certificate of each subgroup by its name, if it was made with `by=`. All of them hold at once."""
+        return {part.details[SUBGROUP]: part for part in self.parts} if self.definition.is_mean else {}
+
+    @property
     def contradiction(self) -> str | None:
         """A message with the likely causes, if the test data contradicts the certificate or one of its parts."""
         messages = [self._report.contradiction(*test, self.loss_range) for test in self._tests()]
@@ -123,7 +130,7 @@ class Certificate(Shown):
     @property
     def assumptions(self) -> tuple[str, ...]:
         """What the theorem needs, and no check can establish."""
-        return (*self.assumed_statements, *self.chosen.definition.assumptions(self.chosen.stages[0].n))
+        return (*self.assumed_statements, *self.chosen.definition.assumptions_of(self.chosen))
 
     def to_dict(self) -> dict[str, Any]:
         """Give the certificate as JSON data.
@@ -185,5 +192,5 @@ class Certificate(Shown):
         stored["loss_range"] = list(self.loss_range)
         stored["ledger"] = [{"purpose": charge.purpose, "delta": charge.delta} for charge in self.ledger]
         stored["parts"] = [part._stored() for part in self.parts]
-        stored["derivation"] = None if self.definition.is_choice else record(self.fact)
+        stored["derivation"] = None if self.definition.is_choice or self.definition.is_mean else record(self.fact)
         return stored

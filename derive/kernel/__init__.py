@@ -31,7 +31,7 @@ from .populations import FIXED_POINTS, IID_POINTS, IID_TASKS
 from .rules import identities, limits, premises, roots, structural, tails  # noqa: F401
 from .settings import LOSSES, HoldOut, Setting, setting_of
 from .step import Step
-from .syntax.building import rebuild
+from .syntax.building import log, rebuild
 from .syntax.dependence import joint_law
 from .syntax.functions import DECREASING, FUNCTIONS, INCREASING, NEITHER
 from .syntax.intervals import Interval, enclose, iv
@@ -217,6 +217,7 @@ __all__ = [
     "joint_law",
     "key",
     "limited",
+    "log",
     "mean",
     "mentions",
     "normal",

@@ -9,7 +9,7 @@ from typing import Any
 from ....derive.kernel import Refused
 from ....numeric.arguments import probability
 from ..admission import MEASURED, CertificateKind
-from ..issuing import best_of, issue
+from ..issuing import best_of, issue, mean_of
 from ..ranges import UNIT_RANGE, read_range
 from ..record import KINDS, Certificate
 from ..theorems import replayed
@@ -36,18 +36,22 @@ def _read(data: Any, version: int, proved: dict[str, CertificateKind]) -> Certif
     if data["kind"] not in KINDS:
         raise Refused(f"there is no kind {data['kind']!r:.80}; the kinds are {', '.join(KINDS)}")
     parts = [_read(part, version, proved) for part in data["parts"]]
-    certificate = _choose(data, parts) if KINDS[data["kind"]].is_choice else _reissue(data, parts, proved)
+    kind = KINDS[data["kind"]]
+    certificate = _combine(data, parts) if kind.is_choice or kind.is_mean else _reissue(data, parts, proved)
     require_equal("value", data["value"], certificate.value, origin=certificate.loss_range[0])
     require_equal("baseline", data["baseline"], certificate.baseline, origin=certificate.loss_range[0])
     require_same_ledger(data["ledger"], certificate.ledger)
     return replace(certificate, value=max(certificate.value, float(data["value"])))
 
 
-def _choose(data: dict[str, Any], parts: list[Certificate]) -> Certificate:
-    certificate = best_of(parts, data["delta"], KINDS[data["kind"]])
+def _combine(data: dict[str, Any], parts: list[Certificate]) -> Certificate:
+    if KINDS[data["kind"]].is_mean:
+        certificate, source = mean_of(parts, data["delta"], data["details"]), "its parts together"
+    else:
+        certificate, source = best_of(parts, data["delta"], KINDS[data["kind"]]), "the smallest part"
     for name in (*MEASURED, "statistics", "prior_loss", "zero_one", "loss_range", "parameters"):
         if data[name] != getattr(certificate, name):
-            raise Refused(f"the stored {name} is {data[name]!r:.80}, which is not that of the smallest part")
+            raise Refused(f"the stored {name} is {data[name]!r:.80}, which is not that of {source}")
     return certificate
 
 

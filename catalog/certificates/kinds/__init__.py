@@ -6,6 +6,8 @@ from .single_draw import SingleDrawKind
 from .held_out import HeldOutKind
 from .recursive import RecursiveKind
 from .best import BestKind
+from .groups import GroupsKind
+from .subgroups import SubgroupsKind
 from .linear_gibbs import LinearGibbsKind
 from .subset_pac_bayes import SubsetPacBayesKind
 from .subset_single_draw import SubsetSingleDrawKind
@@ -16,12 +18,14 @@ from .vote import FirstOrderVoteKind, SecondOrderVoteKind, VoteKind
 __all__ = [
     "BestKind",
     "FirstOrderVoteKind",
+    "GroupsKind",
     "HeldOutKind",
     "LinearGibbsKind",
     "PacBayesKind",
     "RecursiveKind",
     "SecondOrderVoteKind",
     "SingleDrawKind",
+    "SubgroupsKind",
     "SubsetPacBayesKind",
     "SubsetPopulationKind",
     "SubsetSingleDrawKind",

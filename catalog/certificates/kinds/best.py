@@ -21,7 +21,7 @@ class BestKind(CertificateKind):
     @classmethod
     def ledger_of(cls, candidates: Sequence[Certificate]) -> tuple[Charge, ...]:
         """Refuses candidates that cannot be compared."""
-        is_plain = not any(part.definition.is_choice for part in candidates)
+        is_plain = not any(part.definition.is_choice or part.definition.is_mean for part in candidates)
         losses = {(part.zero_one, part.loss_range) for part in candidates}
         if len(candidates) < 2 or not is_plain or len(losses) > 1:
             raise Refused("the best of several needs two or more plain certificates, about one loss")
