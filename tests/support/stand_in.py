@@ -341,7 +341,9 @@ def _tensors(value):
         return [value]
     if isinstance(value, dict):
         value = list(value.values())
-    return [x for part in value for x in _tensors(part)] if isinstance(value, list | tuple) else []
+    if not isinstance(value, list | tuple):
+        return []
+    return [x for part in value if type(part) not in (int, float, bool) for x in _tensors(part)]
 
 
 def _raising(error):

@@ -6,6 +6,7 @@ The stand-in draws the CPU's random numbers, so results differ only by rounding,
 import json
 from dataclasses import replace
 from functools import cache, partial
+from itertools import product
 
 import pytest
 import torch
@@ -253,10 +254,19 @@ def by_recipe(device, name, prior_fraction):
     return numbers(certificate)
 
 
-@pytest.mark.parametrize("prior_fraction", [None, 0])
-@pytest.mark.parametrize("name", nn.datasets.NAMES)
-def test_every_recipe(kind_of_device, brief_recipes, name, prior_fraction):
-    assert_agrees(kind_of_device, by_recipe, name, prior_fraction, within=0.02)
+# The larger recipes are slow and have most parts in common, so each takes one of the devices.
+@pytest.mark.parametrize(
+    ("device", "name", "prior_fraction"),
+    [
+        *product(["cuda", "mps"], ["digits"], [None, 0]),
+        ("mps", "mnist", None),
+        ("cuda", "mnist", 0),
+        ("cuda", "fashion-mnist", None),
+        ("mps", "fashion-mnist", 0),
+    ],
+)
+def test_every_recipe(brief_recipes, device, name, prior_fraction):
+    assert_agrees(device, by_recipe, name, prior_fraction, within=0.02)
 
 
 def studied(device):
