@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from . import bounds, certificates, comparing, discovering, information, subsets, svm
+from . import bounds, certificates, comparing, discovering, holdout, information, subsets, svm
 from .console import consoles, say
 
 app = typer.Typer(
@@ -43,6 +43,7 @@ app.command("compare")(comparing.compare)
 app.command("discover")(discovering.discover)
 app.command("solve")(comparing.solve)
 app.command("certify")(certificates.certify)
+app.command("holdout")(holdout.holdout)
 app.command("verify")(certificates.verify)
 app.command("information")(information.information)
 app.command("subsets")(subsets.subsets)

@@ -66,7 +66,9 @@ def certify(
 
 
 def verify(
-    file: Annotated[Path, typer.Argument(help="A file that `certify`, `svm` or `subsets` saved with --out.")],
+    file: Annotated[
+        Path, typer.Argument(help="A file that `certify`, `holdout`, `svm` or `subsets` saved with --out.")
+    ],
     allow_assumed: Annotated[bool, Option("--allow-assumed", help="Accept the lemmas that it assumes.")] = False,
     as_json: JsonFlag = False,
     work: Annotated[int, Option(min=0, help="The limit on work, in calls of a function; 0 is no limit.")] = MOST_WORK,
