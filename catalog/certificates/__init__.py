@@ -8,13 +8,14 @@ from .budget import Charge, equal_share, fitted_weights
 from .contradiction import warn_if_contradicted
 from .digits import confidence, rounded_up
 from .formats.fields import require_version
+from .formats.prefix_code import MOST_BITS, RankedVector, read_word
 from .formats.study import FORMAT as STUDY_FORMAT
 from .formats.study import VERSIONS as STUDY_VERSIONS
 from .formats.study import certify_rows, read_rows
 from .issuing import best_of, issue
 from .kernel_machine import FORMAT as SVM_FORMAT
 from .kernel_machine import GridPoint
-from .kinds import HeldOutKind, LinearGibbsKind, PacBayesKind, RecursiveKind, SingleDrawKind
+from .kinds import CompressionKind, HeldOutKind, LinearGibbsKind, PacBayesKind, RecursiveKind, SingleDrawKind
 from .kinds.subset_tail import GAMMAS, LAMS, STDS, WIDENINGS
 from .kinds.vote import FirstOrderVoteKind, OutOfBag, SecondOrderVoteKind, VoteKind
 from .ranges import UNIT_RANGE, LossRange, from_unit, read_range, to_unit
@@ -25,6 +26,7 @@ from .theorems import admitted, standard_derivations, standard_fact
 __all__ = [
     "GAMMAS",
     "LAMS",
+    "MOST_BITS",
     "PAC_BAYES",
     "SINGLE_DRAW",
     "STDS",
@@ -36,6 +38,7 @@ __all__ = [
     "WIDENINGS",
     "CertificateKind",
     "Charge",
+    "CompressionKind",
     "Detail",
     "FirstOrderVoteKind",
     "GridPoint",
@@ -44,6 +47,7 @@ __all__ = [
     "LossRange",
     "OutOfBag",
     "PacBayesKind",
+    "RankedVector",
     "RecursiveKind",
     "SecondOrderVoteKind",
     "SingleDrawKind",
@@ -60,6 +64,7 @@ __all__ = [
     "issue",
     "read_range",
     "read_rows",
+    "read_word",
     "require_version",
     "rounded_up",
     "standard_derivations",

@@ -36,7 +36,7 @@ from ...derive.meaning import atoms, flavour
 from ...numeric.compiler import Evaluator
 from .budget import Charge, cost_at
 from .measurements import ERRORS, join, values_of
-from .record import KINDS, Certificate
+from .record import KINDS, Certificate, Detail
 from .second_check import require_no_counterexample
 
 MEASURED = ("n", "n_prior", "n_draws", "kl", "info_density", "train_loss")
@@ -76,6 +76,7 @@ class CertificateKind:
     is_planned: ClassVar[bool] = True  # whether a plan, and so `kind=` of a network, may ask for it
     has_posterior: ClassVar[bool] = True  # and a prior, from which its divergence is measured
     is_randomised: ClassVar[bool] = False  # whether each prediction has a fresh draw, so that the loss is estimated
+    has_message: ClassVar[bool] = False  # whether it pays for the hypothesis by the length of a code word
     is_later_stage: ClassVar[bool] = False  # whether it builds on the certificate of a stage before
     is_choice: ClassVar[bool] = False  # whether it is the smallest of its parts, and has no fact of its own
     is_mean: ClassVar[bool] = False  # whether it is the mean of its parts, and has none either
@@ -180,6 +181,9 @@ class CertificateKind:
         if parts:
             raise Refused(f"a {self.kind} certificate builds on no other, and this one has {len(parts)} parts")
         return {}
+
+    def require_evidence(self, measured: Mapping[str, float], details: Mapping[str, Detail]) -> None:
+        """Refuses measurements that the details do not bear out. Most kinds have nothing there to check them by."""
 
     def inputs(self, measured: Mapping[str, float], parameters: Mapping[str, float]) -> dict[str, float]:
         """The arguments of `bound`. In `measured`, n counts only the examples that the bound is evaluated on."""

@@ -44,6 +44,7 @@ def issue(
     parameters = {name: number(name, x) for name, x in parameters.items()}
     test_error, details = optional_loss("test_error", test_error, loss_range), _details(details or {})
     n_test = None if n_test is None else count("n_test", n_test)
+    kind.require_evidence(numbers, details)
     value = from_unit(kind.value(unit_inputs(kind, numbers, parameters, parts, loss_range)), loss_range)
     ledger = kind.ledger(parameters, parts)
     delta = probability("delta", rounded_above(exact_sum(ledger)) if delta is None else delta)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -27,6 +28,7 @@ from .preparation import (
     compiled_bound,
     complete,
     default_bound,
+    family_of,
     kind_of,
     prepared,
     read_delta,
@@ -118,9 +120,14 @@ class Plan:
         return self.parameters.get("delta_mc", float(MONTE_CARLO_SHARE * self.delta))
 
     def bound(self, *, n: Any, kl: Any, train_loss: Any) -> Any:
-        """The bound without its Monte Carlo error, and with a single draw's at its mean: what training minimises."""
+        """The bound without its Monte Carlo error, and with a single draw's at its mean: what training minimises.
+
+        For a message, `kl` is its length in nats.
+        """
         counts = {"n": self._size or n, "n_prior": 0, "n_draws": _MANY}
         measured = counts | {"kl": kl, "info_density": kl, "train_loss": train_loss}
+        if self.definition.has_message:
+            measured["code_bits"] = kl / math.log(2)
         objective, joined = self._training_bound
         parameters = {name: value for name, value in self.parameters.items() if name in objective.inputs}
         return objective(**values_of(joined, measured), **parameters)
@@ -227,7 +234,7 @@ def make_plan(
     if not kinds:
         return Plan(bound, delta, parameters, priors, zero_one)
     suited = PacBayesKind if bound is None else kind_of(compiled_bound(bound))
-    takers = [kind for kind in kinds if kind.flavour == suited.flavour] or kinds
+    takers = [kind for kind in kinds if family_of(kind) == family_of(suited)] or kinds
 
     def plan(kind: KindClass, share: float) -> Plan | Recursion:
         given, values = (bound, parameters) if kind in takers else (None, {})

@@ -69,8 +69,14 @@ def compiled_bound(bound: AnyBound) -> Bound:
 
 
 def kind_of(bound: Bound) -> KindClass:
-    """The first kind of the bound's flavour. If there is none, the default kind will say why it refuses."""
-    return next((kind for kind in planned_kinds().values() if kind.flavour == flavour(bound.fact)), PacBayesKind)
+    """The first kind of the bound's family. If there is none, the default kind will say why it refuses."""
+    family = flavour(bound.fact), "code_bits" in bound.inputs
+    return next((kind for kind in planned_kinds().values() if family_of(kind) == family), PacBayesKind)
+
+
+def family_of(kind: KindClass) -> tuple[str, bool]:
+    """Kinds of one family take the same bounds."""
+    return kind.flavour, kind.has_message
 
 
 @lru_cache(64)

@@ -26,7 +26,7 @@ from .lemmas import (  # noqa: F401
     symmetry,
 )
 from .lemmas.chains import Level
-from .modelling import BLIND_SPLIT, EVEN_BATCHES, IID, LISTED, LOSS, PICKED_ONLY
+from .modelling import BLIND_SPLIT, COUNTABLE, EVEN_BATCHES, IID, LISTED, LOSS, PICKED_ONLY
 from .populations import FIXED_POINTS, IID_POINTS, IID_TASKS
 from .rules import identities, limits, premises, roots, structural, tails  # noqa: F401
 from .settings import LOSSES, HoldOut, Setting, setting_of
@@ -114,6 +114,7 @@ __all__ = [
     "BLIND_SPLIT",
     "COIN",
     "COUNT",
+    "COUNTABLE",
     "DECREASING",
     "EVEN_BATCHES",
     "EXAMPLE",

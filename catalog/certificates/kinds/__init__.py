@@ -5,6 +5,7 @@ from .pac_bayes import PacBayesKind  # noqa: I001
 from .single_draw import SingleDrawKind
 from .held_out import HeldOutKind
 from .recursive import RecursiveKind
+from .compression import CompressionKind
 from .best import BestKind
 from .groups import GroupsKind
 from .subgroups import SubgroupsKind
@@ -17,6 +18,7 @@ from .vote import FirstOrderVoteKind, SecondOrderVoteKind, VoteKind
 
 __all__ = [
     "BestKind",
+    "CompressionKind",
     "FirstOrderVoteKind",
     "GroupsKind",
     "HeldOutKind",
