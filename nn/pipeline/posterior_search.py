@@ -16,6 +16,7 @@ from ..losses.base import Loss
 from ..runtime.processes import Shard, broadcast_weights
 from ..training.posterior import PosteriorCandidate, rate_posterior, train_posterior
 from ..training.prior import prior_around
+from ..training.prospect import may_gain
 from .job import Job, Recipe, TrainedModel
 
 
@@ -66,13 +67,24 @@ class PosteriorLearner:
     def candidates(
         self, p: Gaussian, plan: Plan, examples: Examples, name: str, title: str
     ) -> Iterator[PosteriorCandidate]:
-        """The prior itself, and a posterior that is trained from it."""
+        """The prior itself, and a posterior that is trained from it, unless that shows nothing to gain."""
         job, settings = self.job, self.recipe.posterior
-        yield self._rate(p, p, examples, plan)
-        if settings.epochs:
+        prior = self._rate(p, p, examples, plan)
+        yield prior
+        if settings.epochs and self._is_worth_training(prior, plan, examples, name):
             shown, saved = job.progress_title(title), job.stage_checkpoint(name)
             q = train_posterior(p, examples, plan, settings, job.stream / name, shown, loss=self.loss, checkpoint=saved)
             yield self._rate(q, p, examples, plan)
+
+    def _is_worth_training(self, prior: PosteriorCandidate, plan: Plan, examples: Examples, name: str) -> bool:
+        """A stage that a checkpoint has begun goes on, and under torchrun all do as rank 0 does."""
+        job, saved = self.job, self.job.stage_checkpoint(name)
+        if not len(job.parts.prior):
+            return True  # around random weights, the first gradients say little about where training ends
+        has_begun = saved is not None and saved.load() is not None
+        batch_size, stream = self.recipe.posterior.batch_size, job.stream / name / "prospect"
+        is_worth = has_begun or may_gain(prior, examples, plan, batch_size, stream, self.loss)
+        return bool(Shard.current(placement(prior.p)[0]).of_rank_zero(int(is_worth)))
 
     def _candidates_by_scale(
         self, plan: Plan, examples: Examples, name: str
