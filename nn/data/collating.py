@@ -1,6 +1,7 @@
 """From a list of items to a batch: the user's collate_fn or the default padding, and then inputs apart from labels."""
 
 import copy
+import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
@@ -193,14 +194,18 @@ def _with_lone_input(collation: Collation, item: Any, model: Module) -> Collatio
     if not lone:
         return collation
     as_lone = replace(collation, keys=lone, is_tensor=True)
-    if keys == (_LONE,):
-        return as_lone
-    x, _ = as_lone([item])
-    try:
-        trial_outputs(model, x)
-    except Exception:  # the user's code, on an input that it may not expect
-        return collation
-    return as_lone
+
+    def runs(candidate: Collation) -> bool:
+        x, _ = candidate([item])
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                trial_outputs(model, x)
+        except Exception:  # the user's code, on an input that it may not expect
+            return False
+        return True
+
+    # If it takes neither, its error on the tensor is the one to report.
+    return as_lone if keys == (_LONE,) or runs(as_lone) or not runs(collation) else collation
 
 
 def _made_from_labels(alone: Callable[[Any], dict[str, Any]], items: Sequence[Any]) -> list[str]:

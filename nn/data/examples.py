@@ -260,9 +260,9 @@ def read_examples(
         _require_examples(name, len(source))
         if not may_repeat:
             require_distinct(name, source, torch.arange(len(source)))
+        if collate_fn is None and like is not None and isinstance(like.x, CollatedInputs):
+            collate_fn = None if isinstance(data, DataLoader) else like.x.items.collation.collate_fn
         if model is not None and (collate_fn is not None or _needs_collation(name, source)):
-            if collate_fn is None and like is not None and isinstance(like.x, CollatedInputs):
-                collate_fn = like.x.items.collation.collate_fn
             warn_of_another_order(name, source, model)
             x, y = collate_dataset(name, source, collate_fn, model, dtype, workers, batch_size)
         else:

@@ -6,7 +6,7 @@ it cannot trace, or whose two parts do not reproduce it, is simply not cut.
 
 import copy
 import operator
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -194,6 +194,12 @@ class _BackboneTracer(fx.Tracer):
         if module_qualified_name == "model" or isinstance(m, Sequential):
             return False
         return super().is_leaf_module(m, module_qualified_name) or {id(w) for w in m.parameters()} <= self.stochastic
+
+    def call_module(self, m: Module, forward: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """For `torch.nn.ReLU()(x)`, a layer that is made for one call. It holds nothing, so it is traced through."""
+        if m not in (self.submodule_paths or {}) and not [*m.parameters(), *m.buffers()]:
+            return forward(*args, **kwargs)
+        return super().call_module(m, forward, args, kwargs)
 
     def keys(self, obj: fx.Proxy) -> Any:
         """For `self.backbone(**x)`."""
