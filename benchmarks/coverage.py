@@ -17,12 +17,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.stats import binomtest
+from scipy.stats import beta, binomtest
 from sklearn.ensemble import RandomForestClassifier
 from torch import Tensor
 from torch.nn import Linear, Module
 
-from genbounds import certify_vote, nn
+from genbounds import certify_losses, certify_vote, nn
 from genbounds.catalog import Certificate
 
 CELLS, EXAMPLES, DELTA, LEVEL = 40, 160, 0.1, 0.001
@@ -97,6 +97,34 @@ def vote(_: Sample, seed: int, part: int | None = None, repeats: int = 1) -> tup
     return chosen.value, mean(lambda m: 2 * m if mu is None else (m - mu) ** 2 / (0.5 - mu) ** 2, share_of_ones)
 
 
+def errors(_: Sample, seed: int) -> tuple[float, float]:
+    """The risk is just above Clopper-Pearson's bound for 20 errors, so that bound is false with a chance of δ."""
+    risk = beta.ppf(1 - DELTA, 21, EXAMPLES - 20) + 1e-6
+    return certify_losses(np.sort(np.random.default_rng(seed).random(EXAMPLES) < risk), DELTA).value, risk
+
+
+def spread_losses(_: Sample, seed: int) -> tuple[float, float]:
+    """Sorted with the small losses first, where a gambler who took them in order would grow rich."""
+    return certify_losses(np.sort(np.random.default_rng(seed).beta(0.5, 0.5, EXAMPLES)), DELTA).value, 0.5
+
+
+def rare_losses(_: Sample, seed: int, rows: int = 1, subgroups: int = 1, unit: str = "group") -> tuple[float, float]:
+    """The value and the risk of the subgroup whose bound is nearest to false, in a table that is sorted by loss.
+
+    In each subgroup, a patient has up to `rows` rows with one loss. It is 10 for a few patients, and 2 for the rest.
+    They are so few that a subgroup shows none of them with a chance of about its share of δ. This is the worst case.
+    """
+    rng, patients = np.random.default_rng(seed), 40
+    is_left_out = rows > 1 and subgroups > 1  # one patient of each subgroup
+    chance = 1 - (DELTA / subgroups) ** (1 / (patients - is_left_out)) + 1e-6
+    losses = np.where(rng.random(patients * subgroups) < chance, 10.0, 2.0)
+    cells = np.argsort(losses).repeat(rng.integers(1, rows + 1, len(losses)))
+    by, patient = np.divmod(cells, patients)
+    keys = {"groups": patient if rows > 1 and unit == "group" else None, "by": by if subgroups > 1 else None}
+    certificate = certify_losses(losses[cells], DELTA, (0, 10), **keys)
+    return min(part.value for part in certificate.parts or [certificate]), 2 + 8 * chance
+
+
 _NO_PRIOR_DATA = {"prior_fraction": 0, "train_prior": None, "epochs": 10}
 VALID = {
     "pac-bayes": honest,
@@ -106,11 +134,21 @@ VALID = {
     "held-out": partial(honest, kind="held-out"),
     "recursive": partial(honest, kind="recursive"),
     "best": partial(honest, kind="best"),
+    "losses, 0-1": errors,
+    "losses, spread": spread_losses,
+    "losses, rare": rare_losses,
+    "losses, groups": partial(rare_losses, rows=20),
+    "losses, subgroups": partial(rare_losses, subgroups=3),
+    "losses, groups and subgroups": partial(rare_losses, rows=20, subgroups=3),
     "vote": vote,
     "vote, first moment": partial(vote, part=0),
     "vote, second moment": partial(vote, part=1),
 }
-BROKEN = {"broken: the prior saw the data": leaking, "broken: a vote on repeated rows": partial(vote, repeats=50)}
+BROKEN = {
+    "broken: the prior saw the data": leaking,
+    "broken: groups taken for rows": partial(rare_losses, rows=20, unit="row"),
+    "broken: a vote on repeated rows": partial(vote, repeats=50),
+}
 
 
 @dataclass(frozen=True)
