@@ -25,7 +25,7 @@ def example_losses(loss: LossFunction, outputs: Tensor, labels: Tensor) -> Tenso
     """The scaled loss of each example, which is 1 wherever an output is not finite."""
     loss = as_loss(loss)
     values, broken = loss.score(outputs, labels)
-    note_non_finite(broken)
+    note_non_finite(loss, outputs, broken)
     scaled = loss.scaled(values)
     return scaled.masked_fill(broken.to(scaled.device), 1.0)
 

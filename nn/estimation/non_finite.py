@@ -1,4 +1,7 @@
-"""Outputs with a NaN or an infinity count as the worst loss. That is safe, but must not happen in silence."""
+"""Outputs that make a certificate true but useless, which must not happen in silence.
+
+Those with a NaN or an infinity count as the worst loss. Probabilities that are taken for logits all say yes.
+"""
 
 import warnings
 from collections.abc import Iterator
@@ -11,9 +14,13 @@ from torch import Tensor
 
 from ...catalog import Certificate
 from ..losses.base import Loss
+from ..losses.binary import Decisions
+from ..losses.classes import as_decisions
+from ..runtime.devices import in_widest_float
 from ..runtime.processes import Shard
 
 DETAIL = "non_finite_outputs"
+_ENOUGH = 20  # outputs, for their range to say what kind they are
 
 
 class NonFiniteCount:
@@ -22,13 +29,23 @@ class NonFiniteCount:
     def __init__(self) -> None:
         self._broken: Tensor | None = None
         self._scored = 0
+        self._decisions: Decisions | None = None
+        self._ends: Tensor | None = None  # minus the least, and the greatest, of the outputs that met a threshold
 
-    def add(self, broken: Tensor) -> None:
+    def add(self, loss: Loss, outputs: Tensor, broken: Tensor) -> None:
         self._broken = broken.sum() if self._broken is None else self._broken + broken.sum()
         self._scored += len(broken)
+        if decisions := as_decisions(loss, outputs):
+            values = in_widest_float(outputs.detach()).nan_to_num(0.5, 0.5, -1.0)
+            ends = torch.stack([-values.amin(), values.amax()])
+            self._decisions, self._ends = decisions, ends if self._ends is None else self._ends.maximum(ends)
 
     def warn(self, loss: Loss, shard: Shard) -> str | None:
         """Warn if there were any among the processes of `shard`, and say how many."""
+        if self._decisions and self._ends is not None and self._scored >= _ENOUGH:
+            minus_lowest, highest = self._ends.cpu().tolist()
+            if doubt := self._decisions.doubt(-minus_lowest, highest):
+                warnings.warn(doubt, stacklevel=3)
         local = [0 if self._broken is None else int(self._broken), self._scored]
         broken, scored = shard.gather(torch.tensor(local, dtype=torch.float64)).sum(dim=0).long().tolist()
         if not broken:
@@ -66,6 +83,6 @@ def counting_non_finite() -> Iterator[NonFiniteCount]:
         _COUNT.reset(token)
 
 
-def note_non_finite(broken: Tensor) -> None:
+def note_non_finite(loss: Loss, outputs: Tensor, broken: Tensor) -> None:
     if (count := _COUNT.get()) is not None:
-        count.add(broken)
+        count.add(loss, outputs, broken)

@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 import torch
 from torch import Tensor
 from torch.func import functional_call
-from torch.nn import Module, Parameter, ParameterList, RNNBase, TransformerEncoder
+from torch.nn import Embedding, EmbeddingBag, Module, Parameter, ParameterList, RNNBase, TransformerEncoder
 
 from ...derive import Refused
 from ..data.calling import run_model
@@ -170,12 +170,18 @@ def call_with(
         return functional_call(model, slots, args, kwargs, tie_weights=False)
 
     recurrent = [layer for layer in layers.values() if isinstance(layer, RNNBase)]
+    # The gradient of a draw goes on to its mean and std, by operations that take no sparse tensor.
+    sparse = [layer for layer in layers.values() if isinstance(layer, Embedding | EmbeddingBag) and layer.sparse]
     # cuDNN has no backward pass for a recurrent layer in eval mode.
     with without_cudnn() if recurrent and torch.is_grad_enabled() else nullcontext():
         try:
+            for table in sparse:
+                table.sparse = False
             with within or nullcontext():
                 return run_model(model, x, call)
         finally:
+            for table in sparse:
+                table.sparse = True
             for layer in recurrent:  # it keeps a list of its weights, which would still hold the draw
                 layer._update_flat_weights()
 
@@ -206,7 +212,8 @@ def private_copy(model: M) -> M:
                 f"{name or 'model'} is wrapped by {wrapper}, which hides how it uses its weights. "
                 f"Pass the plain module. {AS_IT_IS}"
             )
-    if lazy := [name for name, weight in model.named_parameters() if torch.nn.parameter.is_lazy(weight)]:
+    tensors = [*model.named_parameters(), *model.named_buffers()]
+    if lazy := [name for name, tensor in tensors if torch.nn.parameter.is_lazy(tensor)]:
         raise ValueError(f"model has uninitialised parameters {lazy}; run it once on a dummy input first")
     try:
         copied = copy.deepcopy(model)

@@ -45,6 +45,7 @@ class Decisions(Loss):
         require_label_for_each_output(self, name, y, output_shape)
         no = -1 if y.dtype.is_signed and (y == -1).any() else 0
         wanted = "0 and 1, or −1 and 1, as each output of the model is the logit of one yes-or-no decision"
+        wanted += " (for a regression, give a loss such as nn.losses.absolute_error)"
         require_labels(name, y, (y == no) | (y == 1), wanted)
         return examples
 
@@ -64,6 +65,28 @@ class Decisions(Loss):
         logits = self._logits(outputs)
         targets = (1 - smoothing) * (as_rows(labels) > 0).to(logits.dtype) + smoothing / 2
         return F.binary_cross_entropy_with_logits(logits, targets)
+
+    @property
+    def is_sign(self) -> bool:
+        """Whether each decision is the sign of a logit."""
+        return not self.probability and self.threshold == 0
+
+    @property
+    def maker(self) -> str:
+        """The function of `nn.losses` that gives it, for a message."""
+        return "one_logit" if self.zero_one else "hamming"
+
+    def doubt(self, lowest: float, highest: float) -> str | None:
+        """A warning, if outputs that span this range look like the other kind: probabilities, or logits."""
+        span = f"The model's outputs go from {lowest:.3g} to {highest:.3g}"
+        if self.is_sign and 0 <= lowest <= highest <= 1:
+            return (
+                f"{span}, and are taken for logits, so it never says no. If they are probabilities, give "
+                f"loss=nn.losses.{self.maker}(probability=True)."
+            )
+        if self.probability and (lowest < 0 or highest > 1):
+            return f"{span}, but are taken for probabilities. If they are logits, leave out probability=True."
+        return None
 
     def _logits(self, outputs: Tensor) -> Tensor:
         outputs = at_least_float32(as_rows(outputs))

@@ -7,7 +7,7 @@ from ...numeric.arguments import integer
 from ..data.examples import Examples, with_class_labels
 from ..runtime.devices import in_widest_float
 from .base import Loss
-from .binary import ZERO_ONE_NAME, one_logit
+from .binary import ZERO_ONE_NAME, Decisions, one_logit
 from .scores import (
     as_logits,
     at_label,
@@ -59,26 +59,32 @@ class ClassError(Loss):
         return "ZERO_ONE"  # there is only one
 
     def score(self, outputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        return self._for(outputs.shape[1:]).score(outputs, labels)
+        return self.for_shape(outputs.shape[1:]).score(outputs, labels)
 
     def checked(self, name: str, examples: Examples, output_shape: torch.Size) -> Examples:
-        return self._for(output_shape).checked(name, examples, output_shape)
+        return self.for_shape(output_shape).checked(name, examples, output_shape)
 
     def surrogate_losses(self, outputs: Tensor, labels: Tensor) -> Tensor:
-        return self._for(outputs.shape[1:]).surrogate_losses(outputs, labels)
+        return self.for_shape(outputs.shape[1:]).surrogate_losses(outputs, labels)
 
     def fitting_loss(self, outputs: Tensor, labels: Tensor, label_smoothing: float = 0.0) -> Tensor:
-        return self._for(outputs.shape[1:]).fitting_loss(outputs, labels, label_smoothing)
+        return self.for_shape(outputs.shape[1:]).fitting_loss(outputs, labels, label_smoothing)
 
     @property
     def identity(self) -> object:
         return None  # as in every stored checkpoint
 
-    def _for(self, output_shape: torch.Size) -> Loss:
+    def for_shape(self, output_shape: torch.Size) -> Loss:
         return self._of_logit if output_shape.numel() == 1 else self._of_classes
 
 
 ZERO_ONE = ClassError()
+
+
+def as_decisions(loss: Loss, outputs: Tensor) -> Decisions | None:
+    """The loss, if it compares these outputs with a threshold."""
+    loss = loss.for_shape(outputs.shape[1:]) if isinstance(loss, ClassError) else loss
+    return loss if isinstance(loss, Decisions) else None
 
 
 def class_surrogate(outputs: Tensor, labels: Tensor, k: int = 1) -> Tensor:

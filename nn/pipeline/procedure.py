@@ -33,7 +33,8 @@ from .kinds import KindProcedure, procedure_for
 from .posterior_search import PosteriorLearner
 from .predictor import Predictor
 from .prior_network import learn_prior_network
-from .validation import given_split, training_loss, validate_inputs
+from .trainability import plan_training
+from .validation import given_split, validate_inputs
 from .weights import Weights, checksum, weights_of
 
 _NO_OVERRIDES = UserOverrides()
@@ -85,11 +86,8 @@ def run(
         parts = random_split(examples, prior_fraction, stream / "split")
     for candidate in candidates:
         candidate.validate(sampler, len(parts.bound))
-    loss = training_loss(overrides.loss, sampler, examples, stream / "checks")
-    if loss is None:
-        if len(parts.prior) and recipe.prior.epochs and overrides.train_prior is None:
-            raise ValueError("loss has no gradient and the labels are not classes, so give train_prior, or epochs=0")
-        loss, recipe = overrides.loss, replace(recipe, posterior=replace(recipe.posterior, epochs=0))
+    has_posterior = any(candidate.n_laws for candidate in candidates)
+    loss, recipe = plan_training(trial, sampler, parts, recipe, overrides, stream / "checks", has_posterior)
 
     fingerprint = examples.fingerprint()
     split_hash = digest({"prior": parts.prior.indices, "bound": parts.bound.indices})

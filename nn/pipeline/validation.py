@@ -19,7 +19,6 @@ from ..data.inputs import as_tensor
 from ..estimation.losses import validate_for_loss
 from ..laws.gaussian import Gaussian, placement, private_copy
 from ..losses.base import Loss
-from ..losses.classes import ZERO_ONE
 from ..runtime.randomness import Stream
 from ..sampling.sampler import Sampler
 from ..training.prior import prior_around
@@ -47,22 +46,6 @@ def validate_inputs(
     if test is not None:
         test = validate_for_loss(loss, sampler, test, "test_data", stream / "loss")
     return examples, test, sampler
-
-
-def training_loss(loss: Loss, sampler: Sampler, examples: Examples, stream: Stream) -> Loss | None:
-    """The loss to train for, if any. The 0-1 loss stands in for one that has no gradient, if the labels suit it."""
-    if not loss.is_users:
-        return loss
-    x, y = examples.draw(examples.capped(2), stream.generator()).load(sampler.device)
-    outputs = sampler(x, stream.generator(sampler.device)).clone()
-    if outputs.is_floating_point() and loss.surrogate_losses(outputs.requires_grad_(), y).requires_grad:
-        return loss
-    try:
-        ZERO_ONE.checked("data", examples, sampler.output_shape)
-    except ValueError:
-        return None
-    # Whole numbers may be targets of a regression, unless there is one logit and they are all 0 or 1.
-    return ZERO_ONE if examples.y.dtype == torch.int64 or sampler.output_shape.numel() == 1 else None
 
 
 def given_split(examples: Examples, split: Any, stream: Stream) -> Split:

@@ -62,7 +62,8 @@ def _is_compiled(module: Module) -> bool:
 
 
 def _require_values(model: Module) -> None:
-    if lazy := [name for name, weight in model.named_parameters() if torch.nn.parameter.is_lazy(weight)]:
+    tensors = [*model.named_parameters(), *model.named_buffers()]
+    if lazy := [name for name, tensor in tensors if torch.nn.parameter.is_lazy(tensor)]:
         raise ValueError(f"model has uninitialised parameters {lazy}; run it once on a dummy input first")
     if absent := [name for name, weight in model.named_parameters() if weight.is_meta]:
         raise ValueError(f"model has no values for {absent[:8]}, which are on the meta device; load them into memory")

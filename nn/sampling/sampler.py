@@ -123,7 +123,8 @@ class Sampler:
         if names := differences(self.q, original):
             raise Refused(
                 f"Running the model in eval mode changes {', '.join(names)}, so one example could affect the outputs "
-                "for the next. Keep forward() free of side effects in eval mode."
+                "for the next. Keep forward() free of side effects in eval mode. For a weight, use no max_norm, and "
+                "take weight_norm and spectral_norm from torch.nn.utils.parametrizations."
             )
 
     def _probe(self, examples: Examples, example_generator: torch.Generator, generator: torch.Generator) -> None:

@@ -22,7 +22,8 @@ from .weight_uses import NoRoute, Recording, Route, find_route, require_register
 
 BATCH_DEPENDENCE = (
     "The model's output for one example depends on the rest of its batch, or changes from call to call, in eval mode. "
-    "Look for BatchNorm with track_running_stats=False, statistics taken over the batch, or dropout that stays on."
+    "Look for BatchNorm with track_running_stats=False, statistics taken over the batch, dropout that stays on, or a "
+    "recurrent or attention layer that lacks batch_first=True."
 )
 
 
@@ -31,7 +32,7 @@ def output_shape(model: Module, x: Inputs) -> torch.Size:
     count = count_rows(x)
     try:
         outputs = run_model(model, clone_inputs(x))
-    except (RuntimeError, TypeError, LookupError, AttributeError, AssertionError, torch.jit.Error) as error:
+    except (RuntimeError, ValueError, TypeError, LookupError, AttributeError, AssertionError, torch.jit.Error) as error:
         raise ValueError(f"the model fails on a batch of {count} inputs {Layout.of(x)}: {error}") from error
     if not isinstance(outputs, Tensor):
         raise TypeError(
@@ -119,9 +120,16 @@ def equal_up_to_rounding(a: Tensor, b: Tensor, typical: Tensor, tolerance: float
     if a.device == b.device and torch.equal(a.flatten(), b.flatten()):
         return True
     scale = max(float(piece.nan_to_num(0.0, 0.0, 0.0).abs_().max()) for piece in _pieces(typical))
+    relative = 0.0
+    if scale > 1e3 and typical.ndim > 1:
+        # A class that is masked with a number such as −1e9 must not widen the tolerance for the other scores.
+        reach = max(1e3, 100 * float(typical.amax(dim=-1).nan_to_num(0.0, 0.0, 0.0).abs().max()))
+        if scale > reach:
+            scale = max(float(piece.abs().where(piece.abs() <= reach, 0).max()) for piece in _pieces(typical))
+            relative = tolerance
     return all(
         (ours - theirs).abs_().max() <= tolerance * scale  # much quicker, but false at a NaN or an infinity
-        or torch.allclose(ours, theirs, rtol=0.0, atol=tolerance * scale, equal_nan=True)
+        or torch.allclose(ours, theirs, rtol=relative, atol=tolerance * scale, equal_nan=True)
         for ours, theirs in zip(_pieces(a), _pieces(b), strict=True)
     )
 

@@ -65,8 +65,13 @@ def train_prior(
         inputs = x if settings.augment is None else settings.augment(x)
         with torch.autocast(device.type, torch.bfloat16, enabled=reduced):
             outputs = run_model(model, inputs)
+            if len(y) == 1 and outputs.shape[:1] != (1,):  # a model may squeeze a batch axis of one away
+                outputs = outputs.unsqueeze(0)
             value = as_loss(loss).fitting_loss(outputs, y, settings.label_smoothing)
         value.mean().backward()  # type: ignore[no-untyped-call]
+        for weight in weights:
+            if weight.grad is not None and weight.grad.is_sparse:  # as an embedding may ask, but AdamW cannot take
+                weight.grad = weight.grad.to_dense()
 
     model.train()
     if examples.batch_size is not None and len(examples) < 2 * examples.count_batches(settings.batch_size):
@@ -86,7 +91,10 @@ def train_prior(
     )
     model.eval()
     if not all(weight.isfinite().all() for weight in weights):
-        raise ValueError("training the prior diverged to non-finite weights; scale the inputs to about unit size")
+        raise ValueError(
+            "training the prior diverged to non-finite weights; scale the inputs to about unit size, and look for "
+            "examples on which the model's output is not finite"
+        )
 
 
 def _optimisers(weights: Sequence[Tensor], settings: PriorTraining) -> list[Optimizer]:
