@@ -12,6 +12,7 @@ from ..losses.classes import ZERO_ONE, class_surrogate
 from ..losses.classes import count_classes as count_classes
 from ..losses.own import as_loss
 from ..losses.own import require_unit_range as require_unit_range
+from ..runtime.precision import full_float32
 from ..runtime.randomness import Stream
 from ..sampling.padding_checks import check_loss_padding
 from ..sampling.sampler import Sampler
@@ -24,7 +25,8 @@ zero_one, surrogate = ZERO_ONE, class_surrogate  # a pickle may name them here
 def example_losses(loss: LossFunction, outputs: Tensor, labels: Tensor) -> Tensor:
     """The scaled loss of each example, which is 1 wherever an output is not finite."""
     loss = as_loss(loss)
-    values, broken = loss.score(outputs, labels)
+    with full_float32(outputs.device):  # a loss may hold a product of its own, as with a matrix of costs
+        values, broken = loss.score(outputs, labels)
     note_non_finite(loss, outputs, broken)
     scaled = loss.scaled(values)
     return scaled.masked_fill(broken.to(scaled.device), 1.0)

@@ -14,7 +14,9 @@ import torch.nn.functional as F
 from nn_models import Net, blobs, mlp
 from sampled_models import MODELS
 from stand_in import StandIn
-from torch.nn import GRU, BatchNorm2d, Conv1d, Conv2d, ConvTranspose1d, Flatten, Linear, ReLU, Sequential
+from torch.nn import GRU, BatchNorm2d, Conv1d, Conv2d, ConvTranspose1d, Embedding, Flatten, Linear, ReLU, Sequential
+from torch.nn.utils.rnn import pad_sequence
+from torch.utils.data import TensorDataset
 
 from genbounds import catalog, cli, nn
 from genbounds.nn.pipeline.kinds import _PROCEDURES
@@ -123,6 +125,56 @@ def test_float64_arrays_an_own_loss_and_a_frozen_front(kind_of_device):
     assert_agrees(kind_of_device, regression_on_a_frozen_front)
 
 
+def padded(items):
+    tokens = pad_sequence([item[0] for item in items], batch_first=True)
+    return tokens, pad_sequence([item[1] for item in items], batch_first=True, padding_value=-100)
+
+
+def problem_for(name):
+    """A model, its data and the arguments of `certify`."""
+    x, y = blobs(40)
+    texts = [torch.randint(5, (2 + index % 3,)) for index in range(40)]
+    language_model = Sequential(Embedding(5, 4), Linear(4, 5))
+    ragged = language_model, [(text, text) for text in texts]
+    return {
+        "top_k": (Linear(2, 3), (x, y), {"loss": nn.losses.top_k(2)}),
+        "one_logit": (Linear(2, 1), (x, y), {"loss": nn.losses.one_logit()}),
+        "hamming": (Linear(2, 2), (x, (x > 0).long()), {"loss": nn.losses.hamming()}),
+        "absolute_error": (Linear(2, 1), (x, x[:, 0].double()), {"loss": nn.losses.absolute_error(2.0)}),
+        "custom": (Linear(2, 2), (x, y), {"loss": nn.losses.custom(lambda out, _: out[:, 0].sigmoid(), "score")}),
+        "next_token_error": (*ragged, {"loss": nn.losses.next_token_error(), "collate_fn": padded}),
+        "smoothed_log_loss": (*ragged, {"loss": nn.losses.smoothed_log_loss(5), "collate_fn": padded}),
+    }[name]
+
+
+def with_a_named_loss(device, name):
+    model, data, options = problem_for(name)
+    return numbers(nn.certify(model, data, device=device, **QUICK | options | {"slack": 0.2}))
+
+
+@pytest.mark.parametrize("name", nn.losses.__all__)
+def test_every_named_loss(name):
+    assert_agrees("mps", with_a_named_loss, name)
+
+
+def from_a_dataset(device):
+    data = TensorDataset(*(part.to(device) for part in blobs(40)))
+    return numbers(nn.certify(mlp(), data, device=device, batch_size=16, **QUICK | {"slack": 0.2}))
+
+
+def test_a_dataset_that_lies_on_the_device(kind_of_device):
+    assert_agrees(kind_of_device, from_a_dataset)
+
+
+def from_losses(device):
+    losses, groups = torch.rand(40).to(device).requires_grad_(), (torch.arange(40) // 2).to(device)
+    return catalog.certify_losses(losses / 2, groups=groups).value
+
+
+def test_losses_and_groups_that_lie_on_the_device(kind_of_device):
+    assert_agrees(kind_of_device, from_losses)
+
+
 def images_in_channels_last(device):
     model = Sequential(Conv2d(2, 3, 3), BatchNorm2d(3), ReLU(), Flatten(), Linear(12, 2))
     x = torch.randn(60, 4, 4, 2).permute(0, 3, 1, 2)
@@ -185,6 +237,17 @@ def test_tf32_and_autocast_do_not_reach_a_measurement(torch_settings):
 
     assert on("cpu", run) == on("cuda", allowing_less)
     assert torch.get_float32_matmul_precision() == "high"
+
+
+def test_nor_do_they_reach_a_loss(torch_settings):
+    cost = 0.5 + 2**-13
+    torch.set_float32_matmul_precision("high")
+
+    def loss(outputs, labels):
+        return (torch.ones_like(outputs[:, :1]) @ outputs.new_full((1, 1), cost))[:, 0]
+
+    with StandIn("cuda"), torch.autocast("cuda"):
+        assert nn.estimate_risk(nn.Gaussian(mlp(), 0.1).cuda(), DATA, slack=0.2, loss=loss).mean == cost
 
 
 @pytest.mark.skipif(not hasattr(torch.backends, "fp32_precision"), reason="needs torch 2.9")
