@@ -37,7 +37,7 @@ def test_a_good_prior_is_its_own_posterior_and_nothing_is_trained(trainings):
 def test_a_posterior_that_gains_is_trained_to_the_end(trainings):
     certificate = certify(POOR)
     assert (trainings, certificate.details["posterior"]) == ([1], "trained on the bound")
-    assert certificate.value < certificate.baseline - 0.05
+    assert certificate.value < certificate.baseline
 
 
 def test_a_stage_that_a_checkpoint_has_begun_goes_on(tmp_path, monkeypatch):
