@@ -125,6 +125,40 @@ def rare_losses(_: Sample, seed: int, rows: int = 1, subgroups: int = 1, unit: s
     return min(part.value for part in certificate.parts or [certificate]), 2 + 8 * chance
 
 
+def capped_error(_: Sample, seed: int) -> tuple[float, float]:
+    """A regression is exact but for outliers, which are so rare that a sample has none with a chance of δ."""
+    chance, model = 1 - DELTA ** (1 / EXAMPLES) + 1e-5, Linear(1, 1)
+    x = torch.randn(EXAMPLES, 1)
+    targets = model(x).detach() + 100 * (torch.rand(EXAMPLES, 1) < chance)
+    arguments = {"prior_fraction": 0, "kind": "held-out", "delta": DELTA, "device": "cpu", "progress": False}
+    return nn.certify(model, (x, targets), loss=nn.losses.absolute_error(8), **arguments).value, 8 * chance
+
+
+class Bigram(Linear):
+    """The same table, as a language model for sequences of two tokens: a cell, and then its label."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward(x).unsqueeze(1).expand(-1, 2, -1)
+
+
+def log_loss(data: Sample, seed: int, **arguments: Any) -> tuple[float, float]:
+    """In bits a token. Under a posterior the lead of label 1 is normal, and its mean loss is found by quadrature."""
+    (x, y), smoothing = data, 0.2
+    tokens = torch.stack([torch.full_like(y, -100), y], dim=1)
+    loss = nn.losses.smoothed_log_loss(2, smoothing)
+    certificate = honest((x, tokens), seed, Bigram, loss=loss, train_prior=None, **arguments)
+    if isinstance(predictor := certificate.predictor, Module):
+        table, spread = predictor, torch.zeros(CELLS)
+    else:
+        q = predictor.posterior
+        table, spread = q.model, (2 * q.log_std["weight"]).exp().expand(2, CELLS).sum(dim=0).sqrt()
+    nodes, weights = map(torch.tensor, np.polynomial.hermite_e.hermegauss(40))
+    lead = table.weight.detach().diff(dim=0) + nodes[:, None] * spread
+    says_one = (1 - smoothing) * lead.sigmoid() + smoothing / 2
+    bits = -(CHANCE_OF_ONE * says_one.log2() + (1 - CHANCE_OF_ONE) * (1 - says_one).log2())
+    return certificate.value, float(weights @ bits.mean(dim=1) / weights.sum())
+
+
 _NO_PRIOR_DATA = {"prior_fraction": 0, "train_prior": None, "epochs": 10}
 VALID = {
     "pac-bayes": honest,
@@ -134,6 +168,9 @@ VALID = {
     "held-out": partial(honest, kind="held-out"),
     "recursive": partial(honest, kind="recursive"),
     "best": partial(honest, kind="best"),
+    "absolute error, held-out": capped_error,
+    "log loss, held-out": partial(log_loss, kind="held-out"),
+    "log loss, pac-bayes": partial(log_loss, prior_fraction=0, epochs=10),
     "losses, 0-1": errors,
     "losses, spread": spread_losses,
     "losses, rare": rare_losses,
