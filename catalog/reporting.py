@@ -80,6 +80,7 @@ def _remarks(c: Certificate) -> Remarks:
         "examples": [[f"{c.n:,}{others}"]],
         "training loss": [[f"{c.train_loss:.4g}{estimated}"]],
         "sampling": [[str(c.details["sampling"])]] if "sampling" in c.details else [],
+        **{what: [[name]] for what in ("grouping", "evaluation") if (name := _named(c, what))},
         "KL": [] if c.kl is None else [[f"{c.kl:.4g} nats"]],
         "info density": [] if c.info_density is None else [[f"{c.info_density:.4g} nats"]],
         "also measured": _listed(c.statistics),

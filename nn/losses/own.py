@@ -192,7 +192,8 @@ def require_certified(loss: Loss, certificate: Certificate) -> None:
     """Refuse a loss other than the certificate's. One of release 0.1.0 says only whether it is the 0-1 loss."""
     unnamed = ZERO_ONE.name if certificate.zero_one else _UNNAMED
     name, unit = certificate.details.get("loss", unnamed), certificate.details.get("unit")
-    certified = name, unit, certificate.loss_range, certificate.zero_one
+    is_mean = "groups" in certificate.details  # the mean loss of a group is not 0 or 1, whatever that of an example is
+    certified = name, unit, certificate.loss_range, loss.zero_one if is_mean else certificate.zero_one
     if certified == (loss.name, loss.unit, loss.loss_range, loss.zero_one):
         return
     low, high = certificate.loss_range

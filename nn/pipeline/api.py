@@ -4,13 +4,14 @@ import secrets
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
+from typing import Any
 
 import torch
 from torch.nn import Module
 
 from ...catalog import Certificate
 from ...catalog.certificates import warn_if_contradicted
-from ...catalog.planning import AnyBound, Plan, make_plan, plans_in
+from ...catalog.planning import AnyBound, AnyPlan, Plan, make_plan, plans_in
 from ...derive import Refused
 from ...numeric.arguments import integer, probability
 from ..data.collating import CollateFunction
@@ -24,8 +25,9 @@ from ..runtime.processes import Shard
 from ..runtime.randomness import Stream
 from ..training.posterior import PosteriorTraining
 from ..training.prior import PriorTraining
+from .finished import certify_finished, remeasure_held_out
 from .job import Indices, Job, PriorTrainer, Recipe, TrainedModel, UserOverrides
-from .kinds import procedure_for
+from .kinds import is_held_out, procedure_for
 from .procedure import run, with_predictor
 from .validation import validate_inputs
 from .weights import Weights, checksum, laws_of, split_of
@@ -49,6 +51,8 @@ def certify(
     stochastic: Iterable[str] | None = None,
     train_prior: PriorTrainer | None = None,
     split: tuple[Indices, Indices] | None = None,
+    groups: Iterable[Any] | None = None,
+    by: Iterable[Any] | None = None,
     prior: Gaussian | None = None,
     priors: int = 1,
     test_data: LabelledData | None = None,
@@ -68,6 +72,7 @@ def certify(
 
     Args:
         model: maps a batch of inputs to outputs, and is left untouched. With `prior`, it is your trained posterior.
+            With kind="held-out" and prior_fraction=0 nothing is trained, and it may be any module that torch can run.
         data: a pair (X, y) of tensors or arrays, where X may be a dict of them; or a Dataset, a list or a DataLoader of
             (input, label) pairs, or of dicts with a "label" or "labels" field. Labels may be strings.
         prior_fraction: the share of the data that trains the prior. At 0 the prior is centred on the given weights.
@@ -82,6 +87,10 @@ def certify(
         stochastic: names or patterns of the parameters or submodules that are trained and drawn; the rest are frozen.
         train_prior: `train_prior(model, dataset)` trains a copy of the model, in place, on the prior's examples.
         split: the indices of the prior's examples and of the bound's, in place of `prior_fraction`.
+        groups: for each example, the independent unit that it belongs to, such as a patient. The split is then by
+            group, and the risk is the expected mean loss of a new group.
+        by: for each example, its class or subgroup, with kind="held-out". Each gets a bound, in
+            `certificate.subgroups`, and the value is their mean.
         prior: your own prior, which has seen only the first part of `split`. Nothing is then trained.
         priors: how many priors `prior` was chosen from with the help of the bound's examples.
         test_data: only to report `test_error` once all else is final, and to warn if that contradicts the value.
@@ -131,22 +140,19 @@ def certify(
     if prior is not None:
         for plans in plans_in(plan):
             procedure_for(plans).validate_given_prior(priors)
-    place = choose_device(device)
-    certificate = run(
-        model,
-        data,
-        test_data,
-        prior_fraction,
-        plan,
-        recipe,
-        seed,
-        place,
-        progress,
-        {},
-        checkpoint=checkpoint,
-        overrides=overrides,
-        reading=Reading(collate_fn, batch_size),
-    )
+    _validate_grouping(plan, groups, by, test_data is not None)
+    given = model, data, test_data, prior_fraction
+    own: dict[str, Any] = {
+        "overrides": overrides,
+        "reading": Reading(collate_fn, batch_size),
+        "groups": groups,
+        "by": by,
+    }
+    is_finished = prior is None and train_prior is None and not (is_learnt and recipe.prior.epochs)
+    if is_finished and isinstance(plan, Plan) and is_held_out(plan.kind):
+        certificate = certify_finished(*given, plan, seed, device, progress, **own)
+    else:
+        certificate = run(*given, plan, recipe, seed, choose_device(device), progress, {}, checkpoint=checkpoint, **own)
     warn_if_contradicted(certificate)
     return certificate
 
@@ -214,6 +220,9 @@ def remeasure(
     if seed is None:
         seed = Shard.current(place).of_rank_zero(secrets.randbits(63))
     stream = Stream(integer("seed", seed, minimum=0)) / "again"
+    reading = Reading(collate_fn, batch_size)
+    if is_held_out(chosen.kind):
+        return remeasure_held_out(chosen, weights, data, loss, stream, device, progress, reading)
     network = weights.network
     trained = TrainedModel(
         laws=tuple(placed(law, place) for law in laws_of(weights)),
@@ -222,7 +231,6 @@ def remeasure(
         slack=probability("the certificate's slack", chosen.details.get("slack", TrainedModel.slack)),
     )
     trial = trained.laws[-1] if network is None else network
-    reading = Reading(collate_fn, batch_size)
     examples, _, _ = validate_inputs(trial, data, None, loss, stream / "checks", has_split=True, reading=reading)
     parts = split_of(weights, examples)
     procedure = procedure_for([Plan.of(stage) for stage in chosen.stages])
@@ -242,6 +250,22 @@ def _recipe(is_learnt: bool, epochs: int | None, slack: float | None) -> Recipe:
     if is_learnt:
         return replace(recipe, prior=replace(recipe.prior, epochs=integer("epochs", epochs, minimum=0)))
     return replace(recipe, posterior=replace(recipe.posterior, epochs=integer("epochs", epochs, minimum=0)))
+
+
+def _validate_grouping(plan: AnyPlan, groups: object, by: object, has_test_data: bool) -> None:
+    """Refuse the arguments that cannot go with `groups` and `by`."""
+    if groups is None and by is None:
+        return
+    name = "by" if groups is None else "groups"
+    if has_test_data:
+        raise ValueError(
+            f"test_data has no {name}, so its error would not be the risk that is certified. Leave it out, and score "
+            "certificate.predictor on it yourself."
+        )
+    if by is not None and not is_held_out(plan.kind):
+        raise ValueError('by= needs kind="held-out". For another kind, certify the examples of each subgroup apart')
+    if is_held_out(plan.kind) and not plans_in(plan)[0][0].is_default:
+        raise ValueError(f"a held-out certificate with {name}= has a bound of its own; leave out bound=")
 
 
 def _validate_for_training(model: Module, overrides: UserOverrides, priors: int, is_learnt: bool) -> None:

@@ -14,6 +14,7 @@ from ..data.examples import (
     Split,
 )
 from ..data.inputs import TensorOrArray
+from ..estimation.fixed_network import FixedNetwork
 from ..laws.gaussian import Gaussian
 from ..losses.base import Loss
 from ..losses.classes import ZERO_ONE
@@ -23,6 +24,7 @@ from ..training.loop import StageCheckpoint
 from ..training.posterior import PosteriorTraining
 from ..training.prior import PriorTraining
 from ..training.run_identity import stored_as
+from .grouping import Grouping
 
 Indices: TypeAlias = Sequence[int] | TensorOrArray
 PriorTrainer = Callable[[Any, Dataset[Any]], Module | None]
@@ -79,6 +81,7 @@ class Job:
     checkpoint: Checkpoint | None = None
     details: Mapping[str, Detail] = field(default_factory=dict)
     n_test: int | None = None  # how many independent examples `test` is worth
+    grouping: Grouping = field(default_factory=Grouping)  # of the bound's examples, for a held-out certificate
 
     @property
     def certified_loss(self) -> Loss:
@@ -99,4 +102,5 @@ class TrainedModel:
     network: Module | None = None
     sizes: tuple[int, ...] = ()  # in a recursion: how many of the bound's examples, from the end, each stage has
     slack: float = 0.005
+    fixed: FixedNetwork | None = field(default=None, kw_only=True)  # the network, if it has had its trial runs
     details: Mapping[str, Detail] = field(default_factory=dict)

@@ -17,8 +17,8 @@ from ..data.examples import (
     LabelledData,
     Reading,
     count_independent,
-    random_split,
 )
+from ..estimation.fixed_network import FixedNetwork
 from ..laws.gaussian import choose_stochastic, private_copy, stochastic_parameters
 from ..losses.base import Loss
 from ..runtime.devices import placed
@@ -28,16 +28,18 @@ from ..runtime.tensor_files import digest, tensors_of
 from ..sampling.backbone_cut import BackboneCut
 from ..sampling.sampler import Sampler
 from ..training.checkpoint import VERSION, Checkpoint
+from .grouping import Grouping, one_from_each_group, split_examples
 from .job import Job, Recipe, TrainedModel, UserOverrides
-from .kinds import KindProcedure, procedure_for
+from .kinds import KindProcedure, is_held_out, procedure_for
 from .posterior_search import PosteriorLearner
 from .predictor import Predictor
 from .prior_network import learn_prior_network
 from .trainability import plan_training
-from .validation import given_split, validate_inputs
+from .validation import validate_inputs
 from .weights import Weights, checksum, weights_of
 
 _NO_OVERRIDES = UserOverrides()
+_ONE_EACH = "one random example from each of {:,} groups; the risk is the expected mean loss of a new group"
 
 
 @torch.inference_mode(False)
@@ -57,6 +59,8 @@ def run(
     checkpoint: str | PathLike[str] | None = None,
     overrides: UserOverrides = _NO_OVERRIDES,
     reading: Reading = AS_GIVEN,
+    groups: object = None,
+    by: object = None,
 ) -> Certificate:
     """The whole procedure, for a plan that pays for the recipe's list of priors."""
     stream = Stream(integer("seed", seed, minimum=0))
@@ -80,10 +84,11 @@ def run(
     examples, test, sampler = validate_inputs(
         trial, data, test_data, overrides.loss, stream / "checks", has_split=has_split, reading=reading
     )
-    if has_split:
-        parts = given_split(examples, overrides.split, stream / "split")
-    else:
-        parts = random_split(examples, prior_fraction, stream / "split")
+    grouping = Grouping.read(groups, by, len(examples))
+    parts = split_examples(examples, prior_fraction, overrides.split, grouping.groups, stream / "split")
+    if grouping.groups is not None and not is_held_out(plan.kind):
+        parts, grouping = one_from_each_group(parts, grouping.groups, stream / "groups"), Grouping()
+        details = {**details, "grouping": _ONE_EACH.format(len(parts.bound))}
     for candidate in candidates:
         candidate.validate(sampler, len(parts.bound))
     has_posterior = any(candidate.n_laws for candidate in candidates)
@@ -110,6 +115,7 @@ def run(
         checkpoint=None if checkpoint is None else Checkpoint(checkpoint, describe_run, read_only=shard.rank > 0),
         details={**details, **examples.details, "seed": stream.seed, "device": device.type},
         n_test=None if test is None else count_independent(test),
+        grouping=grouping.take(parts.bound.indices),
     )
     try:
         search, cut = _prepare_search(job, network, recipe, overrides, loss)
@@ -129,11 +135,16 @@ def with_predictor(
     certificate: Certificate, job: Job, trained: TrainedModel, data: str, given: Module | Weights | None = None
 ) -> Certificate:
     """Add what the certificate is about. `data` is the fingerprint of the whole sample, and `given` was handed in."""
-    weights = weights_of(trained.laws, trained.network, job.parts, data, given)
+    weights = weights_of(trained.laws, trained.network, job.parts, data, given, job.grouping)
     predictor: Module | Predictor
-    if trained.network is None:
+    if trained.fixed is not None:
+        predictor = trained.fixed.predictor()
+    elif trained.network is None:
         sampler = Sampler(trained.laws[-1], job.parts.bound, job.stream / "probe")
         predictor = Predictor(sampler, trained.laws[-2], job.stream / "predictor")
+    elif job.parts.bound.batch_size == 1:  # no batch has shown that it keeps the examples apart
+        bound, device = job.parts.bound, next(trained.network.parameters()).device
+        predictor = FixedNetwork(trained.network, bound, device, job.stream / "probe").predictor()
     else:
         predictor = private_copy(trained.network).eval()
     details = {**certificate.details, "weights": checksum(weights)}

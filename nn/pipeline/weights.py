@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 
+from ...catalog.holdout import Keys
 from ..data.examples import Examples, Split
 from ..laws.gaussian import Gaussian
 from ..runtime.packed_state import packed_tensors
@@ -23,6 +24,7 @@ from ..runtime.tensor_files import (
     write_tensors,
 )
 from .base_model import BaseModel, base_of, ordinary_tensors, read_digests, require_base, written_digests
+from .grouping import Grouping
 
 VERSION = 2  # of a file that leaves tensors out. One that has them all is of version 1
 
@@ -186,13 +188,19 @@ class Weights:
 
 
 def weights_of(
-    laws: Sequence[Gaussian], network: Module | None, parts: Split, data: str, given: Module | Weights | None = None
+    laws: Sequence[Gaussian],
+    network: Module | None,
+    parts: Split,
+    data: str,
+    given: Module | Weights | None = None,
+    grouping: Grouping | None = None,
 ) -> Weights:
     """`laws` is the prior and each posterior in turn, and `network` the last one's draw, or all that there is.
 
     `given` is the model that was handed in, or the weights that are being measured again.
     """
     tensors = {"split/prior": parts.prior.indices, "split/bound": parts.bound.indices}
+    tensors |= with_prefix("split", grouping.codes if grouping else {})
     for k, law in enumerate(laws):
         tensors |= with_prefix(f"law {k}/log_std", law.log_std)
         if k > 0:  # the prior's mean is the model itself
@@ -214,6 +222,17 @@ def laws_of(weights: Weights) -> list[Gaussian]:
 def checksum(weights: Weights) -> str:
     """What a certificate records of its weights."""
     return digest(weights._all_tensors(), {"data": weights._data})
+
+
+def grouping_of(weights: Weights, subgroups: Sequence[str | float]) -> Grouping:
+    """That of the bound's examples. `subgroups` has the names that the certificate gives them."""
+    groups, by = (weights._tensors.get(f"split/{name}") for name in ("groups", "by"))
+    if by is not None and len(subgroups) != int(by.max()) + 1:
+        raise ValueError("weights must be those of this certificate, but they have other subgroups")
+    return Grouping(
+        None if groups is None else Keys(groups.numpy(), tuple(range(int(groups.max()) + 1))),
+        None if by is None else Keys(by.numpy(), tuple(subgroups)),
+    )
 
 
 def split_of(weights: Weights, examples: Examples) -> Split:

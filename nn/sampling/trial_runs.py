@@ -32,6 +32,8 @@ def output_shape(model: Module, x: Inputs) -> torch.Size:
     count = count_rows(x)
     try:
         outputs = run_model(model, clone_inputs(x))
+    except Refused:
+        raise
     except (RuntimeError, ValueError, TypeError, LookupError, AttributeError, AssertionError, torch.jit.Error) as error:
         raise ValueError(f"the model fails on a batch of {count} inputs {Layout.of(x)}: {error}") from error
     if not isinstance(outputs, Tensor):

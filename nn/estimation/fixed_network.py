@@ -1,0 +1,223 @@
+"""The loss of each example under one network with fixed weights, which may be any module that torch can run.
+
+The predictor is the network on one example alone. Batches stand in for that only where trial runs show that they give
+the same, up to the rounding of float32. In half precision and in 8 bits they do not, so each example runs alone.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
+
+import torch
+from torch import Tensor
+from torch.nn import Module
+
+from ...derive import Refused
+from ..data.calling import run_model
+from ..data.examples import Examples
+from ..data.inputs import Inputs, count_rows, parts_of, select_rows
+from ..laws.unpriced_state import module_differences
+from ..losses.base import Loss
+from ..runtime.devices import evaluating, in_float64, placed
+from ..runtime.packed_state import has_packed_weights, is_packed
+from ..runtime.progress import track
+from ..runtime.randomness import Stream
+from ..runtime.snapshots import snapshot
+from ..runtime.tensor_files import have_same_bits, tensors_of
+from ..sampling.padding_checks import check_loss_padding, check_padding
+from ..sampling.trial_runs import BATCH_DEPENDENCE, clone_inputs, equal_up_to_rounding, output_shape
+from .losses import example_losses, require_separable, require_unit_range
+from .one_at_a_time import OneAtATime, in_its_own_class
+from .watching import Watch, refuse_outside_weights
+
+_USUAL_BATCH = 256
+# The values in a batch's largest activation. On a CPU more would only take memory.
+_CPU_BUDGET, _GPU_BUDGET = 2**23, 2**28
+# A coarse model runs one example at a time in any case, so this only tells rounding from a model that is built to mix.
+_COARSE_TOLERANCE, _COARSE_ROWS = 0.25, 16
+_FAILURES = (RuntimeError, ValueError, IndexError, AssertionError, torch.jit.Error)
+
+
+class FixedNetwork:
+    """Runs a copy of `model` that has passed the trial runs. `model` must be a snapshot, and is never run itself.
+
+    `given` is the user's own module, which the copy must not reach.
+    """
+
+    def __init__(
+        self,
+        model: Module,
+        examples: Examples,
+        device: torch.device,
+        stream: Stream,
+        *,
+        given: Module | None = None,
+    ) -> None:
+        self.device, self._stream, self._model = device, stream, model
+        self._running = self._caller = placed(snapshot(model, is_ours=True), device)
+        self._twin = snapshot(self._running, is_ours=True)
+        with self._measuring():
+            self._probe(examples, given, examples.capped(3))
+        self._require_same_state()
+
+    @property
+    def runs_alone(self) -> bool:
+        """Whether the predictor takes one example at a time."""
+        return self._caller is not self._running
+
+    def predictor(self) -> Module:
+        """What has been measured. It is to be taken last."""
+        # A DataLoader's batch size is one by default, and programs count on a predictor of their own model's class.
+        if isinstance(self._caller, OneAtATime) and self._keeps_class:
+            return in_its_own_class(self._caller)
+        return self._caller
+
+    def checked(self, name: str, examples: Examples, loss: Loss) -> Examples:
+        """The examples, once their labels suit the loss, and once a trial batch does if it is the user's."""
+        examples = loss.checked(name, examples, self.output_shape)
+        if loss.is_users:
+            with self._measuring():
+                rows = min(examples.capped(8), max(2, self._budget // self._activation))
+                x, y = examples.draw(rows, (self._stream / "loss").generator()).load(self.device)
+                require_separable(loss, self._outputs(x), y)
+                if not self.runs_alone:
+                    check_loss_padding(partial(example_losses, loss), self._outputs, examples, self.device)
+        return examples
+
+    def losses(self, examples: Examples, loss: Loss, stage: str | None = None) -> Tensor:
+        """The loss of each example in turn, scaled to [0, 1], in float64 on the CPU."""
+        batches, found = self._batches(examples), []
+        with self._measuring():
+            for x, y in track(examples.load_each(batches, self.device), len(batches), stage):
+                found.append(self._batch_losses(loss, x, y, is_trial=not found))
+            # State that is kept outside the module shows only in what it does.
+            first, before = self._first
+            is_repeatable = equal_up_to_rounding(self._alone(first), before, before)
+        self._require_same_state()
+        if not is_repeatable:
+            raise Refused(BATCH_DEPENDENCE)
+        losses = in_float64(torch.cat(found)).cpu()[torch.cat(batches).argsort()]
+        require_unit_range(float(losses.min()), float(losses.max()))
+        return losses
+
+    @property
+    def _budget(self) -> int:
+        return _CPU_BUDGET if self.device.type == "cpu" else _GPU_BUDGET
+
+    @contextmanager
+    def _measuring(self) -> Iterator[None]:
+        with evaluating(self.device), self._stream.as_global(self.device):
+            yield
+
+    def _outputs(self, x: Inputs) -> Tensor:
+        count, outputs = count_rows(x), run_model(self._caller, x)
+        outputs = outputs[None] if count == 1 and outputs.shape[:1] != (1,) else outputs
+        # A loss that is computed in half precision would be rounded too.
+        return outputs.float() if outputs.is_floating_point() and outputs.element_size() < 4 else outputs  # type: ignore[no-any-return]
+
+    def _batch_losses(self, loss: Loss, x: Inputs, y: Tensor, is_trial: bool) -> Tensor:
+        """The first batch is a trial too, since a dependence may show only in a full one."""
+        first = select_rows(x, [0]) if is_trial and len(y) > 1 else None
+        outputs = self._outputs(x)
+        if first is not None and not equal_up_to_rounding(outputs[0], self._alone(first), outputs):
+            raise Refused(BATCH_DEPENDENCE)
+        return example_losses(loss, outputs, y)
+
+    def _batches(self, examples: Examples) -> list[Tensor]:
+        """Positions. Examples of several lengths come longest first, so that a batch needs little padding."""
+        most = 1 if self.runs_alone else examples.batch_size or _USUAL_BATCH
+        budget = self._budget if self.device.type == "cpu" or examples.batch_size is None else 2**62
+        if not examples.is_ragged:
+            return list(torch.arange(len(examples)).split(max(1, min(most, budget // self._activation))))  # type: ignore[no-untyped-call]
+        lengths, order = examples.sizes.sum(dim=1).sort(descending=True, stable=True)
+        batches, start = [], 0
+        while start < len(order):
+            activation = 1 + self._activation * int(lengths[start]) // self._trial_length
+            batches.append(order[start : start + max(1, min(most, budget // activation))])
+            start += len(batches[-1])
+        return batches
+
+    def _probe(self, examples: Examples, given: Module | None, rows: int) -> None:
+        order = torch.randperm(len(examples), generator=(self._stream / "examples").generator())
+        trial = examples.take(order[torch.arange(_COARSE_ROWS) % len(order)])
+        x: Inputs = trial.take(slice(rows)).load(self.device)[0]
+        self._trial_length = max(1, int(trial.sizes[:rows].sum(dim=1).max())) if examples.is_ragged else 1
+
+        # The twin sees another example, so whatever a first call fits to its input differs between the two.
+        first, last = select_rows(x, [0]), trial.take(slice(-1, None)).load(self.device)[0]
+        with Watch(given) as on_twin, suppress(*_FAILURES, TypeError, KeyError, AttributeError):
+            run_model(self._twin, last)
+        try:
+            with Watch(given) as on_batch:
+                self.output_shape, takes_batches = output_shape(self._running, x), rows > 1
+        except ValueError as error:
+            if error.__cause__ is None or not self._runs(first):
+                raise
+            with Watch(given) as on_batch:  # it was made, or traced, for one example
+                self.output_shape, takes_batches = output_shape(self._running, first), False
+        refuse_outside_weights(on_twin, on_batch)
+        # Sizes that both runs have are those of weights.
+        sizes = (on_batch.sizes - on_twin.sizes) | {sum(part.numel() for part in parts_of(x))}
+        self._activation = max(1, max(sizes) // rows, self.output_shape.numel())
+
+        alone = self._alone(first)
+        self._first = first, alone
+        is_quantised = on_batch.is_quantised or has_packed_weights(self._running)
+        is_coarse = is_quantised or on_batch.is_half or alone.dtype in Watch.HALF or _has_half_weights(self._running)
+        self._keeps_class = rows == 1 and not is_coarse and not examples.is_collated
+        if takes_batches:
+            if is_coarse:  # more rows give a surer scale of the outputs
+                more = min(examples.capped(_COARSE_ROWS), self._budget // self._activation)
+                x = trial.take(slice(max(rows, more))).load(self.device)[0]
+            self._require_independent(x, is_coarse, is_quantised)
+        if takes_batches and not is_coarse:
+            check_padding(self._outputs, examples, self.device)
+        else:
+            dtype = next((part.dtype for part in parts_of(x) if part.is_floating_point()), None)
+            self._caller = OneAtATime(self._running, dtype, examples.is_ragged)
+
+    def _require_independent(self, x: Inputs, is_coarse: bool, is_quantised: bool) -> None:
+        tolerance = {"tolerance": _COARSE_TOLERANCE} if is_coarse else {}
+        outputs, last = run_model(self._running, clone_inputs(x)), count_rows(x) - 1
+        pairs = [(outputs[row], self._alone(select_rows(x, [row]))) for row in (0, last)]
+        # A NaN spreads through any dependence, even a weak one. It would also spoil the scale of a quantiser.
+        if not is_quantised and any(part.is_floating_point() for part in parts_of(x)):
+            among_nans = select_rows(x, [0] * min(3, count_rows(x)))
+            for part in filter(torch.is_floating_point, parts_of(among_nans)):
+                part[::2] = torch.nan
+            with suppress(*_FAILURES):  # a model may reject NaNs
+                pairs.append((run_model(self._running, among_nans)[1], pairs[0][1]))
+        if not all(equal_up_to_rounding(in_batch, alone, outputs, **tolerance) for in_batch, alone in pairs):
+            raise Refused(BATCH_DEPENDENCE)
+
+    def _runs(self, x: Inputs) -> bool:
+        with suppress(Refused):
+            self._alone(x)
+            return True
+        return False
+
+    def _alone(self, x: Inputs) -> Tensor:
+        try:
+            outputs: Tensor = run_model(self._running, clone_inputs(x))
+        except (*_FAILURES, TypeError, KeyError, AttributeError) as error:
+            raise Refused(f"{BATCH_DEPENDENCE} It fails on a batch of one: {error}") from error
+        return outputs
+
+    def _require_same_state(self) -> None:
+        """An attribute may be computed from the weights at each call, as a pruned weight is, but not from the data."""
+        now, before = tensors_of(self._running), tensors_of(self._model)
+        moved = [name for name in now | before if not _is_same(now.get(name), before.get(name))]
+        if names := moved or module_differences(self._running, self._twin):
+            raise Refused(
+                f"Running the model in eval mode changes {', '.join(names[:8])}, so one example could affect the "
+                "outputs for the next. Keep forward() free of side effects in eval mode; a model that is being "
+                "calibrated for quantisation must be converted, or have its observers disabled."
+            )
+
+
+def _has_half_weights(model: Module) -> bool:
+    return any(tensor.dtype in Watch.HALF for tensor in model.parameters())
+
+
+def _is_same(a: Tensor | None, b: Tensor | None) -> bool:
+    return a is not None and b is not None and (is_packed(a) or have_same_bits(a, b))

@@ -1,0 +1,97 @@
+"""Examples that come in groups, such as the scans of a patient, and subgroups that each get a bound.
+
+The group is the independent unit, so no group is in both parts of the split. The risk is the expected mean loss of a
+new group. That is also the risk on one example picked at random from a new group, and such picks are i.i.d.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from ...catalog.holdout import MOST_SUBGROUPS, Keys, read_keys
+from ...derive import Refused
+from ..data.examples import Examples, Split, random_split
+from ..runtime.randomness import Stream
+from .validation import given_split
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """The group and the subgroup of each example, where they are given."""
+
+    groups: Keys | None = None
+    by: Keys | None = None
+
+    def __bool__(self) -> bool:
+        return self.groups is not None or self.by is not None
+
+    @classmethod
+    def read(cls, groups: Any, by: Any, count: int) -> "Grouping":
+        named = {"groups": groups, "by": by}
+        read = cls(*(None if keys is None else read_keys(name, keys, count) for name, keys in named.items()))
+        if read.by is not None and len(read.by.names) > MOST_SUBGROUPS:
+            raise ValueError(
+                f"by has {len(read.by.names):,} different values, and the limit is {MOST_SUBGROUPS:,}. If these are "
+                "independent units such as patients, give them as groups"
+            )
+        return read
+
+    def take(self, rows: Tensor) -> "Grouping":
+        return Grouping(*(None if keys is None else keys.take(rows.numpy()) for keys in (self.groups, self.by)))
+
+    @property
+    def codes(self) -> dict[str, Tensor]:
+        """What a weights file keeps. The names of groups may be private, and are not needed again."""
+        named = {"groups": self.groups, "by": self.by}
+        return {name: torch.from_numpy(keys.codes) for name, keys in named.items() if keys is not None}
+
+
+def _random_split_of_groups(examples: Examples, groups: Keys, prior_fraction: float, stream: Stream) -> Split:
+    """The prior gets this share of the groups, with all their examples."""
+    count, codes = len(groups.names), torch.from_numpy(groups.codes)
+    n_prior = round(prior_fraction * count)
+    if n_prior == count or (n_prior == 0 and prior_fraction > 0):
+        raise ValueError(
+            f"prior_fraction={prior_fraction} of {count} groups leaves none for the "
+            f"{'bound' if n_prior else 'prior'}; each part needs at least one, unless prior_fraction=0"
+        )
+    generator = stream.generator()
+    is_prior = (torch.randperm(count, generator=generator) < n_prior)[codes]
+    order = torch.randperm(len(examples), generator=generator)
+    return Split(prior=examples.take(order[is_prior[order]]), bound=examples.take(order[~is_prior[order]]))
+
+
+def _require_whole_groups(parts: Split, groups: Keys) -> None:
+    codes = torch.from_numpy(groups.codes)
+    of_bound = codes[parts.bound.indices]
+    if shared := of_bound[torch.isin(of_bound, codes[parts.prior.indices])].unique().tolist():
+        raise Refused(
+            f"split has examples of the groups {[groups.names[code] for code in shared[:5]]} in both parts, so the "
+            "prior would have seen data that are not independent of the bound's. Put each group in one part."
+        )
+
+
+def one_from_each_group(parts: Split, groups: Keys, stream: Stream) -> Split:
+    """The same prior's examples, and for the bound one random example of each of its groups, in a random order."""
+    generator = stream.generator()
+    shuffled = parts.bound.take(torch.randperm(len(parts.bound), generator=generator))
+    present, codes = torch.from_numpy(groups.codes)[shuffled.indices].unique(return_inverse=True)
+    first = torch.full_like(present, len(shuffled)).scatter_reduce(0, codes, torch.arange(len(shuffled)), "amin")
+    # Large groups tend to come first in the shuffle, and a recursion's chunks must not depend on the groups' sizes.
+    return Split(parts.prior, shuffled.take(first[torch.randperm(len(first), generator=generator)]))
+
+
+def split_examples(
+    examples: Examples, prior_fraction: float, split: object, groups: Keys | None, stream: Stream
+) -> Split:
+    """The user's own split if there is one, and otherwise a random one. Neither divides a group."""
+    if split is not None:
+        parts = given_split(examples, split, stream)
+        if groups is not None:
+            _require_whole_groups(parts, groups)
+        return parts
+    if groups is None:
+        return random_split(examples, prior_fraction, stream)
+    return _random_split_of_groups(examples, groups, prior_fraction, stream)
