@@ -25,7 +25,8 @@ def as_strings(labels: object) -> list[str] | None:
     if isinstance(labels, Tensor | str | Mapping) or not hasattr(labels, "__len__") or getattr(labels, "ndim", 1) != 1:
         return None
     values: Any = labels
-    if not isinstance(next(iter(values), None), str):
+    is_numeric = getattr(getattr(values, "dtype", None), "kind", "O") in "biufc"
+    if is_numeric or not any(isinstance(label, str) for label in values):
         return None
     for index, label in enumerate(values):
         if not isinstance(label, str):

@@ -58,6 +58,8 @@ class _CollatedItems:
         except Exception as error:
             error.add_note(f"This happened in collating {self.name}[{index}].")
             raise
+        if not all(part.numel() for part in parts_of(x)):
+            raise ValueError(f"{self.name}[{index}] has an empty input, {Layout.of(x)}; filter out such items")
         require_finite(self.name, "input", x, index)
         label = y[0] if isinstance(y, list) else (y[0].float() if y.dtype == torch.bfloat16 else y[0]).numpy().copy()
         return _Summary(int(checksums(x)), Layout.of(x), label)

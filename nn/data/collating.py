@@ -66,13 +66,18 @@ class Collation:
         if self.takes_raw_items:
             return dict(item) if isinstance(item, Mapping) else item  # a collator may pop its label
         label = label_of(item)
+        if isinstance(label, list | tuple) and label and _is_text(label):
+            raise TypeError(
+                f"a label of {self.name} is a list of strings, {label!r:.60}; give each token the index of its class, "
+                f"or {IGNORED} if it has none"
+            )
         label = class_index if isinstance(label, str) else label
         if not isinstance(item, Mapping):
             return item if label is None else (item[0], label)
-        fields = {key: value for key, value in item.items() if not _is_label(key) and _is_numeric(value)}
+        fields = {key: value for key, value in item.items() if not is_label(key) and _is_numeric(value)}
         if self.forward.takes_keywords(fields):
             fields = {key: value for key, value in fields.items() if self.forward.accepts(key) or key in _FOR_COLLATORS}
-        key = _label_key(item)
+        key = label_key(item)
         return fields if key is None else fields | {key: label}
 
     def fields(self, items: Sequence[Any]) -> dict[str, Any]:
@@ -98,8 +103,8 @@ class Collation:
 
     def _padded(self, items: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         """Each field as one tensor, padded on the right. A model that takes a mask of its tokens is given one."""
-        label_key = _label_key(items[0])
-        wanted = [key for key in items[0] if not self.keys or key in self.keys or key == label_key]
+        own_label = label_key(items[0])
+        wanted = [key for key in items[0] if not self.keys or key in self.keys or key == own_label]
         columns = {
             key: [as_tensor(f"{key!r} in an item of {self.name}", item[key]) for item in items]
             for key in wanted
@@ -107,7 +112,7 @@ class Collation:
         }
         if "input_ids" in columns and "attention_mask" not in items[0] and "attention_mask" in self.forward.named:
             columns["attention_mask"] = [torch.ones_like(tokens) for tokens in columns["input_ids"]]
-        fills = {"input_ids": self.pad_token, label_key: IGNORED}
+        fills = {"input_ids": self.pad_token, own_label: IGNORED}
         return {key: pad_rows(rows, fills.get(key, 0)) for key, rows in columns.items()}
 
     def _labels(self, items: Sequence[Any], fields: Mapping[str, Any]) -> Labels:
@@ -142,7 +147,7 @@ def collation_for(
     if changed := _differing(fields, alone(items[0])):
         raise Refused(f"collate_fn gives another {changed[0]!r} for the same item of {name}. {RANDOM_COLLATOR}")
     from_labels = [] if collate_fn is None else _made_from_labels(alone, items)
-    numeric = [key for key, value in fields.items() if not _is_label(key) and _is_numeric(value)]
+    numeric = [key for key, value in fields.items() if not is_label(key) and _is_numeric(value)]
     is_spread = forward.takes_keywords(numeric)
     keys = [key for key in numeric if not is_spread or forward.accepts(key)]
     if needed := [key for key in from_labels if key in keys and (key == _LONE or (is_spread and key in forward.named))]:
@@ -154,21 +159,21 @@ def collation_for(
     if not keys:
         raise ValueError(f"a batch of {name} has no numeric input besides its labels; its fields are {list(fields)}")
 
-    label_key = _label_key(fields) or (from_labels[0] if len(from_labels) == 1 else None)
-    if label_key is None and label_of(items[0]) is None:
+    found = label_key(fields) or (from_labels[0] if len(from_labels) == 1 else None)
+    if found is None and label_of(items[0]) is None:
         raise ValueError(
             f"the items of {name}, or the batches of collate_fn, must have a 'label' or 'labels' field, got the fields "
             f"{list(items[0] if isinstance(items[0], Mapping) else fields)}; rename the column of labels, and for a "
             "language model copy 'input_ids' to 'labels'"
         )
-    collation = replace(collation, keys=tuple(keys), label_key=label_key)
+    collation = replace(collation, keys=tuple(keys), label_key=found)
     return collation if is_spread and keys != [_LONE] else _with_lone_input(collation, items[0], model)
 
 
 def label_of(item: Any) -> Any:
     """The label of a dict or a pair, or None."""
     if isinstance(item, Mapping):
-        return item.get(_label_key(item))
+        return item.get(label_key(item))
     return item[1] if isinstance(item, tuple | list) and len(item) == 2 else None
 
 
@@ -177,7 +182,7 @@ def _require_inputs(collation: Collation, item: Any) -> None:
     if collation.takes_raw_items:
         return
     inputs = item[0] if isinstance(item, tuple | list) and item else item
-    values = [x for key, x in inputs.items() if not _is_label(key)] if isinstance(inputs, Mapping) else [inputs]
+    values = [x for key, x in inputs.items() if not is_label(key)] if isinstance(inputs, Mapping) else [inputs]
     fields = list(inputs) if isinstance(inputs, Mapping) else []
     lacks_tokens = collation.forward.is_transformers and fields and not collation.forward.takes_keywords(fields)
     if any(isinstance(value, str) for value in values) and (lacks_tokens or not any(map(_is_numeric, values))):
@@ -216,7 +221,7 @@ def _made_from_labels(alone: Callable[[Any], dict[str, Any]], items: Sequence[An
         if label is None:
             continue
         other = _another_label(label, labels[position:] + labels[:position])
-        relabelled = {**item, _label_key(item): other} if isinstance(item, Mapping) else (item[0], other)
+        relabelled = {**item, label_key(item): other} if isinstance(item, Mapping) else (item[0], other)
         fields = alone(item)
         try:
             found |= dict.fromkeys(_differing(fields, alone(relabelled)))
@@ -246,11 +251,11 @@ def _are_equal(a: Any, b: Any) -> bool:
     return type(a) is type(b) and (not _is_text(a) or list(a) == list(b))
 
 
-def _label_key(fields: Collection[str]) -> str | None:
+def label_key(fields: Collection[str]) -> str | None:
     return next((key for key in LABEL_KEYS if key in fields), None)
 
 
-def _is_label(key: object) -> bool:
+def is_label(key: object) -> bool:
     """Also the columns that go with one, such as "label_text"."""
     return str(key).startswith("label")
 

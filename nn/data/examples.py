@@ -18,10 +18,9 @@ from ...numeric.columns import Names, column_names
 from ..runtime.devices import to_device
 from ..runtime.randomness import CPU, Stream
 from ..runtime.tensor_files import as_bytes
-from .calling import LABEL_KEYS
 from .class_names import ClassNames, as_strings, class_indices, class_names, warn_of_another_order
 from .collated import CollatedInputs, collate_dataset
-from .collating import CollateFunction, Labels, label_of
+from .collating import CollateFunction, Labels, is_label, label_key, label_of
 from .inputs import (
     ColumnNames,
     Inputs,
@@ -41,6 +40,7 @@ from .streaming import StreamedBatch, StreamedInputs, checksums, generators_rest
 LabelledData: TypeAlias = (
     tuple[TensorOrArray | Mapping[str, Any] | Sequence[Any], TensorOrArray | Sequence[Any]]
     | Sequence[Mapping[str, Any] | tuple[Any, ...]]
+    | Mapping[str, Any]
     | Dataset[Any]
     | DataLoader[Any]
 )
@@ -240,7 +240,9 @@ def read_examples(
     collate_fn, batch_size = reading.collate_fn, reading.batch_size or (None if like is None else like.batch_size)
     if type(source) is TensorDataset and len(source.tensors) == 2 and collate_fn is None:
         source = source.tensors
-    if collate_fn is not None and _is_pair(source):
+    if model is not None and isinstance(source, Mapping) and (key := label_key(source)):  # as a tokenizer gives them
+        source = {field: part for field, part in source.items() if not is_label(field)}, source[key]
+    if model is not None and _is_pair(source) and (collate_fn is not None or any(map(_has_several_lengths, source))):
         source = _PairedItems(name, *source)
 
     x: Inputs | StreamedInputs | CollatedInputs
@@ -327,7 +329,7 @@ def with_class_labels(name: str, examples: Examples, classes: int) -> Examples:
 
 
 class _PairedItems:
-    """The items of a pair (X, y), for a collate_fn. Where X is a dict, they are dicts with a label."""
+    """The items of a pair (X, y), to be collated. Where X is a dict, they are dicts with a label."""
 
     def __init__(self, name: str, x: Any, y: Any) -> None:
         def by_position(values: Any) -> Any:
@@ -344,7 +346,7 @@ class _PairedItems:
 
     def __getitem__(self, index: int) -> Any:
         if isinstance(self._x, dict):
-            inputs = {key: part[index] for key, part in self._x.items() if key not in LABEL_KEYS}
+            inputs = {key: part[index] for key, part in self._x.items() if not is_label(key)}
             return inputs | {"label": self._y[index]}
         return self._x[index], self._y[index]
 
@@ -370,6 +372,15 @@ def _is_pair(source: object) -> TypeGuard[Sequence[Any]]:
     return isinstance(source, tuple | list) and len(source) == 2 and not isinstance(source[1], Mapping)
 
 
+def _has_several_lengths(values: object) -> bool:
+    """Whether this is a list of sequences that no tensor could hold, or a dict with such a list."""
+    if isinstance(values, Mapping):
+        return any(map(_has_several_lengths, values.values()))
+    if not isinstance(values, list):
+        return False
+    return len({len(row) for row in values if isinstance(row, list | tuple) or getattr(row, "ndim", 0)}) > 1
+
+
 def _takes_an_index(source: object) -> TypeGuard[Sequence[Any]]:
     if isinstance(source, tuple | list):
         return all(isinstance(item, Mapping | tuple) for item in source[:1])
@@ -379,7 +390,9 @@ def _takes_an_index(source: object) -> TypeGuard[Sequence[Any]]:
 
 
 def _needs_collation(name: str, dataset: Any) -> bool:
-    """Pairs of numbers are only stacked, which is quicker."""
+    """A Dataset's pairs of numbers are only stacked, which is quicker."""
+    if isinstance(dataset, _PairedItems):
+        return True
     with generators_restored():
         seed_item(name, 0)
         item = dataset[0]

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import torch
 from nn_models import Net, blobs, linear, mlp
+from stand_in import StandIn
 from torch.nn.utils.rnn import pad_sequence
 from torch.utils.data import DataLoader, TensorDataset, default_collate
 
@@ -62,7 +63,7 @@ class Pooled(torch.nn.Module):
 
     def forward(self, tokens, mask, labels=None):
         assert labels is None
-        h = self.mix(self.words(tokens) + self.positions * torch.arange(tokens.shape[1])[:, None]).tanh()
+        h = self.mix(self.words(tokens) + self.positions * torch.ones_like(tokens).cumsum(dim=1)[..., None]).tanh()
         weights = mask[..., None] if self.masks else torch.ones_like(h)
         return self.head((h * weights).sum(dim=1) / weights.sum(dim=1) if self.pools else h)
 
@@ -101,6 +102,8 @@ def test_each_batch_is_padded_to_its_own_longest():
 def test_a_fingerprint_is_of_the_examples_and_not_of_their_batches():
     loaders = [DataLoader(SENTENCES, size, collate_fn=padding(side)) for size, side in [(3, "left"), (24, "right")]]
     (ours,) = {read(data).fingerprint() for data in (SENTENCES, *loaders)}
+    columns = {key: [item[key] for item in SENTENCES] for key in ("tokens", "mask", "label")}
+    assert read(columns).fingerprint() == read((columns, columns["label"])).fingerprint() == ours
     longer = [{**SENTENCES[0], "tokens": SENTENCES[0]["tokens"] + [0], "mask": SENTENCES[0]["mask"] + [0]}]
     assert ours != read(longer + SENTENCES[1:]).fingerprint()
     assert read(POINTS, model=mlp()).fingerprint() == read((X, Y), batch_size=3).fingerprint()
@@ -247,6 +250,14 @@ def test_a_collator_may_tokenise_and_give_a_tuple():
     assert read(data, collate).fingerprint() == read(SENTENCES).fingerprint()
 
 
+@pytest.mark.parametrize("device", ["cuda", "mps"])
+def test_ragged_batches_and_their_checks_keep_to_the_device(device):
+    model = Pooled(pools=False)
+    with StandIn(device):
+        there = nn.certify(model, TAGGED, loss=tag_error, device=device, **HELD_OUT)
+    assert there.train_loss == pytest.approx(nn.certify(model, TAGGED, loss=tag_error, **HELD_OUT).train_loss)
+
+
 def test_train_prior_gets_the_items_that_the_collator_takes():
     def train(network, dataset):
         seen.extend(DataLoader(dataset, batch_size=99, collate_fn=padding()))
@@ -296,6 +307,9 @@ def test_declared_categories_keep_their_order():
         ([*POINTS, {"point": X[0], "label": None}], TypeError, r"data\[40\]"),
         ([*POINTS, {"point": X[:1], "label": 0}], ValueError, "only in their lengths"),
         ([*POINTS, {"point": X[0] / 0, "label": 0}], ValueError, "example 40"),
+        ([*POINTS, {"point": [], "label": 0}], ValueError, r"data\[40\] has an empty input"),
+        ([{"point": X[0], "label": ["O", "O"]}], TypeError, "a list of strings"),
+        ((X, pd.Series([None, *NAMES[1:]])), ValueError, "example 0 has"),
         ([], ValueError, "empty"),
     ],
 )
