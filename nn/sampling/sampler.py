@@ -129,6 +129,8 @@ class Sampler:
 
     def _probe(self, examples: Examples, example_generator: torch.Generator, generator: torch.Generator) -> None:
         def batch(size: int) -> Inputs:
+            if self.is_collated:  # each row is read anew, and more rows than examples would only repeat them
+                size = min(size, max(5, len(examples)))
             x: Inputs = examples.draw(examples.capped(size), example_generator).load(self.device)[0]
             return x
 
