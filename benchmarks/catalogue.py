@@ -1,5 +1,6 @@
 """The catalogue's speed: deriving it, starting the command, and evaluating closed forms. Each ratio is of one run."""
 
+import json
 import subprocess
 import sys
 import timeit
@@ -10,7 +11,15 @@ import numpy as np
 from genbounds import catalog
 
 POINT = ["n=30000", "delta=0.05", "train_loss=0.02", "kl=80"]
-EVERYTHING = "from genbounds import catalog; [catalog.get(id) for id in catalog.ids()]"
+RELEASED = Path(__file__).parents[1] / "tests/data/release_0_1_0/derivations.json"
+ADDING = """
+import sys, time
+from genbounds import catalog
+fact, start = catalog.get("single_function").fact, time.perf_counter()
+for j in range(1, int(sys.argv[1]) + 1):
+    fact = fact.weaken(fact.rhs + 1 / (fact.setting.n + j))
+print(time.perf_counter() - start)
+"""
 
 
 def fastest(*functions, rounds):
@@ -26,11 +35,24 @@ def report(what, ours, theirs, target):
     print(f"{what}: {ours * 1e3:.1f} ms against {theirs * 1e3:.1f} ms, ratio {ours / theirs:.2f} (at most {target})")
 
 
-(whole,) = fastest(process(sys.executable, "-c", EVERYTHING), rounds=1)
+def deriving(ids):
+    return process(sys.executable, "-c", f"from genbounds import catalog; [catalog.get(id) for id in {list(ids)}]")
+
+
+def adding_terms(count):
+    """In a process of its own, so that nothing is cached."""
+    return float(process(sys.executable, "-c", ADDING, str(count))().stdout)
+
+
+importing = process(sys.executable, "-c", "import sympy, numpy")
+first_ids = json.loads(RELEASED.read_text(encoding="utf-8"))
+report(f"deriving the first {len(first_ids)} entries", *fastest(deriving(first_ids), importing, rounds=3), 20)
+(whole,) = fastest(deriving(catalog.ids()), rounds=1)
 print(f"deriving and compiling {len(catalog.ids())} entries: {whole:.1f} s (under 30)")
+report("40 steps against 20", *np.min([[adding_terms(40), adding_terms(20)] for _ in range(3)], axis=0), 4.5)
 
 command = process(Path(sys.executable).with_name("genbounds"), "eval", "pac_bayes_kl", *POINT)
-report("genbounds eval", *fastest(command, process(sys.executable, "-c", "import sympy, numpy"), rounds=7), 2.5)
+report("genbounds eval", *fastest(command, importing, rounds=7), 2.5)
 
 rng = np.random.default_rng(0)
 loss, kl = rng.random(10**6), 100 * rng.random(10**6)

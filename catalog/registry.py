@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import difflib
+import gc
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib import import_module
@@ -189,7 +191,20 @@ def require_id(id: str) -> str:
     return id
 
 
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """A derivation keeps most of what it makes in caches, so the garbage collector would walk them again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 @cache
+@_without_collections()
 def _compiled(id: str) -> NamedBound:
     record = _ENTRIES[id]
     if record.compiled is not None:

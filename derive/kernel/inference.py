@@ -6,7 +6,7 @@ import inspect
 import re
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator
-from functools import update_wrapper
+from functools import lru_cache, update_wrapper
 from numbers import Number
 from typing import Any, Concatenate, Generic, ParamSpec
 
@@ -21,7 +21,7 @@ from .modelling import declared_by, with_setting
 from .sequential import require_independent_terms
 from .settings import Setting
 from .step import Step
-from .syntax.nodes import Refused, Term, contents, expect, hints, key, occurrences, ordered
+from .syntax.nodes import CACHE_SIZE, Refused, Term, contents, expect, hints, key, occurrences, ordered
 from .syntax.primitives import Statistic
 from .syntax.symbols import HYPOTHESIS, Coordinate, DeclaredLaw, Named, Online, Param, Sample, lettered, sort_of
 from .syntax.terms import HOLE, Alias, Divergence, KullbackLeibler, LawComparison, as_term, mentions
@@ -202,16 +202,22 @@ def _setting_of(things: object) -> Setting | None:
         raise Refused(f"the step mixes {settings[0]} with {settings[1]}; build every term from one setting")
     if not settings:
         return None
-    by_name: dict[str, object] = {}
+    by_name: dict[str, str] = {}
     for symbol in contents((things, settings[0].symbols)):
-        # One statistic may be read at several arguments.
-        meaning = (symbol.domain, len(symbol.arguments)) if isinstance(symbol, Statistic) else symbol
-        meaning = meaning.formula if isinstance(meaning, FDivergence) else meaning
-        meaning = normal(meaning) if isinstance(meaning, Alias) else meaning
-        for name in _names(symbol):
-            if key(by_name.setdefault(_typeset(name), meaning)) != key(meaning):
+        for name, typeset, meaning in _meanings(symbol):
+            if by_name.setdefault(typeset, meaning) != meaning:
                 raise Refused(f"two different symbols are called {name}; give one of them another name")
     return settings[0]
+
+
+@lru_cache(CACHE_SIZE, typed=True)
+def _meanings(symbol: Any) -> tuple[tuple[str, str, str], ...]:
+    """Each name of a symbol, how it is typeset, and the key of what it means."""
+    # One statistic may be read at several arguments.
+    meaning = (symbol.domain, len(symbol.arguments)) if isinstance(symbol, Statistic) else symbol
+    meaning = meaning.formula if isinstance(meaning, FDivergence) else meaning
+    meaning = normal(meaning) if isinstance(meaning, Alias) else meaning
+    return tuple((name, _typeset(name), key(meaning)) for name in _names(symbol))
 
 
 def _names(symbol: Any) -> Iterator[str]:

@@ -64,6 +64,7 @@ def _product_length(product: Term) -> float:
     return total
 
 
+@lru_cache(CACHE_SIZE, typed=True)
 def tidy(term: Term) -> Term:
     """The short form of a term in normal form. Its nodes are left as they are."""
     # log(1/δ) shows the sign that log δ hides.
@@ -99,6 +100,7 @@ def _shortest(term: Term) -> Term:
     return _product(term)
 
 
+@lru_cache(CACHE_SIZE, typed=True)
 def _product(monomial: Term) -> Term:
     roots, rest = split(monomial, lambda f: f.is_Pow and f.exp.is_Rational and f.exp.q == 2)
     exponentials, rest = split(rest, lambda f: isinstance(f, sympy.exp))
@@ -213,6 +215,7 @@ def _with_entropy(total: Term) -> Iterator[Term]:
                 yield _shortest(folded).xreplace({entropy: Entropy(x)})
 
 
+@lru_cache(CACHE_SIZE, typed=True)
 def expand(form: Term) -> Term:
     """The term that a short form stands for, in normal form."""
     meanings = {Group: lambda x: x, Root: sympy.sqrt, Log: sympy.log, Exp: sympy.exp, Abs: sympy.Abs}

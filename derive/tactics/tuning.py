@@ -60,8 +60,10 @@ def minimize(fact: Theorem, p: Param) -> Theorem:
     )
 
 
-def _require_known_in_advance(fact: Theorem, p: Param, best: Term, described: str = "") -> None:
+def _require_known_in_advance(fact: Theorem, p: Param, best: Term, is_square: bool = False) -> None:
+    """`best` has the randomness of the best value of p. It may be the square of that value."""
     if seen := [v for event in fact.events if p in event.fixed for v in event.randomness_in(best)]:
+        described = f" {show(sympy.sqrt(best))}" if is_square else ""
         raise Refused(
             f"{p} was fixed before the data when Markov's inequality was applied, but its best value{described} "
             f"depends on {seen[0]}. {REPAIRS}"
@@ -71,7 +73,7 @@ def _require_known_in_advance(fact: Theorem, p: Param, best: Term, described: st
 def _balance(fact: Theorem, p: Param, a: Term, b: Term, c: Term) -> Theorem:
     """The least value of a·p + b/p + c."""
     if a != 0:
-        _require_known_in_advance(fact, p, b / a, f" {show(sympy.sqrt(b / a))}")
+        _require_known_in_advance(fact, p, b / a, is_square=True)
     if p in fact.fixed and not (is_positive(a) and is_positive(b)):
         # No finite p is best where a or b vanishes, so free p and take the infimum.
         released = release(rearrange(fact, 1, -c), p)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from itertools import product
@@ -35,6 +36,7 @@ from .signs import is_nonnegative, is_positive, orientation
 MOST_TERMS = 4096
 
 
+@lru_cache(CACHE_SIZE, typed=True)
 def same(a: Term, b: Term) -> bool:
     """Whether two terms are provably equal."""
     return _is_zero(a - b) or (unfolded(a - b) != a - b and _is_zero(unfolded(a - b)))
@@ -44,8 +46,22 @@ def _is_zero(term: Term) -> bool:
     term = normal(term)
     if not term.is_Add:
         return bool(term == 0)
+    if _has_lone_factor(term):  # only a shortcut, since False is always an allowed answer
+        return False
     unknowns, numerator, _ = as_fraction(term)
     return bool(normal(as_expression(numerator, unknowns)) == 0)
+
+
+def _has_lone_factor(total: Term) -> bool:
+    """Whether a factor of one summand is a symbol that occurs nowhere else, so that nothing can cancel it."""
+    factors = [factor for monomial in total.args for factor in sympy.Mul.make_args(monomial)]
+    counts = Counter(symbol for factor in factors for symbol in _symbols(factor))
+    return any(counts[factor] == 1 for factor in factors)
+
+
+@lru_cache(CACHE_SIZE, typed=True)
+def _symbols(term: Term) -> frozenset[Term]:
+    return frozenset(term.free_symbols)
 
 
 @lru_cache(CACHE_SIZE, typed=True)
@@ -67,7 +83,10 @@ def expanded(term: Term) -> Term:
 def split(monomial: Term, belongs: Callable[[Term], object]) -> tuple[Term, Term]:
     """The product of the factors that belong, and that of the others."""
     factors = sympy.Mul.make_args(monomial)
-    return sympy.Mul(*(f for f in factors if belongs(f))), sympy.Mul(*(f for f in factors if not belongs(f)))
+    inside = tuple(f for f in factors if belongs(f))
+    if len(inside) in (0, len(factors)):  # sympy is slow to multiply
+        return (monomial, sympy.S.One) if inside else (sympy.S.One, monomial)
+    return sympy.Mul(*inside), sympy.Mul(*(f for f in factors if f not in inside))
 
 
 def summands(term: Term) -> tuple[Term, ...]:
@@ -76,11 +95,11 @@ def summands(term: Term) -> tuple[Term, ...]:
 
 def collect(term: Term, belongs: Callable[[Term], object]) -> dict[Term, Term]:
     """A sum as {product of the factors that belong: its whole coefficient}."""
-    found: dict[Term, Term] = {}
+    found: dict[Term, list[Term]] = {}
     for monomial in sorted(summands(term), key=key):
         shape, coefficient = split(monomial, belongs)
-        found[shape] = found.get(shape, 0) + coefficient
-    return found
+        found.setdefault(shape, []).append(coefficient)
+    return {shape: sympy.Add(*coefficients) for shape, coefficients in found.items()}
 
 
 @lru_cache(CACHE_SIZE, typed=True)
@@ -95,9 +114,12 @@ def normal(term: Term) -> Term:
 @lru_cache(CACHE_SIZE, typed=True)
 def _rewrite(term: Term) -> Term:
     if term.is_Add:
-        return _cancel(sympy.Add(*map(normal, term.args)))
+        parts = tuple(map(normal, term.args))
+        return _cancel(term if parts == term.args else sympy.Add(*parts))
     if term.is_Mul:
-        return _cancel(distribute(map(normal, term.args)))
+        factors = tuple(map(normal, term.args))
+        is_flat = factors == term.args and not any(factor.is_Add for factor in factors)
+        return _cancel(_merge_exponentials(term) if is_flat else distribute(factors))
     if term.is_Pow:
         return _power(normal(term.base), normal(term.exp))
     if isinstance(term, sympy.exp):
@@ -150,6 +172,7 @@ def distribute(factors: Iterable[Term]) -> Term:
     return sympy.Add(*(_merge_exponentials(sympy.Mul(*choice)) for choice in product(*choices)))
 
 
+@lru_cache(CACHE_SIZE, typed=True)
 def _merge_exponentials(monomial: Term) -> Term:
     random, rest = split(monomial, lambda factor: isinstance(factor, sympy.exp) and not is_closed(factor))
     return rest * exp(sympy.Add(*(factor.args[0] for factor in random.args))) if random.is_Mul else monomial
@@ -162,12 +185,13 @@ def _exp(exponent: Term) -> Term:
     return sympy.Mul(exp(random), *(exp(part) for part in parts if is_closed(part)))
 
 
-def _oriented(term: Term) -> tuple[Term, list[tuple[Term, int]]]:
+@lru_cache(CACHE_SIZE, typed=True)
+def _oriented(term: Term) -> tuple[Term, tuple[tuple[Term, int], ...]]:
     """Factorise, turning each factor of known sign to be nonnegative."""
     constant, factors = factorise(term)
     turned = [(factor, orientation(factor) or 1, power) for factor, power in factors]
     constant *= sympy.prod(sign ** abs(power) for _, sign, power in turned)
-    return constant, [(sign * factor, power) for factor, sign, power in turned]
+    return constant, tuple((sign * factor, power) for factor, sign, power in turned)
 
 
 def _nonnegative_factors(term: Term) -> list[tuple[Term, int]] | None:
@@ -175,7 +199,7 @@ def _nonnegative_factors(term: Term) -> list[tuple[Term, int]] | None:
     constant, factors = _oriented(term)
     if constant <= 0 or not all(is_nonnegative(factor) for factor, _ in factors):
         return None
-    return factors if constant == 1 else [(constant, 1), *factors]
+    return [*factors] if constant == 1 else [(constant, 1), *factors]
 
 
 def _power(base: Term, exponent: Term) -> Term:
@@ -236,12 +260,17 @@ def _cancel(total: Term) -> Term:
 def _lowest_terms(total: Term) -> Term:
     if not total.is_Add:
         return total
+    # Factorising is slow. Among plain symbols, the result would have a summand for each one of the numerator.
+    unknowns, numerator, _ = as_fraction(total)
+    if all(x.is_Symbol for x in unknowns) and len(numerator) >= len(total.args):
+        return total
     constant, factors = _oriented(total)
     above = [factor for factor, power in factors for _ in range(power)]
     reduced = distribute((constant, *above, *(factor**power for factor, power in factors if power < 0)))
     return reduced if len(summands(reduced)) < len(total.args) else total
 
 
+@lru_cache(CACHE_SIZE, typed=True)
 def monomial_mean(law: Law, monomial: Term) -> Term:
     """The one step by which the normal form takes a mean apart. It is right only if the pieces exist."""
     body, constant = split(monomial, lambda factor: depends(factor, law.out))

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from functools import cache, lru_cache, reduce
+from functools import cache, lru_cache
 from math import prod
-from operator import or_
 from typing import Any
 
 import sympy
@@ -54,6 +53,15 @@ def as_fraction(term: Term) -> tuple[tuple[Term, ...], Any, Any]:
     def multiplied(factors: Counter[Any]) -> Any:
         return prod((factor**power for factor, power in factors.items()), start=polynomials.one)
 
+    def added(parts: list[tuple[Any, Counter[Any]]]) -> tuple[Any, Counter[Any]]:
+        """By halves, so that each numerator meets few other denominators."""
+        if len(parts) == 1:
+            return parts[0]
+        (a, below_a), (b, below_b) = added(parts[: len(parts) // 2]), added(parts[len(parts) // 2 :])
+        if below_a == below_b:
+            return a + b, below_a
+        return a * multiplied(below_b - below_a) + b * multiplied(below_a - below_b), below_a | below_b
+
     def convert(part: Term) -> tuple[Any, Counter[Any]]:
         if part in unknown:
             return unknown[part], Counter()
@@ -63,9 +71,7 @@ def as_fraction(term: Term) -> tuple[tuple[Term, ...], Any, Any]:
             above, below = zip(*map(convert, part.args), strict=True)
             return prod(above), sum(below, Counter())
         if part.is_Add:
-            parts = [convert(argument) for argument in part.args]
-            common = reduce(or_, (below for _, below in parts))
-            return sum(above * multiplied(common - below) for above, below in parts), common
+            return added([convert(argument) for argument in part.args])
         whole, rest = divmod(part.exp.p, part.exp.q)
         root = unknown[_root(part)] ** rest if rest else polynomials.one
         if not whole:
@@ -78,6 +84,9 @@ def as_fraction(term: Term) -> tuple[tuple[Term, ...], Any, Any]:
         return root * top**whole, Counter({factor: power * whole for factor, power in bottom.items()})
 
     numerator, denominator = convert(term)
+    if not denominator:
+        multiple, whole = numerator.clear_denoms()
+        return unknowns, whole, polynomials(multiple)
     above, below = numerator.cancel(multiplied(denominator))
     return unknowns, above, below
 
@@ -85,7 +94,7 @@ def as_fraction(term: Term) -> tuple[tuple[Term, ...], Any, Any]:
 def as_expression(polynomial: Any, unknowns: tuple[Term, ...]) -> Term:
     return sympy.Add(
         *(
-            sympy.Mul(sympy.QQ.to_sympy(coefficient), *(x**k for x, k in zip(unknowns, powers, strict=False)))
+            sympy.Mul(sympy.QQ.to_sympy(coefficient), *(x**k for x, k in zip(unknowns, powers, strict=False) if k))
             for powers, coefficient in polynomial.terms()
         )
     )

@@ -51,7 +51,9 @@ def exp(argument: Term) -> Term:
             powers.append(power(logs[0].args[0], scale))
         else:
             others.append(summand)
-    return sympy.Mul(sympy.exp(sympy.Add(*others)), *powers)
+    # sympy takes long to find that it can do nothing with a sum of multiples of symbols.
+    is_plain = bool(others) and all(any(x.is_Symbol for x in sympy.Mul.make_args(summand)) for summand in others)
+    return sympy.Mul(sympy.exp(sympy.Add(*others), evaluate=not is_plain), *powers)
 
 
 def sqrt(argument: Term) -> Term:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import unicodedata
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import sympy
 
-from .nodes import Node, Record, Refused, Term, expect, ordered
+from .nodes import CACHE_SIZE, Node, Record, Refused, Term, expect, ordered
 
 HYPOTHESIS, EXAMPLE, COIN = "hypothesis", "example", "coin"
 LONGEST_NAME = 64
@@ -468,6 +468,7 @@ def is_subgaussian_on(sample: Sample) -> bool:
     return setting.is_subgaussian and (isinstance(sample, Process) or not setting.is_sequential)
 
 
+@lru_cache(CACHE_SIZE)
 def touched(variables: frozenset[Variable] | tuple[Variable, ...]) -> frozenset[Variable]:
     return frozenset[Variable]().union(*(variable.touches for variable in variables))
 
