@@ -8,6 +8,7 @@ import os
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from torch import Tensor
 
@@ -64,6 +65,14 @@ class Checkpoint:
         self._is_written = False
         if time.monotonic() - self._written_at >= _SECONDS_BETWEEN_WRITES:
             self.flush()
+
+
+def stored_stages(path: object) -> set[str]:
+    """The names of the stages that a checkpoint has begun. What is not the name of a file has none."""
+    if not isinstance(path, str | os.PathLike) or not Path(path).expanduser().is_file():
+        return set()
+    tensors, _, _ = read_versioned_tensors(path, "checkpoint", newest=VERSION)
+    return {name.partition("/")[0] for name in tensors}
 
 
 @dataclass(frozen=True)

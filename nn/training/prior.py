@@ -112,10 +112,10 @@ def _optimisers(weights: Sequence[Tensor], settings: PriorTraining) -> list[Opti
 
 def prior_around(model: Module, scale: float) -> Gaussian:
     """Noise of `scale` times the root mean square of each unit's weights, so one scale suits every layer."""
-    return Gaussian(model, {name: scale * _unit_rms(weight) for name, weight in stochastic_parameters(model).items()})
+    return Gaussian(model, {name: scale * unit_rms(weight) for name, weight in stochastic_parameters(model).items()})
 
 
-def _unit_rms(weight: Tensor) -> Tensor:
+def unit_rms(weight: Tensor) -> Tensor:
     """One size for each row of a matrix or kernel, and one for the whole of a bias."""
     axes = tuple(range(1, weight.ndim)) or None
     rms = weight.detach().square().mean(dim=axes, keepdim=True).sqrt()
