@@ -20,7 +20,17 @@ from genbounds.catalog.certificates import rounded_up
 
 DELTA, TRAINING, TREES = 0.05, 0.8, 100
 REFERENCE = {"pima": 0.835, "spam": 0.279, "ringnorm": 0.280, "digits": 0.158}
-COLUMNS = ("reference", "certified", "worst seed", "1st order", "2nd order", "vote's test", "forest's test", "time/fit")
+COLUMNS = (
+    "reference",
+    "certified",
+    "worst seed",
+    "1st order",
+    "2nd order",
+    "1st: test",
+    "2nd: test",
+    "forest: test",
+    "time/fit",
+)
 
 
 def load(name, folder):
@@ -30,14 +40,15 @@ def load(name, folder):
 
 
 def one_split(X, y, seed):
-    """The certified value, that of each part, the test errors of the vote and the forest, and the cost in fits."""
+    """The certified value, that of each part, the test errors of their votes and the forest, and the cost in fits."""
     training, test = np.split(np.random.default_rng(seed).permutation(len(y)), [round(TRAINING * len(y))])
     start = time.process_time()
     forest = RandomForestClassifier(TREES, max_samples=0.5, random_state=seed).fit(X[training], y[training])
     fitted = time.process_time()
     certificate = genbounds.certify_vote(forest, (X[training], y[training]), delta=DELTA)
     cost = (time.process_time() - fitted) / (fitted - start)
-    errors = [np.mean(model.predict(X[test]) != y[test]) for model in (certificate.predictor, forest)]
+    models = *(part.predictor for part in certificate.parts), forest
+    errors = [np.mean(model.predict(X[test]) != y[test]) for model in models]
     return certificate.value, *(part.value for part in certificate.parts), *errors, cost
 
 
