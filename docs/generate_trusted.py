@@ -71,7 +71,8 @@ A fault in those can refuse a true certificate, but cannot admit one that the fi
 from a file. In a subset study, the union over its listed candidates is added up in the ledger, and is no step of the kernel.
 
 `verify` takes the measurements on trust, since the file holds neither the model nor the data. So a certificate also
-rests on the code that measured them, which is `nn` or `svm` with torch or scikit-learn and their random numbers, and on
+rests on the code that measured them, which is `nn`, `svm` or `ensembles`, with torch or scikit-learn and their random
+numbers, and on
 the assumptions that it prints. No check can establish that the examples are i.i.d., or that a model which was handed in
 has not seen them. A test set can only [contradict](certificates.md) a certificate.
 

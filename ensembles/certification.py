@@ -41,7 +41,7 @@ def certify_vote(ensemble: Any, data: tuple[Any, Any], delta: float = 0.05) -> C
     """Certify the weighted vote of a forest or a bagging ensemble on its out-of-bag examples, with no hold-out.
 
     The weights are optimised on the first-order, the tandem and the Chebyshev–Cantelli bound, and δ pays for taking
-    the smallest. Each member is fitted again on its bag alone, so the call takes a little longer than `fit` did. The
+    the smallest. Each member is fitted again on its bag alone, so the call takes a few times as long as `fit`. The
     ensemble is left as it is. Its settings must not have been tuned on these examples, which no check can see.
 
     Args:
