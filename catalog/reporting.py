@@ -70,6 +70,7 @@ def _remarks(c: Certificate) -> Remarks:
     kind, warning = c.chosen.definition, c.contradiction
     others = f"; the {kind.learnt_apart} was learnt on {c.n_prior:,} others" if c.n_prior else ""
     estimated = "" if c.n_draws is None else f", estimated from {c.n_draws:,} independent terms"
+    broken = _named(c, "non_finite_outputs")
     charges = [[f"{charge.delta:.4g} for {charge.purpose}"] for charge in c.ledger]
     remarks: Remarks = {
         "WARNING": [[warning]] if warning else [],
@@ -79,6 +80,7 @@ def _remarks(c: Certificate) -> Remarks:
         "bound": [[f"{c.bound}: " if c.bound else "", c.fact]],
         "examples": [[f"{c.n:,}{others}"]],
         "training loss": [[f"{c.train_loss:.4g}{estimated}"]],
+        "not finite": [[f"{broken} outputs scored, each counted as the worst loss"]] if broken else [],
         "sampling": [[str(c.details["sampling"])]] if "sampling" in c.details else [],
         **{what: [[name]] for what in ("grouping", "evaluation") if (name := _named(c, what))},
         "KL": [] if c.kl is None else [[f"{c.kl:.4g} nats"]],

@@ -48,9 +48,10 @@ def validate_for_loss(
 
 def require_separable(loss: LossFunction, outputs: Tensor, labels: Tensor) -> None:
     """Terms are independent only if the loss of one example ignores the others."""
+    rows = [slice(row, row + 1) for row in range(len(outputs))]
+    alone = [example_losses(loss, outputs[row].clone(), labels[row].clone()) for row in rows]  # it may write to them
     together = example_losses(loss, outputs, labels)
     require_unit_range(float(together.min()), float(together.max()))
-    alone = [example_losses(loss, outputs[row : row + 1], labels[row : row + 1]) for row in range(len(outputs))]
     if not equal_up_to_rounding(together, torch.cat(alone), together):
         raise Refused(
             "The loss of one example depends on the rest of its batch, or changes from call to call. Compute each "

@@ -95,6 +95,12 @@ def as_rows(values: Tensor) -> Tensor:
     return values.reshape(len(values), -1)
 
 
+def paired_rows(loss: Loss, outputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+    """Both with a row for each example. Their shapes are checked in every batch, as they may change."""
+    require_label_for_each_output(loss, "the batch", labels, outputs.shape[1:])
+    return as_rows(outputs), as_rows(labels)
+
+
 def read_text(name: str, value: object) -> str:
     if not isinstance(value, str):
         raise TypeError(f"{name} must be a string, got {value!r:.80}")

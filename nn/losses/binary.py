@@ -9,7 +9,7 @@ from torch import Tensor
 from ...numeric import arguments
 from ..data.examples import Examples
 from ..runtime.devices import in_widest_float
-from .base import Loss, as_rows, require_label_for_each_output, require_labels
+from .base import Loss, as_rows, paired_rows, require_label_for_each_output, require_labels
 from .scores import SHARPNESS, at_least_float32, capped_surprise, root_mean_square, without_broken
 
 ZERO_ONE_NAME = "0-1 loss"
@@ -30,17 +30,15 @@ class Decisions(Loss):
         super().__init__(name, zero_one=zero_one)
 
     def score(self, outputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        outputs = in_widest_float(as_rows(outputs.detach()))  # or the threshold would be rounded to their type
+        self._require_outputs(outputs.shape[1:])
+        outputs, labels = paired_rows(self, outputs.detach(), labels)
+        outputs = in_widest_float(outputs)  # or the threshold would be rounded to their type
         # An output at the threshold is wrong for either label, so the loss holds for any way of breaking ties.
-        is_wrong = torch.where(as_rows(labels) > 0, outputs <= self.threshold, outputs >= self.threshold)
+        is_wrong = torch.where(labels > 0, outputs <= self.threshold, outputs >= self.threshold)
         return in_widest_float(is_wrong).mean(dim=1), _not_finite(outputs)
 
     def checked(self, name: str, examples: Examples, output_shape: torch.Size) -> Examples:
-        if self.zero_one and output_shape.numel() != 1:
-            raise ValueError(
-                f"one_logit needs a model with one output, but its output for an example has shape "
-                f"{tuple(output_shape)}; leave out loss for a score a class, or use nn.losses.hamming() for many labels"
-            )
+        self._require_outputs(output_shape)
         y = examples.y
         require_label_for_each_output(self, name, y, output_shape)
         no = -1 if y.dtype.is_signed and (y == -1).any() else 0
@@ -50,9 +48,10 @@ class Decisions(Loss):
         return examples
 
     def surrogate_losses(self, outputs: Tensor, labels: Tensor) -> Tensor:
+        outputs, labels = paired_rows(self, outputs, labels)
         broken = _not_finite(outputs)
         logits = in_widest_float(self._logits(without_broken(outputs, broken)))
-        is_yes, is_masked = as_rows(labels) > 0, logits == _MASK
+        is_yes, is_masked = labels > 0, logits == _MASK
         boundary = math.log(self.threshold / (1 - self.threshold)) if self.probability else self.threshold
         margins = (torch.where(is_yes, 1, -1) * (logits - boundary)).masked_fill(is_masked, 0)
         # This is the surrogate of two classes that score ±margin/2.
@@ -87,6 +86,14 @@ class Decisions(Loss):
         if self.probability and (lowest < 0 or highest > 1):
             return f"{span}, but are taken for probabilities. If they are logits, leave out probability=True."
         return None
+
+    def _require_outputs(self, output_shape: torch.Size) -> None:
+        """A mean over several decisions would not be 0 or 1."""
+        if self.zero_one and output_shape.numel() != 1:
+            raise ValueError(
+                f"one_logit needs a model with one output, but its output for an example has shape "
+                f"{tuple(output_shape)}; leave out loss for a score a class, or use nn.losses.hamming() for many labels"
+            )
 
     def _logits(self, outputs: Tensor) -> Tensor:
         outputs = at_least_float32(as_rows(outputs))

@@ -174,9 +174,9 @@ def as_loss(loss: object) -> Loss:
         raise TypeError(
             f"loss must be a function of (outputs, labels), one of nn.losses, or None for classification, got {loss!r}"
         )
-    for factory in (absolute_error, custom, hamming, next_token_error, one_logit, smoothed_log_loss, top_k):
-        if loss is factory:
-            raise TypeError(f"loss must be the result of a call, as in nn.losses.{factory.__name__}(…)")
+    makers = absolute_error, custom, hamming, next_token_error, one_logit, smoothed_log_loss, top_k
+    if any(loss is maker for maker in makers):
+        raise TypeError(f"loss must be the result of a call, as in nn.losses.{loss.__name__}(…)")
     return PlainLoss(loss)
 
 

@@ -1,14 +1,13 @@
 """The error of a model that predicts numbers."""
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from ...numeric.arguments import positive
 from ..data.examples import Examples
 from ..runtime.devices import in_widest_float
-from .base import Loss, as_rows, read_text, require_label_for_each_output
-from .scores import at_least_float32, not_finite, without_broken
+from .base import Loss, paired_rows, read_text, require_label_for_each_output
+from .scores import not_finite, without_broken
 
 
 class AbsoluteError(Loss):
@@ -20,7 +19,7 @@ class AbsoluteError(Loss):
         self.cap = cap
 
     def score(self, outputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-        return _errors(outputs, labels).clamp_max(self.cap).mean(dim=1), not_finite(outputs, may_mask=False)
+        return self._errors(outputs, labels).clamp_max(self.cap).mean(dim=1), not_finite(outputs, may_mask=False)
 
     def checked(self, name: str, examples: Examples, output_shape: torch.Size) -> Examples:
         require_label_for_each_output(self, name, examples.y, output_shape)
@@ -29,17 +28,16 @@ class AbsoluteError(Loss):
     def surrogate_losses(self, outputs: Tensor, labels: Tensor) -> Tensor:
         """The scaled loss itself, whose slope goes on beyond the cap: a model that starts there would have none."""
         broken = not_finite(outputs, may_mask=False)
-        errors = _errors(without_broken(outputs, broken), labels) / self.cap
+        errors = self._errors(without_broken(outputs, broken), labels) / self.cap
         beyond = errors.clamp_min(1).log()
         return (errors.clamp_max(1) + (beyond - beyond.detach())).mean(dim=1).masked_fill(broken, 1.0)
 
     def fitting_loss(self, outputs: Tensor, labels: Tensor, label_smoothing: float = 0.0) -> Tensor:
-        outputs = at_least_float32(as_rows(outputs))
-        return F.l1_loss(outputs, as_rows(labels).to(outputs.dtype))
+        return self._errors(outputs, labels)
 
-
-def _errors(outputs: Tensor, labels: Tensor) -> Tensor:
-    return (in_widest_float(as_rows(outputs)) - in_widest_float(as_rows(labels))).abs()
+    def _errors(self, outputs: Tensor, labels: Tensor) -> Tensor:
+        outputs, targets = map(in_widest_float, paired_rows(self, outputs, labels))
+        return (outputs - targets).abs()
 
 
 def absolute_error(cap: float, *, unit: str | None = None) -> Loss:

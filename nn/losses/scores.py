@@ -96,7 +96,7 @@ def standardised(scores: Tensor) -> Tensor:
     counts = (~masked).sum(dim=-1, keepdim=True)  # at least 1, as the top score is never a mask
     mean = scores.masked_fill(masked, 0).sum(dim=-1, keepdim=True) / counts
     centred = (scores - mean).masked_fill(masked, 0)
-    spread = torch.linalg.vector_norm(centred) / (SHARPNESS * counts.sum().sqrt())
+    spread: Tensor = torch.linalg.vector_norm(centred) / (SHARPNESS * counts.sum().sqrt())
     return (centred / spread.clamp_min(1e-15)).masked_fill(masked, -1e30)
 
 

@@ -125,10 +125,11 @@ def test_estimates_and_objectives_are_in_the_loss_s_own_units():
     assert 2 < objective(X, targets) < 2.05
 
 
-def test_a_regression_that_starts_beyond_the_cap_is_trained():
-    model, loss = linear([[1.0, 1.0]], [1.0]), losses.absolute_error(0.5)
-    cert = nn.certify(model, (X, 4 + 0 * Y), loss=loss, prior_fraction=0, **QUICK)
-    assert cert.train_loss < 0.4 < loss(model(X), 4 + 0 * Y).mean()
+def test_a_regression_that_starts_beyond_the_cap_has_a_slope():
+    output = torch.tensor([9.0], requires_grad=True)
+    surrogate = losses.absolute_error(0.5).surrogate_losses(output, torch.ones(1))
+    assert surrogate == 1
+    assert torch.autograd.grad(surrogate, output)[0] > 0
 
 
 def test_a_study_takes_only_a_loss_in_the_unit_interval():

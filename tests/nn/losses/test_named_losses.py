@@ -11,7 +11,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from genbounds.derive import Refused
 from genbounds.nn import losses
 from genbounds.nn.data.examples import read_examples
-from genbounds.nn.estimation.losses import example_losses
+from genbounds.nn.estimation.losses import example_losses, require_separable
 from genbounds.nn.losses import scores
 from genbounds.nn.losses.own import as_loss
 
@@ -217,6 +217,23 @@ def test_every_value_is_checked_against_what_was_declared(value, declared, messa
     loss = losses.custom(lambda out, y: y, "mine", **declared)
     with pytest.raises(Refused, match=message):
         example_losses(loss, noise(3, 1), torch.tensor([1.0, value, 1.0]))
+
+
+@pytest.mark.parametrize("loss", [losses.one_logit(), losses.hamming(), losses.absolute_error(1)], ids=repr)
+def test_no_batch_has_its_labels_broadcast(loss):
+    with pytest.raises(ValueError, match=r"one output|a label for each"):
+        loss(noise(3, 3), torch.ones(3))
+
+
+def test_one_logit_never_averages_several_decisions():
+    with pytest.raises(ValueError, match="one output"):
+        example_losses(losses.one_logit(), noise(3, 2), torch.ones(3, 2))
+
+
+def test_a_function_may_write_to_the_outputs_but_not_mix_them():
+    require_separable(lambda out, y: out.sigmoid_()[:, 0], noise(4, 1), torch.ones(4))
+    with pytest.raises(Refused, match="rest of its batch"):
+        require_separable(lambda out, y: out.softmax(dim=0)[:, 0], noise(4, 1), torch.ones(4))
 
 
 def test_a_float32_value_may_be_clamped_to_the_end_of_its_range():

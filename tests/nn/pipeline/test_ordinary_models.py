@@ -83,6 +83,7 @@ def test_outputs_that_are_not_finite_are_counted_and_reported():
         cert = certify(model, **AS_IT_IS)
     assert count > 0
     assert cert.details["non_finite_outputs"] == f"{count} of 300"
+    assert f"{count} of 300 outputs scored, each counted as the worst loss" in str(cert)
     with pytest.warns(UserWarning, match="not finite"):
         assert nn.remeasure(cert, cert.weights, (X, Y), progress=False).details == cert.details
 
