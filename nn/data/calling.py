@@ -75,7 +75,9 @@ def trial_outputs(model: Module, x: Inputs) -> Any:
 def forward_of(model: Module) -> Forward:
     inner = unwrapped(model)
     if isinstance(inner, torch.jit.ScriptModule):  # its class has no forward to look at
-        return Forward()
+        arguments = inner.forward.schema.arguments[1:] if hasattr(inner, "forward") else []  # type: ignore[attr-defined]
+        required = frozenset(argument.name for argument in arguments if not argument.has_default_value())
+        return Forward(tuple(argument.name for argument in arguments), required)
     return _forward_of_class(type(inner))  # type: ignore[arg-type]
 
 

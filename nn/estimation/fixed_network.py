@@ -56,8 +56,14 @@ class FixedNetwork:
         self.device, self._stream, self._model = device, stream, model
         self._running = self._caller = placed(snapshot(model, is_ours=True), device)
         self._twin = snapshot(self._running, is_ours=True)
-        with self._measuring():
-            self._probe(examples, given, examples.capped(3))
+        # No two copies agree on these, such as the class that torch.fx makes for each.
+        self._unlike = set(module_differences(self._running, self._twin))
+        try:
+            with self._measuring():
+                self._probe(examples, given, examples.capped(3))
+        except Refused:
+            _refuse_changes(self._changed_tensors())  # that would be the cause, and its message has the names
+            raise
         self._require_same_state()
 
     @property
@@ -205,14 +211,21 @@ class FixedNetwork:
 
     def _require_same_state(self) -> None:
         """An attribute may be computed from the weights at each call, as a pruned weight is, but not from the data."""
+        _refuse_changes(self._changed_tensors())
+        _refuse_changes([name for name in module_differences(self._running, self._twin) if name not in self._unlike])
+
+    def _changed_tensors(self) -> list[str]:
         now, before = tensors_of(self._running), tensors_of(self._model)
-        moved = [name for name in now | before if not _is_same(now.get(name), before.get(name))]
-        if names := moved or module_differences(self._running, self._twin):
-            raise Refused(
-                f"Running the model in eval mode changes {', '.join(names[:8])}, so one example could affect the "
-                "outputs for the next. Keep forward() free of side effects in eval mode; a model that is being "
-                "calibrated for quantisation must be converted, or have its observers disabled."
-            )
+        return [name for name in now | before if not _is_same(now.get(name), before.get(name))]
+
+
+def _refuse_changes(names: list[str]) -> None:
+    if names:
+        raise Refused(
+            f"Running the model in eval mode changes {', '.join(names[:8])}, so one example could affect the "
+            "outputs for the next. Keep forward() free of side effects in eval mode; a model that is being "
+            "calibrated for quantisation must be converted, or have its observers disabled."
+        )
 
 
 def _has_half_weights(model: Module) -> bool:

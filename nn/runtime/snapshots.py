@@ -1,4 +1,4 @@
-"""A copy of any module that nothing done to the original can change, and that shares its memory until then."""
+"""A copy of any module that nothing done to the original can change, and that shares its large weights until then."""
 
 import copy
 from collections.abc import Callable
@@ -10,6 +10,8 @@ from torch import Tensor
 from torch.nn import DataParallel, Module, Parameter, TransformerEncoder
 from torch.nn.parallel import DistributedDataParallel
 from torch.overrides import TorchFunctionMode
+
+_LEAST_SHARED = 2**16  # bytes
 
 
 @torch.inference_mode(False)
@@ -84,8 +86,10 @@ class _CopyOnWrite(TorchFunctionMode):
         return func(*args, **(kwargs or {}))
 
     def copy_of(self, tensor: Tensor) -> Tensor:
+        # Torch fails to enlarge a shared tensor, as observers and caches do with their buffers.
+        may_share = self._is_ours or (tensor.is_cpu and isinstance(tensor, Parameter))
         tensor = tensor.detach()
-        if (self._is_ours or tensor.is_cpu) and _is_written_only_by_torch(tensor):
+        if may_share and tensor.numel() * tensor.element_size() >= _LEAST_SHARED and _is_written_only_by_torch(tensor):
             with suppress(RuntimeError):  # torch shares only what its usual allocator made
                 return torch._lazy_clone(tensor)
         return tensor.clone()

@@ -70,6 +70,7 @@ IN_BATCHES = {
     "scripted": lambda: reloaded(torch.jit.script(mlp(lambda layer: layer, BatchNorm1d(8), Dropout()))),
     "traced": lambda: torch.jit.trace(mlp(), X),
     "frozen script": lambda: torch.jit.freeze(torch.jit.script(mlp().eval())),
+    "symbolically traced": lambda: torch.fx.symbolic_trace(mlp()),
     "scripted layer": lambda: mlp(torch.jit.script),
     "compiled": lambda: torch.compile(mlp(), backend="eager"),
     "compiled layer": lambda: mlp(lambda layer: torch.compile(layer, backend="eager")),
@@ -154,14 +155,33 @@ def test_later_training_changes_neither_the_predictor_nor_the_weights(name):
 
 
 def test_a_snapshot_shares_memory_only_where_torch_sees_every_write():
-    model = Sequential(Linear(2, 2), Linear(2, 2))
-    view, values = model[0].weight.detach().numpy(), model[0].weight.tolist()
-    model[0].bias.share_memory_()
-    copied = certify(model).predictor
+    model = Sequential(*(Linear(size, 128, bias=False) for size in (2, 128, 128, 128)))
+    view = model[1].weight.detach().numpy()
+    model[2].weight.share_memory_()
+    predictor = certify(model).predictor
+    pairs = zip(model.parameters(), predictor.parameters(), strict=True)
+    assert [torch._C._data_address(a) == torch._C._data_address(b) for a, b in pairs] == [False, False, False, True]
+    before = predictor(X)
     view += 1
-    assert copied[0].weight.tolist() == values
-    pairs = zip(model.parameters(), copied.parameters(), strict=True)
-    assert [torch._C._data_address(a) == torch._C._data_address(b) for a, b in pairs] == [False, False, True, True]
+    model(X).sum().backward()
+    torch.optim.Adam(model.parameters(), fused=True).step()
+    assert torch.equal(predictor(X), before)
+
+
+def test_the_model_can_still_enlarge_its_buffers():
+    model = mlp()
+    model.register_buffer("cache", torch.zeros(10**5))
+    certificate = certify(model)
+    assert model.cache.resize_(10**6).fill_(1).sum() > certificate.predictor.cache.sum() == 0
+
+
+class Sum(torch.nn.Module):
+    def forward(self, a, b):
+        return a + b
+
+
+def test_a_scripted_model_takes_its_inputs_by_name():
+    assert certify(torch.jit.script(Sum()), ({"a": X, "b": X}, Y)).value == certify(torch.nn.Identity()).value
 
 
 def test_a_snapshot_keeps_tied_weights_tied():
@@ -190,6 +210,12 @@ def stateful_buffer(is_rare=False):
     model = Net(run, inner=mlp())
     model.register_buffer("seen", torch.zeros(()))
     return model
+
+
+def observed():
+    model = mlp()
+    model.qconfig = quantization.get_default_qat_qconfig("x86")
+    return quantization.prepare_qat(model)
 
 
 def captured():
@@ -231,6 +257,7 @@ REFUSED = {
     "noise in bfloat16": (lambda: Net(lambda m, x: (x + torch.rand(2) / 20).bfloat16()), "call to call"),
     "a counter": (lambda: Net(counting, inner=mlp(), calls=0), "changes calls"),
     "a counter in a script": (lambda: torch.jit.script(Running()), "changes calls"),
+    "observers": (observed, "observers disabled"),
     "a buffer": (stateful_buffer, "changes seen"),
     "a buffer, for one example": (lambda: stateful_buffer(is_rare=True), "changes seen"),
     "a fit to the first input": (lambda: Net(fitted_at_first, inner=mlp(), centre=None), "changes centre"),
