@@ -15,7 +15,10 @@ from ..numeric.files import as_json as certificate_json
 from ..numeric.files import require_writable
 from .formats import DeviceOption, JsonFlag, print_json, read_assignments
 
-_KINDS = "pac-bayes, single-draw, held-out or recursive; repeated, the best of those; or best, of the first three."
+_KINDS = (
+    "pac-bayes, single-draw, held-out, recursive or compression; repeated, the best of those; "
+    "or best, of the first three."
+)
 
 
 def certify(

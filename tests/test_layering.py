@@ -30,12 +30,13 @@ NN_FOLDERS = [
     "losses",
     "estimation",
     "training",
+    "compression",
     "pipeline",
     "datasets",
     "recipes",
 ]
 SETTINGS = {"Standard", "HoldOut", "RandomSubset", "Declared"}
-KINDS = {"pac-bayes", "single-draw", "held-out", "recursive", "best"}
+KINDS = {"pac-bayes", "single-draw", "held-out", "recursive", "compression", "best"}
 MOST_FILES = 16  # in a folder, beside its __init__.py
 
 each_layer = pytest.mark.parametrize("layer", LAYERS)

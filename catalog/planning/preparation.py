@@ -74,6 +74,12 @@ def kind_of(bound: Bound) -> KindClass:
     return next((kind for kind in planned_kinds().values() if family_of(kind) == family), PacBayesKind)
 
 
+def asks_only_for_messages(kind: object, bound: AnyBound | None) -> bool:
+    """Whether every kind that these arguments of a plan ask for pays by the length of a message."""
+    kinds = read_kinds(kind) or (PacBayesKind if bound is None else kind_of(compiled_bound(bound)),)
+    return all(asked.has_message for asked in kinds)
+
+
 def family_of(kind: KindClass) -> tuple[str, bool]:
     """Kinds of one family take the same bounds."""
     return kind.flavour, kind.has_message

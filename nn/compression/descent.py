@@ -85,35 +85,35 @@ def descend(
     with torch.no_grad(), (stream / "first step").as_global(network.device):
         x, y = probe.load(network.device)
         first_step = _first_step(network, x, lambda outputs: goal.fitting(outputs, y).mean())
-    point = _Point(dimension, len(network.starts), first_step).to(network.device)
+    draft = _DraftMessage(dimension, len(network.starts), first_step).to(network.device)
     done = 0
 
     def before_step(step: int) -> None:
         nonlocal done
         done = step
-        point.fix(step / (epochs * steps_per_epoch))
+        draft.fix(step / (epochs * steps_per_epoch))
 
     def backward(x: Any, y: Tensor) -> None:
-        coordinates = point.coordinates()
-        noise = _NOISE * (torch.rand_like(coordinates) - 0.5) * ~point.is_fixed
-        outputs = network(coordinates + noise, point.exponents(), x)
-        sharpened = as_logits(outputs) * 2 ** (point.sharpness / 2) if goal.is_scale_free else outputs
+        coordinates = draft.coordinates()
+        noise = _NOISE * (torch.rand_like(coordinates) - 0.5) * ~draft.is_fixed
+        outputs = network(coordinates + noise, draft.exponents(), x)
+        sharpened = as_logits(outputs) * 2 ** (draft.sharpness / 2) if goal.is_scale_free else outputs
         fitting = goal.fitting(sharpened, y).mean()
         with torch.no_grad():
             losses = torch.stack([example_losses(goal.certified, outputs, y).mean().float(), fitting.float()])
-            point.recent_losses.lerp_(losses.nan_to_num(1.0, 1.0, 0.0), max(0.02, 1 / (done + 1)))
+            draft.recent_losses.lerp_(losses.nan_to_num(1.0, 1.0, 0.0), max(0.02, 1 / (done + 1)))
             if done % _STEPS_BETWEEN_PRICES == 0:
-                point.price.fill_(_price_in_fitting_loss(goal, dimension, *point.recent_losses.tolist()))
-        bits = _estimated_bits(coordinates) + _estimated_bits(point.offsets)
-        (fitting + point.price * bits).backward()  # type: ignore[no-untyped-call]
-        for parameter in point.parameters():
+                draft.price.fill_(_price_in_fitting_loss(goal, dimension, *draft.recent_losses.tolist()))
+        bits = _estimated_bits(coordinates) + _estimated_bits(draft.offsets)
+        (fitting + draft.price * bits).backward()  # type: ignore[no-untyped-call]
+        for parameter in draft.parameters():
             if parameter.grad is not None:
                 parameter.grad.nan_to_num_(0.0, 0.0, 0.0)  # one batch that overflows should not end the run
 
-    scales = [point.step, point.offsets, point.fineness, point.sharpness]
-    groups = [{"params": [point.latent], "lr": _LEARNING_RATE}, {"params": scales, "lr": _SCALE_LEARNING_RATE}]
+    scales = [draft.step, draft.offsets, draft.fineness, draft.sharpness]
+    groups = [{"params": [draft.latent], "lr": _LEARNING_RATE}, {"params": scales, "lr": _SCALE_LEARNING_RATE}]
     train_epochs(
-        point,
+        draft,
         [torch.optim.Adam(groups, betas=(0.9, 0.99), eps=1e-12, fused=True)],
         backward,
         lambda shuffle: examples.batches(batch_size, network.device, shuffle),
@@ -125,7 +125,7 @@ def descend(
         rise=0.03,
         before_step=before_step,
     )
-    return point.message()
+    return draft.message()
 
 
 class _SubspaceNetwork:
@@ -149,7 +149,7 @@ class _SubspaceNetwork:
         return outputs
 
 
-class _Point(Module):
+class _DraftMessage(Module):
     """A message that is being learnt, and all else that a checkpoint must keep. Every scale is in half octaves.
 
     `fineness` makes the steps smaller and the coordinates larger, and so trades noise against bits while the weights

@@ -46,7 +46,7 @@ def best_message(
     usual_epochs = min(max(math.ceil(_USUAL_STEPS / examples.count_batches(batch_size)), _FEWEST_EPOCHS), _MOST_EPOCHS)
     epochs = usual_epochs if settings.epochs is None else settings.epochs
     untrained = Message(variant=settings.variant).bits()
-    if not epochs or not decoder.size:
+    if not epochs:
         return untrained
     bounds = {untrained: _bound_of(untrained, decoder, goal)}
 

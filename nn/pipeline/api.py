@@ -11,7 +11,7 @@ from torch.nn import Module
 
 from ...catalog import Certificate
 from ...catalog.certificates import warn_if_contradicted
-from ...catalog.planning import AnyBound, AnyPlan, Plan, make_plan, plans_in
+from ...catalog.planning import AnyBound, AnyPlan, Plan, asks_only_for_messages, make_plan, plans_in
 from ...derive import Refused
 from ...numeric.arguments import integer, probability
 from ..data.collating import CollateFunction
@@ -30,8 +30,9 @@ from .job import Indices, Job, PriorTrainer, Recipe, TrainedModel, UserOverrides
 from .kinds import is_held_out, procedure_for
 from .procedure import run, with_predictor
 from .validation import validate_inputs
-from .weights import Weights, checksum, laws_of, split_of
+from .weights import Weights, checksum, compressed_of, laws_of, split_of
 
+_USUAL_FRACTION = 0.5
 LEARNT_PRIOR = Recipe(PriorTraining(), PosteriorTraining(epochs=3), scales=(0.01,))
 # The given weights may be anything from pretrained, which wants little noise, to random, which wants much.
 GIVEN_PRIOR = Recipe(PriorTraining(epochs=0), PosteriorTraining(epochs=30, learning_rate=0.1), scales=(0.03, 0.3, 1.0))
@@ -40,7 +41,7 @@ GIVEN_PRIOR = Recipe(PriorTraining(epochs=0), PosteriorTraining(epochs=30, learn
 def certify(
     model: Module,
     data: LabelledData,
-    prior_fraction: float = 0.5,
+    prior_fraction: float | None = None,
     delta: float = 0.05,
     seed: int = 0,
     *,
@@ -76,10 +77,11 @@ def certify(
         data: a pair (X, y) of tensors or arrays, where X may be a dict of them; or a Dataset, a list or a DataLoader of
             (input, label) pairs, or of dicts with a "label" or "labels" field. Labels may be strings.
         prior_fraction: the share of the data that trains the prior. At 0 the prior is centred on the given weights.
+            By default it is 0.5, but a compression certificate takes all the data unless there is a `train_prior`.
         delta: the total probability of failure, Monte Carlo error and every choice included.
         seed: decides the split, the training and the draws. The best of k seeds costs k times delta.
-        kind: "pac-bayes", "single-draw", "held-out" or "recursive"; a list, for the best of them; or "best", for the
-            best of the first three. By default it follows from `bound`, or is "pac-bayes".
+        kind: "pac-bayes", "single-draw", "held-out", "recursive" or "compression"; a list, for the best of them; or
+            "best", for the best of the first three. By default it follows from `bound`, or is "pac-bayes".
         bound: a catalogue id, a Fact or a compiled Bound, in place of the kind's own.
         params: values of the bound's own parameters, such as {"lam": 0.1}, and the "stages" of a recursion.
         loss: one of `nn.losses`, or a function that gives one value in [0, 1] an example from (outputs, labels). By
@@ -94,7 +96,7 @@ def certify(
         prior: your own prior, which has seen only the first part of `split`. Nothing is then trained.
         priors: how many priors `prior` was chosen from with the help of the bound's examples.
         test_data: only to report `test_error` once all else is final, and to warn if that contradicts the value.
-        epochs: passes of training: of the prior, or of the posterior where the prior has no examples.
+        epochs: passes of training: of the prior, or of the posterior or message where the prior has no examples.
         slack: the wanted Monte Carlo error; by default a tenth of what the bound adds to the loss, in [0.001, 0.005].
         checkpoint: a file that keeps the state of training. The same call resumes from it.
         collate_fn: makes a batch of a list of items. By default it is a DataLoader's own, or else dicts are padded.
@@ -122,6 +124,9 @@ def certify(
         >>> certificate.n, round(certificate.value, 3)
         (100, 0.03)
     """
+    is_split_asked_for = any(argument is not None for argument in (prior_fraction, split, train_prior))
+    if prior_fraction is None:
+        prior_fraction = 0.0 if asks_only_for_messages(kind, bound) and not is_split_asked_for else _USUAL_FRACTION
     is_learnt = probability("prior_fraction", prior_fraction, allow_zero=True) > 0
     if isinstance(split, tuple | list) and split and hasattr(split[0], "__len__"):
         is_learnt = len(split[0]) > 0
@@ -130,6 +135,8 @@ def certify(
     loss = as_loss(loss)
     overrides = UserOverrides(loss, stochastic, train_prior, split, prior)
     recipe = _recipe(is_learnt, epochs, slack)
+    if not (is_learnt and is_split_asked_for):
+        recipe = replace(recipe, compression=replace(recipe.compression, epochs=epochs))
     if prior is None:
         _validate_for_training(model, overrides, priors, is_learnt)
         priors = recipe.n_priors
@@ -152,6 +159,7 @@ def certify(
     if is_finished and isinstance(plan, Plan) and is_held_out(plan.kind):
         certificate = certify_finished(*given, plan, seed, device, progress, **own)
     else:
+        own["is_split_asked_for"] = is_split_asked_for
         certificate = run(*given, plan, recipe, seed, choose_device(device), progress, {}, checkpoint=checkpoint, **own)
     warn_if_contradicted(certificate)
     return certificate
@@ -227,6 +235,7 @@ def remeasure(
     trained = TrainedModel(
         laws=tuple(placed(law, place) for law in laws_of(weights)),
         network=None if network is None else placed(network, place),
+        compressed=compressed_of(weights, place),
         sizes=tuple(stage.n for stage in chosen.stages),
         slack=probability("the certificate's slack", chosen.details.get("slack", TrainedModel.slack)),
     )

@@ -9,6 +9,8 @@ from torch.utils.data import Dataset
 
 from ...catalog.certificates import Detail
 from ...catalog.planning import Plan
+from ..compression.search import CompressionTraining
+from ..compression.subspace import CompressedNetwork
 from ..data.examples import (
     Examples,
     Split,
@@ -48,6 +50,7 @@ class Recipe:
     slack: float | None = None
     fit: PosteriorFit | None = None
     priors: int | None = None
+    compression: CompressionTraining = field(default_factory=CompressionTraining)  # in its stage's name, not the run's
 
     @property
     def n_priors(self) -> int:
@@ -102,5 +105,6 @@ class TrainedModel:
     network: Module | None = None
     sizes: tuple[int, ...] = ()  # in a recursion: how many of the bound's examples, from the end, each stage has
     slack: float = 0.005
+    compressed: CompressedNetwork | None = field(default=None, kw_only=True)  # what the network is decoded from
     fixed: FixedNetwork | None = field(default=None, kw_only=True)  # the network, if it has had its trial runs
     details: Mapping[str, Detail] = field(default_factory=dict)

@@ -9,11 +9,13 @@ from torch.nn import Module
 
 from ...catalog import Certificate
 from ...catalog.certificates import Detail, best_of
+from ...catalog.holdout import Keys
 from ...catalog.planning import AnyPlan, Plan, plans_in
 from ...derive import Refused, record
 from ...numeric.arguments import integer
 from ..data.examples import (
     AS_GIVEN,
+    Examples,
     LabelledData,
     Reading,
     count_independent,
@@ -61,8 +63,12 @@ def run(
     reading: Reading = AS_GIVEN,
     groups: object = None,
     by: object = None,
+    is_split_asked_for: bool = True,
 ) -> Certificate:
-    """The whole procedure, for a plan that pays for the recipe's list of priors."""
+    """The whole procedure, for a plan that pays for the recipe's list of priors.
+
+    Unless the split `is_split_asked_for`, it is only for the kinds that gain from one: a message takes all the data.
+    """
     stream = Stream(integer("seed", seed, minimum=0))
     candidates = [procedure_for(plans) for plans in plans_in(plan)]
     for first in (candidate.plans[0] for candidate in candidates):
@@ -85,13 +91,14 @@ def run(
         trial, data, test_data, overrides.loss, stream / "checks", has_split=has_split, reading=reading
     )
     grouping = Grouping.read(groups, by, len(examples))
+    all_groups = grouping.groups
     parts = split_examples(examples, prior_fraction, overrides.split, grouping.groups, stream / "split")
     if grouping.groups is not None and not is_held_out(plan.kind):
         parts, grouping = one_from_each_group(parts, grouping.groups, stream / "groups"), Grouping()
         details = {**details, "grouping": _ONE_EACH.format(len(parts.bound))}
     for candidate in candidates:
         candidate.validate(sampler, len(parts.bound))
-    has_posterior = any(candidate.n_laws for candidate in candidates)
+    has_posterior = any(candidate.n_laws or candidate.has_message for candidate in candidates)
     loss, recipe = plan_training(trial, sampler, parts, recipe, overrides, stream / "checks", has_posterior)
 
     fingerprint = examples.fingerprint()
@@ -117,17 +124,23 @@ def run(
         n_test=None if test is None else count_independent(test),
         grouping=grouping.take(parts.bound.indices),
     )
+    jobs = [job] * len(candidates)
+    if not is_split_asked_for and len(parts.prior):
+        jobs = [_unsplit(job, examples, all_groups) if candidate.has_message else job for candidate in candidates]
+    # The prior's network is trained in place, so another job starts from a copy.
+    starts = {own: network if own is job else private_copy(network) for own in jobs}
     try:
-        search, cut = _prepare_search(job, network, recipe, overrides, loss)
-        trained_models = [candidate.learn(search) for candidate in candidates]
+        searches = {own: _prepare_search(own, start, recipe, overrides, loss) for own, start in starts.items()}
+        trained_models = [candidate.learn(searches[own][0]) for candidate, own in zip(candidates, jobs, strict=True)]
     finally:
         if job.checkpoint is not None:
             job.checkpoint.flush()
 
     certificates = []
-    for candidate, trained in zip(candidates, trained_models, strict=True):
+    for candidate, own, trained in zip(candidates, jobs, trained_models, strict=True):
+        search, cut = searches[own]
         certificate = candidate.measure(search.job, trained)
-        certificates.append(with_predictor(certificate, job, _with_backbone(trained, cut), fingerprint, model))
+        certificates.append(with_predictor(certificate, own, _with_backbone(trained, cut), fingerprint, model))
     return best_of(certificates, plan.delta) if len(certificates) > 1 else certificates[0]
 
 
@@ -135,7 +148,7 @@ def with_predictor(
     certificate: Certificate, job: Job, trained: TrainedModel, data: str, given: Module | Weights | None = None
 ) -> Certificate:
     """Add what the certificate is about. `data` is the fingerprint of the whole sample, and `given` was handed in."""
-    weights = weights_of(trained.laws, trained.network, job.parts, data, given, job.grouping)
+    weights = weights_of(trained.laws, trained.network, job.parts, data, given, job.grouping, trained.compressed)
     predictor: Module | Predictor
     if trained.fixed is not None:
         predictor = trained.fixed.predictor()
@@ -164,6 +177,15 @@ def _outline(candidates: Sequence[KindProcedure], version: int) -> list[tuple[ob
     return [(plan.kind, bound_of(plan), sorted(plan.parameters.items())) for plan in plans]
 
 
+def _unsplit(job: Job, examples: Examples, groups: Keys | None) -> Job:
+    """The job that prior_fraction=0 would have given."""
+    parts, details = split_examples(examples, 0.0, None, groups, job.stream / "split"), job.details
+    if groups is not None:
+        parts = one_from_each_group(parts, groups, job.stream / "groups")
+        details = {**details, "grouping": _ONE_EACH.format(len(parts.bound))}
+    return replace(job, parts=parts, has_baseline=False, details=details)
+
+
 def _prepare_search(
     job: Job, network: Module, recipe: Recipe, overrides: UserOverrides, loss: Loss
 ) -> tuple[PosteriorLearner, BackboneCut | None]:
@@ -180,4 +202,7 @@ def _with_backbone(trained: TrainedModel, cut: BackboneCut | None) -> TrainedMod
     if cut is None:
         return trained
     network = None if trained.network is None else cut.whole_network(trained.network)
-    return replace(trained, laws=tuple(map(cut.whole, trained.laws)), network=network)
+    if (compressed := trained.compressed) is not None:
+        start = cut.whole_network(compressed.decoder.start)
+        compressed = replace(compressed, decoder=replace(compressed.decoder, start=start))
+    return replace(trained, laws=tuple(map(cut.whole, trained.laws)), network=network, compressed=compressed)

@@ -40,7 +40,8 @@ def plan_training(
             raise ValueError(f"{_NO_GRADIENT}, so give train_prior, or epochs=0, or {_SURROGATE}")
         if trains_posterior and not len(parts.prior):
             warnings.warn(f"The {_NO_GRADIENT}, so nothing is trained. To train, give {_SURROGATE}.", stacklevel=2)
-        return overrides.loss, replace(recipe, posterior=replace(recipe.posterior, epochs=0))
+        posterior, compression = replace(recipe.posterior, epochs=0), replace(recipe.compression, epochs=0)
+        return overrides.loss, replace(recipe, posterior=posterior, compression=compression)
     if recipe.fit is None:  # a recipe's own fit need not take gradients of the model
         try_training(trial, parts.bound, loss, stream / "trial step", prior=trains_prior, posterior=trains_posterior)
     return loss, recipe

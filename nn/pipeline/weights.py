@@ -10,8 +10,10 @@ from torch import Tensor
 from torch.nn import Module
 
 from ...catalog.holdout import Keys
+from ..compression.subspace import CompressedNetwork
 from ..data.examples import Examples, Split
 from ..laws.gaussian import Gaussian
+from ..runtime.devices import placed
 from ..runtime.packed_state import packed_tensors
 from ..runtime.snapshots import snapshot
 from ..runtime.tensor_files import (
@@ -26,7 +28,7 @@ from ..runtime.tensor_files import (
 from .base_model import BaseModel, base_of, ordinary_tensors, read_digests, require_base, written_digests
 from .grouping import Grouping
 
-VERSION = 2  # of a file that leaves tensors out. One that has them all is of version 1
+VERSION = 3  # of a file with a message. Any other is of version 2 if it leaves tensors out, and else of version 1
 
 
 class Weights:
@@ -100,7 +102,8 @@ class Weights:
         left_out = {name: ordinary.pop(name) for name in names} | packed
         notes = {"data": self._data} | ({"left_out": written_digests(left_out)} if left_out else {})
         tensors = with_prefix("model", ordinary) | self._tensors
-        write_tensors(path, "weights", tensors, notes, version=VERSION if left_out else 1)
+        version = VERSION if compressed_of(self) else 2 if left_out else 1
+        write_tensors(path, "weights", tensors, notes, version=version)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], model: Module) -> Self:
@@ -134,7 +137,7 @@ class Weights:
         tensors, notes, version = read_versioned_tensors(path, "weights", newest=VERSION)
         if "data" not in notes or not {"split/prior", "split/bound"} <= tensors.keys():
             raise ValueError(f"{path} is damaged: it does not say which data it was split from")
-        digests = read_digests(path, notes.get("left_out", "")) if version > 1 else {}
+        digests = read_digests(path, notes.get("left_out", "")) if version == 2 or "left_out" in notes else {}
         ordinary, packed = ordinary_tensors(network), packed_tensors(network)
         require_base(path, digests, ordinary | packed)
         restored = {name: tensor for name, tensor in (ordinary | packed).items() if name not in digests}
@@ -155,7 +158,9 @@ class Weights:
 
     @property
     def network(self) -> Module | None:
-        """The one network of a single-draw or a held-out certificate."""
+        """The one network of a single-draw, a held-out or a compression certificate. The last is decoded anew."""
+        if compressed := compressed_of(self):
+            return compressed.network()
         drawn = without_prefix("draw", self._tensors)
         return self._network_with(drawn) if drawn or not self._n_laws else None
 
@@ -194,6 +199,7 @@ def weights_of(
     data: str,
     given: Module | Weights | None = None,
     grouping: Grouping | None = None,
+    compressed: CompressedNetwork | None = None,
 ) -> Weights:
     """`laws` is the prior and each posterior in turn, and `network` the last one's draw, or all that there is.
 
@@ -207,16 +213,25 @@ def weights_of(
             tensors |= with_prefix(f"law {k}/mean", law.mean)
     if laws and network is not None:
         tensors |= with_prefix("draw", {name: network.get_parameter(name) for name in laws[-1].mean})
-    model = laws[0].model if laws else network
+    model, trained = (laws[0].model, tuple(laws[0].mean)) if laws else (network, ())
+    if compressed is not None:  # the network itself is not kept, so that only the message can give it
+        model, trained = compressed.decoder.start, compressed.decoder.names
+        tensors |= compressed.stored()
     assert model is not None
     if not isinstance(given, Module):
         return Weights(model, tensors, data, BaseModel() if given is None else given._base)
-    base = base_of(model, given.model if isinstance(given, Gaussian) else given, laws[0].mean if laws else ())
+    base = base_of(model, given.model if isinstance(given, Gaussian) else given, trained)
     return Weights(model, tensors, data, base)
 
 
 def laws_of(weights: Weights) -> list[Gaussian]:
     return [weights._law(k) for k in range(weights._n_laws)]
+
+
+def compressed_of(weights: Weights, device: torch.device | None = None) -> CompressedNetwork | None:
+    """The message and its decoder, if these are the weights of a compression certificate."""
+    start = weights._model if device is None else placed(snapshot(weights._model, is_ours=True), device)
+    return CompressedNetwork.from_stored(start, weights._tensors)
 
 
 def checksum(weights: Weights) -> str:

@@ -3,9 +3,17 @@
 from collections.abc import Mapping, Sequence
 
 from ....catalog import Certificate
-from ....catalog.certificates import CertificateKind, HeldOutKind, PacBayesKind, RecursiveKind, SingleDrawKind
+from ....catalog.certificates import (
+    CertificateKind,
+    CompressionKind,
+    HeldOutKind,
+    PacBayesKind,
+    RecursiveKind,
+    SingleDrawKind,
+)
 from ....catalog.planning import Plan
 from .base import KindProcedure
+from .compression import CompressionProcedure
 from .one_network import HeldOutProcedure, SingleDrawProcedure
 from .pac_bayes import PacBayesProcedure
 from .recursive import RecursiveProcedure
@@ -17,6 +25,7 @@ _PROCEDURES: Mapping[type[CertificateKind], type[KindProcedure]] = {
     SingleDrawKind: SingleDrawProcedure,
     HeldOutKind: HeldOutProcedure,
     RecursiveKind: RecursiveProcedure,
+    CompressionKind: CompressionProcedure,
 }
 
 

@@ -34,6 +34,11 @@ class KindProcedure(ABC):
         """How many Gaussians the trained model has: the prior, and a posterior for each stage."""
         return 1 + len(self.plans)
 
+    @property
+    def has_message(self) -> bool:
+        """Whether it trains a message, which pays for all that it learns and so needs no examples set aside."""
+        return self.plans[0].definition.has_message
+
     def validate_given_prior(self, priors: int) -> None:  # noqa: B027
         """Raise if this kind cannot take the user's own prior, chosen from a list of `priors`. By default it can."""
 

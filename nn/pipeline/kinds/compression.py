@@ -1,7 +1,5 @@
 """The kind that certifies one network, on examples that it was trained on, by the length of its message."""
 
-from dataclasses import replace
-
 import torch
 
 from ....catalog import Certificate
@@ -12,7 +10,6 @@ from ...compression.subspace import CompressedNetwork, Decoder
 from ...laws.gaussian import stochastic_parameters
 from ...losses.classes import ZERO_ONE
 from ...runtime.processes import Shard
-from ...runtime.randomness import CPU
 from ..job import Job, TrainedModel
 from ..posterior_search import PosteriorLearner
 from .base import KindProcedure, exact_loss, upper_loss
@@ -30,13 +27,12 @@ class CompressionProcedure(KindProcedure):
 
     def learn(self, search: PosteriorLearner) -> TrainedModel:
         job, start = search.job, search.prior_network
-        is_frozen = not any(weight.requires_grad for weight in start.parameters())
-        decoder = Decoder(start, () if is_frozen else tuple(stochastic_parameters(start)), job.stream.seed)
+        decoder = Decoder(start, tuple(stochastic_parameters(start)), job.stream.seed)
         goal = CompressionGoal(self.plans[0], job.parts.bound, job.loss, search.loss.fitting_loss, job.loss is ZERO_ONE)
         settings, stream = search.recipe.compression, job.stream / "message"
         bits = best_message(decoder, goal, settings, stream, progress=job.progress, checkpoints=job.stage_checkpoint)
         # Under torchrun each process has trained, and rounding may have set them apart.
-        shard = Shard.current(next((weight.device for weight in start.parameters()), CPU))
+        shard = Shard.current(next(start.parameters()).device)
         compressed = CompressedNetwork(decoder, _of_rank_zero(bits, shard))
         return TrainedModel(network=compressed.network(), compressed=compressed)
 
