@@ -72,9 +72,8 @@ from a file. In a subset study, the union over its listed candidates is added up
 
 `verify` takes the measurements on trust, since the file holds neither the model nor the data. So a certificate also
 rests on the code that measured them, which is `nn`, `svm` or `ensembles`, with torch or scikit-learn and their random
-numbers, and on
-the assumptions that it prints. No check can establish that the examples are i.i.d., or that a model which was handed in
-has not seen them. A test set can only [contradict](certificates.md) a certificate.
+numbers, and on the assumptions that it prints. No check can establish that the examples are i.i.d., or that a model which
+was handed in has not seen them. A test set can only [contradict](certificates.md) a certificate.
 
 ## Lemmas
 
