@@ -25,7 +25,7 @@ from ..runtime.randomness import Stream
 from ..runtime.snapshots import snapshot
 from ..runtime.tensor_files import have_same_bits, tensors_of
 from ..sampling.padding_checks import check_loss_padding, check_padding
-from ..sampling.trial_runs import BATCH_DEPENDENCE, clone_inputs, equal_up_to_rounding, output_shape
+from ..sampling.trial_runs import BATCH_DEPENDENCE, batch_outputs, clone_inputs, equal_up_to_rounding, output_shape
 from .losses import example_losses, require_separable, require_unit_range
 from .one_at_a_time import OneAtATime, in_its_own_class
 from .watching import Watch, refuse_outside_weights
@@ -60,7 +60,7 @@ class FixedNetwork:
         self._unlike = set(module_differences(self._running, self._twin))
         try:
             with self._measuring():
-                self._probe(examples, given, examples.capped(3))
+                self._probe(examples, given)
         except Refused:
             _refuse_changes(self._changed_tensors())  # that would be the cause, and its message has the names
             raise
@@ -143,56 +143,66 @@ class FixedNetwork:
             start += len(batches[-1])
         return batches
 
-    def _probe(self, examples: Examples, given: Module | None, rows: int) -> None:
+    def _probe(self, examples: Examples, given: Module | None) -> None:
         order = torch.randperm(len(examples), generator=(self._stream / "examples").generator())
         trial = examples.take(order[torch.arange(_COARSE_ROWS) % len(order)])
-        x: Inputs = trial.take(slice(rows)).load(self.device)[0]
-        self._trial_length = max(1, int(trial.sizes[:rows].sum(dim=1).max())) if examples.is_ragged else 1
 
         # The twin sees another example, so whatever a first call fits to its input differs between the two.
-        first, last = select_rows(x, [0]), trial.take(slice(-1, None)).load(self.device)[0]
-        with Watch(given) as on_twin, suppress(*_FAILURES, TypeError, KeyError, AttributeError):
-            run_model(self._twin, last)
-        try:
-            with Watch(given) as on_batch:
-                self.output_shape, takes_batches = output_shape(self._running, x), rows > 1
-        except ValueError as error:
-            if error.__cause__ is None or not self._runs(first):
-                raise
-            with Watch(given) as on_batch:  # it was made, or traced, for one example
-                self.output_shape, takes_batches = output_shape(self._running, first), False
+        rows = examples.capped(3)
+        with Watch(given) as on_twin, suppress(ValueError, TypeError):  # the next run says what is wrong
+            if output_shape(self._twin, trial.take(slice(-1, None)).load(self.device)[0]).numel() > self._budget // 3:
+                rows = examples.capped(2)
+        x: Inputs = trial.take(slice(rows)).load(self.device)[0]
+        first = select_rows(x, [0])
+        outputs, on_batch = self._watched(x, first, given)
         refuse_outside_weights(on_twin, on_batch)
+        self.output_shape, takes_batches = outputs.shape[1:], len(outputs) > 1
+
         # Sizes that both runs have are those of weights.
         sizes = (on_batch.sizes - on_twin.sizes) | {sum(part.numel() for part in parts_of(x))}
         self._activation = max(1, max(sizes) // rows, self.output_shape.numel())
+        self._trial_length = max(1, int(trial.sizes[:rows].sum(dim=1).max())) if examples.is_ragged else 1
 
-        alone = self._alone(first)
-        self._first = first, alone
+        self._first = first, self._alone(first)
         is_quantised = on_batch.is_quantised or has_packed_weights(self._running)
-        is_coarse = is_quantised or on_batch.is_half or alone.dtype in Watch.HALF or _has_half_weights(self._running)
-        self._keeps_class = rows == 1 and not is_coarse and not examples.is_collated
+        is_coarse = is_quantised or on_batch.is_half or outputs.dtype in Watch.HALF or _has_half_weights(self._running)
         if takes_batches:
-            if is_coarse:  # more rows give a surer scale of the outputs
-                more = min(examples.capped(_COARSE_ROWS), self._budget // self._activation)
-                x = trial.take(slice(max(rows, more))).load(self.device)[0]
-            self._require_independent(x, is_coarse, is_quantised)
+            more = min(examples.capped(_COARSE_ROWS), self._budget // self._activation)
+            if is_coarse and more > rows:  # more rows give a surer scale of the outputs
+                x = trial.take(slice(more)).load(self.device)[0]
+                outputs = batch_outputs(self._running, x)
+            self._require_independent(x, outputs, is_coarse, is_quantised)
+        del outputs
         if takes_batches and not is_coarse:
             check_padding(self._outputs, examples, self.device)
         else:
             dtype = next((part.dtype for part in parts_of(x) if part.is_floating_point()), None)
             self._caller = OneAtATime(self._running, dtype, examples.is_ragged)
+        self._keeps_class = rows == 1 and not is_coarse and not examples.is_collated
 
-    def _require_independent(self, x: Inputs, is_coarse: bool, is_quantised: bool) -> None:
-        tolerance = {"tolerance": _COARSE_TOLERANCE} if is_coarse else {}
-        outputs, last = run_model(self._running, clone_inputs(x)), count_rows(x) - 1
-        pairs = [(outputs[row], self._alone(select_rows(x, [row]))) for row in (0, last)]
+    def _watched(self, x: Inputs, first: Inputs, given: Module | None) -> tuple[Tensor, Watch]:
+        """The outputs for the batch x, or for its `first` row if the model was made, or traced, for one example."""
+        try:
+            with Watch(given) as watch:
+                return batch_outputs(self._running, x), watch
+        except ValueError as error:
+            if error.__cause__ is None or not self._runs(first):
+                raise
+        with Watch(given) as watch:
+            return batch_outputs(self._running, first), watch
+
+    def _require_independent(self, x: Inputs, outputs: Tensor, is_coarse: bool, is_quantised: bool) -> None:
+        # The batch of a coarse model has more rows than the first, and so may be padded further.
+        first = self._alone(select_rows(x, [0])) if is_coarse else self._first[1]
+        pairs = [(outputs[0], first), (outputs[-1], self._alone(select_rows(x, [len(outputs) - 1])))]
         # A NaN spreads through any dependence, even a weak one. It would also spoil the scale of a quantiser.
         if not is_quantised and any(part.is_floating_point() for part in parts_of(x)):
-            among_nans = select_rows(x, [0] * min(3, count_rows(x)))
+            among_nans = select_rows(x, [0] * min(3, len(outputs)))
             for part in filter(torch.is_floating_point, parts_of(among_nans)):
                 part[::2] = torch.nan
             with suppress(*_FAILURES):  # a model may reject NaNs
-                pairs.append((run_model(self._running, among_nans)[1], pairs[0][1]))
+                pairs.append((run_model(self._running, among_nans)[1], first))
+        tolerance = {"tolerance": _COARSE_TOLERANCE} if is_coarse else {}
         if not all(equal_up_to_rounding(in_batch, alone, outputs, **tolerance) for in_batch, alone in pairs):
             raise Refused(BATCH_DEPENDENCE)
 

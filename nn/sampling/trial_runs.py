@@ -29,6 +29,11 @@ BATCH_DEPENDENCE = (
 
 def output_shape(model: Module, x: Inputs) -> torch.Size:
     """The shape of the output for one example."""
+    return batch_outputs(model, x).shape[1:]
+
+
+def batch_outputs(model: Module, x: Inputs) -> Tensor:
+    """The outputs, once they are known to have a row for each input."""
     count = count_rows(x)
     try:
         outputs = run_model(model, clone_inputs(x))
@@ -42,10 +47,10 @@ def output_shape(model: Module, x: Inputs) -> torch.Size:
             "in a module that does"
         )
     if count == 1 and outputs.shape[:1] != (1,):  # a model may squeeze a batch axis of one away
-        return outputs.shape
+        return outputs[None]
     if outputs.ndim == 0 or len(outputs) != count:
         raise ValueError(f"the model must return a row for each of {count} inputs, got shape {tuple(outputs.shape)}")
-    return outputs.shape[1:]
+    return outputs
 
 
 def check_registered(model: Module, means: Mapping[str, Tensor], x: Inputs) -> int:
