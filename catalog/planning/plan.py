@@ -100,14 +100,6 @@ class Plan:
         plan.delta, plan._size = delta or self.delta, size
         return plan
 
-    def paying_for(self, priors: int) -> Plan:
-        """For a list of another length, which may depend on the number of examples but not on their values."""
-        if "n_priors" not in self.parameters:
-            return self  # its fact is about one prior, or about none
-        plan = copy.copy(self)
-        plan.priors, plan.parameters = priors, self.parameters | {"n_priors": priors}
-        return plan
-
     @property
     def definition(self) -> type[CertificateKind]:
         """The class that defines its kind."""

@@ -23,6 +23,7 @@ from ..losses.own import as_loss, require_certified
 from ..runtime.devices import choose_device, placed
 from ..runtime.processes import Shard
 from ..runtime.randomness import Stream
+from ..training.checkpoint import stored_stages
 from ..training.posterior import PosteriorTraining
 from ..training.prior import PriorTraining
 from .finished import certify_finished, remeasure_held_out
@@ -34,8 +35,10 @@ from .weights import Weights, checksum, compressed_of, laws_of, split_of
 
 _USUAL_FRACTION = 0.5
 LEARNT_PRIOR = Recipe(PriorTraining(), PosteriorTraining(epochs=3), scales=(0.01,))
-# The given weights may be anything from pretrained, which wants little noise, to random, which wants much.
-GIVEN_PRIOR = Recipe(PriorTraining(epochs=0), PosteriorTraining(epochs=30, learning_rate=0.1), scales=(0.03, 0.3, 1.0))
+GIVEN_PRIOR = Recipe(PriorTraining(epochs=0), PosteriorTraining(epochs=50, learning_rate=0.1), scales=())
+# Release 0.1.0 trained a posterior at each of three scales. A checkpoint of such a run ends as it began.
+_THREE_SCALES = Recipe(GIVEN_PRIOR.prior, PosteriorTraining(epochs=30, learning_rate=0.1), scales=(0.03, 0.3, 1.0))
+_AT_FIRST_SCALE = {"posterior.1", "stage 1.1"}  # the stages with which it began
 
 
 def certify(
@@ -76,7 +79,8 @@ def certify(
             With kind="held-out" and prior_fraction=0 nothing is trained, and it may be any module that torch can run.
         data: a pair (X, y) of tensors or arrays, where X may be a dict of them; or a Dataset, a list or a DataLoader of
             (input, label) pairs, or of dicts with a "label" or "labels" field. Labels may be strings.
-        prior_fraction: the share of the data that trains the prior. At 0 the prior is centred on the given weights.
+        prior_fraction: the share of the data that trains the prior. At 0 the prior is noise around the given weights,
+            whose scales, with any lowering of hidden biases, are learnt from a list that the bound pays for.
             By default it is 0.5, but a compression certificate takes all the data unless there is a `train_prior`.
         delta: the total probability of failure, Monte Carlo error and every choice included.
         seed: decides the split, the training and the draws. The best of k seeds costs k times delta.
@@ -97,7 +101,7 @@ def certify(
         priors: how many priors `prior` was chosen from with the help of the bound's examples.
         test_data: only to report `test_error` once all else is final, and to warn if that contradicts the value.
         epochs: passes of training: of the prior, or of the posterior or message where the prior has no examples.
-        slack: the wanted Monte Carlo error; by default a tenth of what the bound adds to the loss, in [0.001, 0.005].
+        slack: the wanted Monte Carlo error; by default it is small beside what the bound adds, in [0.001, 0.005].
         checkpoint: a file that keeps the state of training. The same call resumes from it.
         collate_fn: makes a batch of a list of items. By default it is a DataLoader's own, or else dicts are padded.
         batch_size: the most examples in any one run of the model. By default it is a DataLoader's own, if there is one.
@@ -134,7 +138,7 @@ def certify(
         stochastic = sorted(stochastic, key=str)  # it is read twice, and a checkpoint compares it
     loss = as_loss(loss)
     overrides = UserOverrides(loss, stochastic, train_prior, split, prior)
-    recipe = _recipe(is_learnt, epochs, slack)
+    recipe = _recipe(is_learnt, epochs, slack, checkpoint)
     if not (is_learnt and is_split_asked_for):
         recipe = replace(recipe, compression=replace(recipe.compression, epochs=epochs))
     if prior is None:
@@ -143,7 +147,11 @@ def certify(
     else:
         _validate_given_posterior(model, overrides, epochs)
         recipe = replace(recipe, prior=PriorTraining(epochs=0), scales=(1.0,))
-    plan = make_plan(kind, bound, delta=delta, params=params, priors=priors, zero_one=loss.zero_one)
+
+    def plan_for(count: int) -> AnyPlan:
+        return make_plan(kind, bound, delta=delta, params=params, priors=count, zero_one=loss.zero_one)
+
+    plan = plan_for(priors)
     if prior is not None:
         for plans in plans_in(plan):
             procedure_for(plans).validate_given_prior(priors)
@@ -159,7 +167,7 @@ def certify(
     if is_finished and isinstance(plan, Plan) and is_held_out(plan.kind):
         certificate = certify_finished(*given, plan, seed, device, progress, **own)
     else:
-        own["is_split_asked_for"] = is_split_asked_for
+        own |= {"is_split_asked_for": is_split_asked_for, "plan_for": plan_for}
         certificate = run(*given, plan, recipe, seed, choose_device(device), progress, {}, checkpoint=checkpoint, **own)
     warn_if_contradicted(certificate)
     return certificate
@@ -250,10 +258,11 @@ def remeasure(
     return with_predictor(procedure.measure(job, trained), job, trained, examples.fingerprint(), weights)
 
 
-def _recipe(is_learnt: bool, epochs: int | None, slack: float | None) -> Recipe:
-    recipe = replace(
-        LEARNT_PRIOR if is_learnt else GIVEN_PRIOR, slack=None if slack is None else probability("slack", slack)
-    )
+def _recipe(is_learnt: bool, epochs: int | None, slack: float | None, checkpoint: object) -> Recipe:
+    recipe = LEARNT_PRIOR
+    if not is_learnt:
+        recipe = _THREE_SCALES if stored_stages(checkpoint) & _AT_FIRST_SCALE else GIVEN_PRIOR
+    recipe = replace(recipe, slack=None if slack is None else probability("slack", slack))
     if epochs is None:
         return recipe
     if is_learnt:

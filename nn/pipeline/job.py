@@ -22,6 +22,7 @@ from ..losses.base import Loss
 from ..losses.classes import ZERO_ONE
 from ..runtime.randomness import Stream
 from ..training.checkpoint import Checkpoint
+from ..training.data_free.prior_grid import POSITIONS, PriorGrid
 from ..training.loop import StageCheckpoint
 from ..training.posterior import PosteriorTraining
 from ..training.prior import PriorTraining
@@ -42,6 +43,7 @@ class Recipe:
 
     `fit(network, examples, plan, stream, progress, memory)` stands in for the search over `scales`. It gives a
     posterior, its prior and what to record of them. That prior must be one of `priors` that ignore the examples.
+    With neither `fit` nor `scales`, the prior is learnt on a `PriorGrid`.
     """
 
     prior: PriorTraining
@@ -53,7 +55,14 @@ class Recipe:
     compression: CompressionTraining = field(default_factory=CompressionTraining)  # in its stage's name, not the run's
 
     @property
+    def has_grid(self) -> bool:
+        return self.fit is None and not self.scales
+
+    @property
     def n_priors(self) -> int:
+        """For a grid this is the fewest. Its size is settled once the examples have been counted."""
+        if self.has_grid:
+            return POSITIONS
         if self.fit is None:
             return len(self.scales)
         return self.priors or 1
@@ -85,6 +94,7 @@ class Job:
     details: Mapping[str, Detail] = field(default_factory=dict)
     n_test: int | None = None  # how many independent examples `test` is worth
     grouping: Grouping = field(default_factory=Grouping)  # of the bound's examples, for a held-out certificate
+    grid: PriorGrid | None = None  # the priors that the plans pay for, if the recipe learns its own
 
     @property
     def certified_loss(self) -> Loss:

@@ -1,5 +1,6 @@
 """From a final prior network to a posterior. All of this may look at the bound's examples."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -17,6 +18,7 @@ from ..runtime.processes import Shard, broadcast_weights
 from ..training.posterior import PosteriorCandidate, rate_posterior, train_posterior
 from ..training.prior import prior_around
 from ..training.prospect import may_gain
+from .data_free_search import DataFreeSearch
 from .job import Job, Recipe, TrainedModel
 
 
@@ -54,6 +56,9 @@ class PosteriorLearner:
     def posterior(self, plan: Plan, examples: Examples, name: str) -> TrainedModel:
         """The best prior and posterior that the recipe finds. `name` names the random stream and the saved state."""
         job, recipe = self.job, self.recipe
+        if job.grid is not None:
+            search = DataFreeSearch(job, self.network, job.grid, examples, plan, self.loss, name)
+            return self._finalise(*search.best(recipe.posterior))
         if recipe.fit is None:
             scale, best = min(self._candidates_by_scale(plan, examples, name), key=lambda pair: pair[1].bound)
             origin = "the prior" if best.q is best.p else "trained on the bound"
@@ -107,11 +112,12 @@ class PosteriorLearner:
         for law in laws:
             broadcast_weights(law)
         device, _ = placement(best.q)
-        slack = self.recipe.slack or _default_slack(best)
+        slack = self.recipe.slack or _default_slack(best, len(self.job.parts.bound))
         slacks = Shard.current(device).gather(torch.tensor([slack], dtype=torch.float64))
         return TrainedModel(laws, slack=float(slacks[0, 0]), details=details)
 
 
-def _default_slack(candidate: PosteriorCandidate) -> float:
-    """A tenth of what the bound adds to the loss."""
-    return min(max((candidate.bound - candidate.risk) / 10, 0.001), 0.005)
+def _default_slack(candidate: PosteriorCandidate, n: int) -> float:
+    """A tenth of what the bound adds to the loss, or the loss's standard error, which some ten passes reach."""
+    standard_error = math.sqrt(max(candidate.risk * (1 - candidate.risk), 0) / n)
+    return min(max(min((candidate.bound - candidate.risk) / 10, standard_error), 0.001), 0.005)

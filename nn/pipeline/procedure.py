@@ -1,6 +1,6 @@
 """From a model and its data to a certificate: checks, split, prior, posterior, measurements, in that order and once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 
@@ -30,6 +30,7 @@ from ..runtime.tensor_files import digest, tensors_of
 from ..sampling.backbone_cut import BackboneCut
 from ..sampling.sampler import Sampler
 from ..training.checkpoint import VERSION, Checkpoint
+from ..training.data_free.prior_grid import PriorGrid
 from .grouping import Grouping, one_from_each_group, split_examples
 from .job import Job, Recipe, TrainedModel, UserOverrides
 from .kinds import KindProcedure, is_held_out, procedure_for
@@ -64,10 +65,12 @@ def run(
     groups: object = None,
     by: object = None,
     is_split_asked_for: bool = True,
+    plan_for: Callable[[int], AnyPlan] | None = None,
 ) -> Certificate:
     """The whole procedure, for a plan that pays for the recipe's list of priors.
 
     Unless the split `is_split_asked_for`, it is only for the kinds that gain from one: a message takes all the data.
+    A grid's length depends on the number of examples, so its recipe needs `plan_for(priors)` to plan again.
     """
     stream = Stream(integer("seed", seed, minimum=0))
     candidates = [procedure_for(plans) for plans in plans_in(plan)]
@@ -99,6 +102,11 @@ def run(
     for candidate in candidates:
         candidate.validate(sampler, len(parts.bound))
     has_posterior = any(candidate.n_laws or candidate.has_message for candidate in candidates)
+    grid = None
+    if recipe.has_grid and any(candidate.n_laws for candidate in candidates):
+        assert plan_for is not None
+        grid = PriorGrid.for_examples(trial, len(parts.bound))
+        candidates = [procedure_for(plans) for plans in plans_in(plan_for(grid.n_priors))]
     loss, recipe = plan_training(trial, sampler, parts, recipe, overrides, stream / "checks", has_posterior)
 
     fingerprint = examples.fingerprint()
@@ -121,6 +129,7 @@ def run(
         has_baseline=len(parts.prior) > 0 and not is_mean_chosen,
         checkpoint=None if checkpoint is None else Checkpoint(checkpoint, describe_run, read_only=shard.rank > 0),
         details={**details, **examples.details, "seed": stream.seed, "device": device.type},
+        grid=grid,
         n_test=None if test is None else count_independent(test),
         grouping=grouping.take(parts.bound.indices),
     )

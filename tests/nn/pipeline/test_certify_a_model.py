@@ -11,7 +11,6 @@ from torch.utils.data import Subset, TensorDataset
 from genbounds import catalog, nn, numeric
 from genbounds.derive import Refused
 from genbounds.nn.data.examples import Split, random_split, read_examples
-from genbounds.nn.pipeline import api as certification
 from genbounds.nn.pipeline import prior_network
 from genbounds.nn.runtime.randomness import Stream
 
@@ -123,7 +122,7 @@ def test_without_prior_data_the_prior_is_the_given_model_and_its_scale_is_paid_f
     assert 0 < nn.kl(posterior, prior) <= certificate.kl == pytest.approx(nn.kl(posterior, prior).item())
     assert error_of(certificate.predictor, blobs(20_000, seed=2)) < certificate.value < 0.3
     loss = numeric.kl_up(certificate.train_loss, math.log(1 / 0.01) / certificate.n_draws)
-    scales = len(certification.GIVEN_PRIOR.scales)
+    scales = 12**2  # one for the last matrix, and one for the rest
     expected = numeric.kl_up(loss, (certificate.kl + math.log(2 * math.sqrt(1000) * scales / 0.04)) / 1000)
     assert certificate.value == pytest.approx(expected, rel=1e-9)
 
