@@ -1,7 +1,8 @@
-"""The certificates of docs/results.md: run `genbounds certify` for each row and seed, and print the table.
+"""The certificates of docs/results.md: make one for each row and seed, and print the table.
 
     python benchmarks/certificates.py --out runs --mnist FOLDER --fashion-mnist FOLDER
 
+Each row is a `genbounds certify` command, except Dziugaite and Roy's task, which is the default call of `nn.certify`.
 A run whose record is already in --out is not repeated. Without the folders, the data sets are downloaded.
 """
 
@@ -12,13 +13,25 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Decimal
 from pathlib import Path
 
-from genbounds import catalog
+import torch
+
+from genbounds import catalog, nn
 
 DELTA = 0.035
+
+
+def dziugaite_and_roy(seed: int, data_dir: str | None) -> catalog.Certificate:
+    """A 784-600-2 network, from torch's default initialisation, tells MNIST's digits 0 to 4 from 5 to 9."""
+    (x, y), (test_x, test_y) = nn.datasets.load("mnist", data_dir=data_dir)
+    data, test = (x[:55_000].flatten(1), (y[:55_000] >= 5).long()), (test_x.flatten(1), (test_y >= 5).long())
+    torch.manual_seed(seed)
+    model = torch.nn.Sequential(torch.nn.Linear(784, 600), torch.nn.ReLU(), torch.nn.Linear(600, 2))
+    return nn.certify(model, data, prior_fraction=0, delta=DELTA, seed=seed, test_data=test)
 
 
 @dataclass(frozen=True)
@@ -26,6 +39,7 @@ class Row:
     title: str
     dataset: str
     options: tuple[str, ...] = ()
+    call: Callable[[int, str | None], catalog.Certificate] | None = None  # in place of the command
 
 
 ROWS = {
@@ -33,19 +47,20 @@ ROWS = {
     "fashion-mnist": Row("Fashion-MNIST, learnt prior", "fashion-mnist"),
     "mnist-data-free": Row("MNIST, data-free prior", "mnist", ("--prior-fraction", "0")),
     "fashion-mnist-data-free": Row("Fashion-MNIST, data-free prior", "fashion-mnist", ("--prior-fraction", "0")),
+    "dziugaite-roy": Row("Binary MNIST, 784-600-2", "mnist", call=dziugaite_and_roy),
 }
 
 
 def measured(name: str, seed: int, out: Path, data_dir: str | None) -> tuple[catalog.Certificate, list[float]]:
-    """The verified certificate of one command, and the whole command's seconds on the clock and on the CPU."""
+    """The verified certificate of one run, and the whole run's seconds on the clock and on the CPU."""
     row = ROWS[name]
     certificate, timing = out / f"{name}-{seed}.json", out / f"{name}-{seed}.seconds"
     if not timing.exists():
-        arguments = ["certify", "--dataset", row.dataset, "--delta", str(DELTA), *row.options, "--seed", str(seed)]
-        arguments += ["--out", str(certificate), *(["--data-dir", data_dir] if data_dir else [])]
-        print("genbounds", *arguments, file=sys.stderr, flush=True)
         start = clocks()
-        subprocess.run([Path(sys.executable).with_name("genbounds"), *arguments], check=True, stdout=sys.stderr)
+        if row.call is None:
+            run_command(row, seed, certificate, data_dir)
+        else:
+            row.call(seed, data_dir).save(certificate)
         timing.write_text(json.dumps([end - begin for begin, end in zip(start, clocks(), strict=True)]))
     verdict = catalog.verify(certificate)
     if not verdict:
@@ -53,9 +68,16 @@ def measured(name: str, seed: int, out: Path, data_dir: str | None) -> tuple[cat
     return verdict.certificate, json.loads(timing.read_text())
 
 
+def run_command(row: Row, seed: int, certificate: Path, data_dir: str | None) -> None:
+    arguments = ["certify", "--dataset", row.dataset, "--delta", str(DELTA), *row.options, "--seed", str(seed)]
+    arguments += ["--out", str(certificate), *(["--data-dir", data_dir] if data_dir else [])]
+    print("genbounds", *arguments, file=sys.stderr, flush=True)
+    subprocess.run([Path(sys.executable).with_name("genbounds"), *arguments], check=True, stdout=sys.stderr)
+
+
 def clocks() -> tuple[float, float]:
     used = os.times()
-    return time.perf_counter(), used.children_user + used.children_system
+    return time.perf_counter(), used.user + used.system + used.children_user + used.children_system
 
 
 def main() -> None:
