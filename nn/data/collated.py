@@ -166,7 +166,7 @@ def collate_dataset(
     shapes: list[Shapes] = []
     known: dict[Layout, Shapes] = {}  # so that examples of one shape share its record
     layout: Layout | None = None
-    requests = [(group.tolist(), False) for group in torch.arange(n).split(_FIRST_READ_ROWS)]
+    requests = [(group.tolist(), False) for group in torch.split(torch.arange(n), _FIRST_READ_ROWS)]
     for index, summary in enumerate(summary for answer in pool.answers(requests) for summary in answer):
         if summary.layout not in known:
             known[summary.layout] = tuple(shape for _, shape in summary.layout.shapes)
@@ -181,7 +181,7 @@ def collate_dataset(
     source = CollatedInputs(items, pool, torch.tensor(sums), layout, shapes, numeric, label_shapes)
     # Refuse now what would be refused in the middle of training. Both orders, as a collator may sort by length.
     for order in (spread, spread.flip(0)):
-        for group in order.split(min(batch_size or _TRIAL_ROWS, _TRIAL_ROWS)):
+        for group in torch.split(order, min(batch_size or _TRIAL_ROWS, _TRIAL_ROWS)):
             source.rows(group)
     return source, y
 

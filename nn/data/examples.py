@@ -233,7 +233,8 @@ def read_examples(
     unless it `may_repeat`: a mean over its items is still right, and a Split judges the repeats for itself. Only with
     the `model`, which is not changed, can items be collated or dicts, and labels be strings.
     """
-    source, workers = data, 0
+    source: Any = data
+    workers = 0
     if isinstance(data, DataLoader):
         source, workers = _dataset_of(name, data, may_collate=model is not None), data.num_workers
         reading = reading if model is None else reading.or_those_of(data)
@@ -378,7 +379,7 @@ def _has_several_lengths(values: object) -> bool:
         return any(map(_has_several_lengths, values.values()))
     if not isinstance(values, list):
         return False
-    return len({len(row) for row in values if isinstance(row, list | tuple) or getattr(row, "ndim", 0)}) > 1
+    return len({len(row) for row in values if isinstance(row, list | tuple) or getattr(row, "ndim", 0) > 0}) > 1
 
 
 def _takes_an_index(source: object) -> TypeGuard[Sequence[Any]]:

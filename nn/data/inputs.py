@@ -91,7 +91,8 @@ def in_batches(function: Callable[[Inputs], Any], x: Inputs, size: int | None) -
     """`function(x)`, from calls on at most `size` rows each."""
     if size is None or count_rows(x) <= size:
         return function(x)
-    return concatenate_inputs([function(select_rows(x, rows)) for rows in torch.arange(count_rows(x)).split(size)])
+    groups = torch.split(torch.arange(count_rows(x)), size)
+    return concatenate_inputs([function(select_rows(x, rows)) for rows in groups])
 
 
 def pad_rows(rows: Sequence[Tensor], fill: int) -> Tensor:

@@ -291,8 +291,8 @@ def _keeps_lengths(front: Module, examples: Examples, device: torch.device) -> b
     """Whether the features of long and short examples differ in shape, so that no one tensor could store them."""
     if not examples.is_ragged:
         return False
-    ends = torch.cat([examples.sizes.argmin(dim=0), examples.sizes.argmax(dim=0)]).unique()
-    return len({Layout.of(front(examples.take(end).load(device)[0])) for end in ends.split(1)}) > 1
+    ends = {*examples.sizes.argmin(dim=0).tolist(), *examples.sizes.argmax(dim=0).tolist()}
+    return len({Layout.of(front(examples.take(slice(end, end + 1)).load(device)[0])) for end in ends}) > 1
 
 
 def _has_parameter_in(part: object, stochastic: set[int]) -> bool:

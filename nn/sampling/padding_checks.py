@@ -72,7 +72,7 @@ def route_trials(examples: Examples) -> list[Examples]:
     # In each part, about four times as long: a stride could hide less, and more would only cost time.
     distance = (sizes - 4 * sizes[shortest]).abs().double()
     longer = distance.masked_fill(sizes <= sizes[shortest], torch.inf).argmin(dim=0)
-    return [examples.take(torch.tensor([shortest])), examples.take(torch.tensor([shortest, *longer.tolist()]).unique())]
+    return [examples.take(torch.tensor(sorted(rows))) for rows in ({shortest}, {shortest, *longer.tolist()})]
 
 
 def _padded_trials(examples: Examples) -> Iterator[tuple[Examples, list[int]]]:

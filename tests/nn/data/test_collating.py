@@ -375,3 +375,12 @@ def test_a_pass_within_a_pass_and_one_that_is_left_do_not_disturb_the_workers():
     outer = [(x, next(examples.batches(8, CPU))[0]) for x, _ in examples.batches(8, CPU)]
     assert torch.equal(torch.cat([x for x, _ in outer]), X)
     assert all(torch.equal(inner, X[:8]) for _, inner in outer)
+
+
+@pytest.mark.parametrize("given", [HELD_OUT, QUICK | {"epochs": 0}])
+def test_a_first_token_is_not_predicted_from_padding_on_its_left(given):
+    model, loss = Pooled(pools=False), nn.losses.next_token_error()
+    with pytest.raises(Refused, match="pad on the right if the loss shifts"):
+        nn.certify(model, TAGGED, loss=loss, collate_fn=padding("left"), **given)
+    padded, alone = (nn.certify(model, TAGGED, loss=loss, batch_size=size, **HELD_OUT) for size in (8, 1))
+    assert padded.train_loss == pytest.approx(alone.train_loss)
