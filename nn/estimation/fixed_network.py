@@ -24,7 +24,7 @@ from ..runtime.progress import track
 from ..runtime.randomness import Stream
 from ..runtime.snapshots import snapshot
 from ..runtime.tensor_files import have_same_bits, tensors_of
-from ..sampling.padding_checks import check_loss_padding, check_padding
+from ..sampling.padding_checks import check_loss_padding, check_padding, has_labels_padded_first
 from ..sampling.trial_runs import BATCH_DEPENDENCE, batch_outputs, clone_inputs, equal_up_to_rounding, output_shape
 from .losses import example_losses, require_separable, require_unit_range
 from .one_at_a_time import OneAtATime, in_its_own_class
@@ -86,8 +86,9 @@ class FixedNetwork:
                 rows = min(examples.capped(8), max(2, self._budget // self._activation))
                 x, y = examples.draw(rows, (self._stream / "loss").generator()).load(self.device)
                 require_separable(loss, self._outputs(x), y)
-                if not self.runs_alone:
-                    check_loss_padding(partial(example_losses, loss), self._outputs, examples, self.device)
+        if not self.runs_alone and (loss.is_users or has_labels_padded_first(examples)):
+            with self._measuring():
+                check_loss_padding(partial(example_losses, loss), self._outputs, examples, self.device)
         return examples
 
     def losses(self, examples: Examples, loss: Loss, stage: str | None = None) -> Tensor:

@@ -13,6 +13,7 @@ from torch import Tensor
 from ...derive import Refused
 from ..data.examples import Examples
 from ..data.inputs import IGNORED, Inputs, parts_of, unpadded
+from ..runtime.randomness import CPU
 from .trial_runs import equal_up_to_rounding
 
 _PADDING_MATTERS = (
@@ -63,6 +64,14 @@ def check_loss_padding(
                         f"batch. Leave out the positions whose label is {IGNORED}, both in a sum and in what you "
                         "divide it by, and pad on the right if the loss shifts the labels. Or give batch_size=1."
                     )
+
+
+def has_labels_padded_first(examples: Examples) -> bool:
+    """Whether padding comes before the labels of tokens. Then a loss that shifts them may count it, and else cannot."""
+    for trial, (row, *_) in _padded_trials(examples) if examples.has_ragged_labels else ():
+        if _is_at_end(*trial.load(CPU), row, *trial.take(slice(row, row + 1)).load(CPU)):
+            return True
+    return False
 
 
 def route_trials(examples: Examples) -> list[Examples]:

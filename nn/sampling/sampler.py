@@ -73,15 +73,14 @@ class Sampler:
     def per_example(self, features: Inputs, generator: torch.Generator, memo: list[Tensor] | None = None) -> Tensor:
         """The outputs under a draw for each row. Calls on equal features may share a `memo`, which starts empty."""
         count = count_rows(features)
-        outputs: Tensor
         if self.most_rows is not None and count > self.most_rows:
-            outputs = in_batches(lambda rows: self.per_example(rows, generator), features, self.most_rows)
-            return outputs
+            joined: Tensor = in_batches(lambda rows: self.per_example(rows, generator), features, self.most_rows)
+            return joined
         is_routed = self._routed is None or self._routed.admits(Layout.of(features))
         if self._exact is None or count == 1 or not is_routed:  # a model may squeeze a batch axis of one away
             return torch.cat([self.shared(select_rows(features, [row]), generator) for row in range(count)])
         with evaluating(self.device), PerExampleDraws(self._exact, count, generator, memo):
-            outputs = run_model(self._head, features)
+            outputs: Tensor = run_model(self._head, features)
         return outputs
 
     def shared(self, features: Inputs, generator: torch.Generator) -> Tensor:
