@@ -26,7 +26,7 @@ from ..catalog.certificates import (
 from ..numeric.arguments import probability
 from ..numeric.columns import Names, column_names
 from .bags import FORESTS, Bag, bags_of, require_bagged
-from .members import Codes, Voter, refitted, require_row_by_row
+from .members import ClassIndices, Voter, refitted, require_row_by_row
 from .rates import OutOfBagRates, out_of_bag_rates
 from .tables import read_inputs, read_labels
 from .theorems import first_order, second_order
@@ -100,7 +100,7 @@ def _columns(ensemble: Any, X: Any) -> Names | None:
 
 
 def _score_members(
-    bags: list[Bag], X: Any, y: Codes, n_jobs: int | None
+    bags: list[Bag], X: Any, y: ClassIndices, n_jobs: int | None
 ) -> tuple[tuple[Voter, ...], NDArray[np.bool_], NDArray[np.bool_]]:
     """The refitted members, and for each the examples that are out of its bag, and those that it gets wrong."""
     members = []

@@ -19,7 +19,7 @@ from ..derive import Refused
 from .bags import HOLD_OUT, Bag
 from .tables import NOT_TRAINING_ROWS
 
-Codes = NDArray[np.intp]  # places among the ensemble's classes
+ClassIndices = NDArray[np.intp]  # places among the ensemble's classes
 _SCORE_TOLERANCE = 1e-6  # for the order of a sum; the certificate does not rest on it
 _PROBED_ROWS = 64
 
@@ -30,13 +30,13 @@ class Voter:
 
     estimator: Any
     features: NDArray[np.integer[Any]]
-    codes: Codes
+    codes: ClassIndices
 
-    def predict(self, X: Any) -> Codes:
+    def predict(self, X: Any) -> ClassIndices:
         return np.asarray(self.codes[self.estimator.predict(_columns(X, self.features)).astype(np.intp)])
 
 
-def refitted(bag: Bag, X: Any, y: Codes) -> tuple[Voter, Codes]:
+def refitted(bag: Bag, X: Any, y: ClassIndices) -> tuple[Voter, ClassIndices]:
     """The member, as its bag alone makes it, and its predictions on all of X. Refuses one unlike the original."""
     X = _columns(X, bag.features)
     counts = np.bincount(bag.rows, minlength=len(y))
@@ -60,7 +60,7 @@ def refitted(bag: Bag, X: Any, y: Codes) -> tuple[Voter, Codes]:
     return Voter(estimator, bag.features, codes), predictions
 
 
-def require_row_by_row(member: Voter, X: Any, predictions: Codes) -> None:
+def require_row_by_row(member: Voter, X: Any, predictions: ClassIndices) -> None:
     """A member must be a function of one row. This tries some rows in another order and company."""
     rows = np.arange(len(predictions))[::-2][:_PROBED_ROWS]
     if not np.array_equal(member.predict(X[rows]), predictions[rows]):
