@@ -11,8 +11,10 @@ import argparse
 import sys
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -22,8 +24,11 @@ from sklearn.ensemble import RandomForestClassifier
 from torch import Tensor
 from torch.nn import Linear, Module
 
-from genbounds import certify_losses, certify_vote, nn
+from genbounds import catalog, certify_losses, certify_vote, nn
 from genbounds.catalog import Certificate
+from genbounds.catalog.certificates import read_word
+from genbounds.catalog.planning import make_plan
+from genbounds.derive import Refused
 
 CELLS, EXAMPLES, DELTA, LEVEL = 40, 160, 0.1, 0.001
 CHANCE_OF_ONE = torch.linspace(0.1, 0.9, CELLS, dtype=torch.float64)
@@ -159,6 +164,35 @@ def log_loss(data: Sample, seed: int, **arguments: Any) -> tuple[float, float]:
     return certificate.value, float(weights @ bits.mean(dim=1) / weights.sum())
 
 
+@cache
+def short_words(longest: int = 15) -> list[str]:
+    """Every message of at most so many bits. Together they have over half of the weight that the code gives out."""
+    words = []
+    for bits in ("".join(digits) for length in range(longest + 1) for digits in product("01", repeat=length)):
+        with suppress(Refused):
+            read_word(bits)
+            words.append(bits)
+    return words
+
+
+def luckiest_word(_: Sample, seed: int, bound: str = "occam_kl", pays: bool = True) -> tuple[float, float]:
+    """The worst case of a code: every word has a risk of 1/2, their errors are independent, and all of them are tried.
+
+    A learner that never `pays` takes the word with the fewest errors, and claims the length of the shortest.
+    """
+    words, n = short_words(), 5000
+    errors = np.random.default_rng(seed).binomial(n, 0.5, len(words))
+    messages = words if pays else [words[0]] * len(words)
+    formula = catalog.get(bound)
+    measured = {"errors": errors} if "errors" in formula.inputs else {"train_loss": errors / n}
+    best = formula(n=n, delta=DELTA, code_bits=[len(message) for message in messages], **measured).argmin()
+    claimed = {"train_loss": errors[best] / n, "code_bits": len(messages[best])}
+    certificate = make_plan("compression", bound, delta=DELTA).certify(
+        n=n, details={"message": messages[best]}, **claimed
+    )
+    return certificate.value, 0.5
+
+
 _NO_PRIOR_DATA = {"prior_fraction": 0, "train_prior": None, "epochs": 10}
 VALID = {
     "pac-bayes": honest,
@@ -168,6 +202,9 @@ VALID = {
     "held-out": partial(honest, kind="held-out"),
     "recursive": partial(honest, kind="recursive"),
     "best": partial(honest, kind="best"),
+    "compression": partial(honest, kind="compression", **_NO_PRIOR_DATA | {"epochs": 3}),
+    "compression, every word": luckiest_word,
+    "compression, every word, binomial": partial(luckiest_word, bound="occam_binomial"),
     "absolute error, held-out": capped_error,
     "log loss, held-out": partial(log_loss, kind="held-out"),
     "log loss, pac-bayes": partial(log_loss, prior_fraction=0, epochs=10),
@@ -182,6 +219,7 @@ VALID = {
     "vote, second moment": partial(vote, part=1),
 }
 BROKEN = {
+    "broken: a word that is not paid for": partial(luckiest_word, pays=False),
     "broken: the prior saw the data": leaking,
     "broken: groups taken for rows": partial(rare_losses, rows=20, unit="row"),
     "broken: a vote on repeated rows": partial(vote, repeats=50),
