@@ -54,7 +54,7 @@ class OutOfBag:
     @property
     def rows(self) -> Conditional:
         """The true law of Z, given the ensemble and the members."""
-        return P(self.setting.Z, self.setting.F, *(rho.out for rho in self.weights))
+        return Conditional(self.setting.Z, (self.setting.F, *(rho.out for rho in self.weights)))
 
     @property
     def vote_risk(self) -> Term:
