@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,11 +16,13 @@ from ..svm.kernels import require_room
 from ..svm.plots import plot_search
 from .console import say
 from .formats import Encoding, JsonFlag, KeepRows, print_json
-from .tables.cells import MARKS, as_indicator, is_missing, is_number, read_number
+from .tables.cells import canonical, names_no_class
+from .tables.features import categorical_columns, complete_rows, read_features
 from .tables.identifiers import without_identifiers
 from .tables.reading import CsvTable, read_table
 
 _GRID = "repeat it for each value to try."
+_ONLY_COMPLETE = "the risk is that on examples with no missing cell, since the other rows were skipped"
 
 
 def svm(
@@ -46,6 +48,10 @@ def svm(
         list[str] | None, Option(metavar="COLUMN", help="A column that is a feature, and no id; may be repeated.")
     ] = None,
     keep_row: KeepRows = None,
+    categorical: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="A column of categories, even if numbers; may be repeated.")
+    ] = None,
+    skip_missing: Annotated[bool, Option("--skip-missing", help="Leave out the rows with a missing cell.")] = False,
 ) -> None:
     """Train an SVM with a Gaussian kernel on a table, choose it by its bound, and certify its risk."""
 
@@ -63,7 +69,14 @@ def svm(
         require_room=lambda rows: require_room(rows, max_memory),
     )
     try:
-        data = _examples(table, label, positive or [], drop or [], keep or [], decimal)
+        declared = {table.find(name) for name in categorical or []}
+        columns, target = _columns(table, label, drop or [], keep or [], declared, decimal)
+        of_categories = categorical_columns(table, columns, declared)
+        numeric = [j for j in columns if j not in of_categories]
+        if skip_missing:
+            table = complete_rows(table, numeric, [j for j in (*of_categories, target) if j not in declared])
+        features = read_features(table, numeric, of_categories, declared, decimal)
+        data = features.rows, _labels(table, target, positive or [], len(columns))
     finally:  # what was passed over may explain an error
         for note in table.notes:
             say(note)
@@ -71,7 +84,10 @@ def svm(
         raise ValueError(f"--folds is {folds}, and there are only {len(table.rows)} rows")
     shared: dict[str, Any] = {"widths": width or None, "scaling": scaling, "seed": seed, "max_memory": max_memory}
     shared |= {"prior_fraction": prior_fraction, "progress": say} | ({"C": cost} if cost else {})
+    shared["indicators"] = features.indicators
     certificate = select(data, delta=delta, **shared)
+    if skip_missing:
+        certificate = replace(certificate, assumptions=(_ONLY_COMPLETE, *certificate.assumptions))
     if out is not None:
         certificate.save(out)
     validation = None if folds is None else cross_validate(data, folds=folds, **shared)
@@ -85,48 +101,38 @@ def svm(
             plot_search(plot, certificate, validation, file.name)
 
 
-def _examples(
-    table: CsvTable, label: str | None, positive: list[str], drop: list[str], keep: list[str], decimal: str | None
-) -> tuple[list[tuple[float, ...]], list[bool]]:
-    dropped = {table.find(name) for name in drop}
-    kept = {table.find(name) for name in keep}
-    if both := dropped & kept:
-        raise ValueError(f"{table.name(min(both))} is named by both --drop and --keep")
+def _columns(
+    table: CsvTable, label: str | None, drop: list[str], keep: list[str], declared: set[int], decimal: str | None
+) -> tuple[list[int], int]:
+    """The places of the features, and that of the labels."""
+    dropped, kept = {table.find(name) for name in drop}, {table.find(name) for name in keep}
+    for option, named in (("--keep", kept), ("--categorical", declared)):
+        if both := dropped & named:
+            raise ValueError(f"{table.name(min(both))} is named by both --drop and {option}")
     columns = [j for j in range(len(table.header)) if j not in dropped]
     if len(columns) < 2:
         raise ValueError(f"{table.path} needs a column of labels and one of features, and has {len(columns)} in all")
     target = columns[-1] if label is None else table.find(label)
-    features = without_identifiers(table, [j for j in columns if j != target], kept, decimal)
+    if target in declared:
+        raise ValueError(f"{table.name(target)} holds the labels, so --categorical cannot make it a feature")
+    features = without_identifiers(table, [j for j in columns if j != target], kept | declared, decimal)
     if not features:
         raise ValueError(f"{table.path} has no column of features")
-    for row in table.rows:
-        for j in features:
-            row.cells[j] = as_indicator(row.cells[j])
-    for j in features:
-        if not any(is_number(row.cells[j]) or is_missing(row.cells[j]) for row in table.rows):
-            advice = "name the column with --label if it holds the labels, or leave it out with --drop"
-            raise table.fault(table.rows[0], j, f"{table.rows[0].cells[j]!r:.60} is not a number; {advice}")
-    values = table.numbers(features, decimal)
-    return list(zip(*values, strict=True)), _labels(table, target, positive, len(features))
-
-
-def _canonical(label: str) -> str:
-    """1, 1.0 and 1,0 are one label, and so are Yes and yes."""
-    numbers = {x for mark in MARKS if (x := read_number(label, mark)) == x}
-    return repr(numbers.pop() + 0.0) if len(numbers) == 1 else " ".join(label.casefold().split())
+    return features, target
 
 
 def _labels(table: CsvTable, column: int, positive: list[str], features: int) -> list[bool]:
-    cells = table.text(column)
-    key = {cell: _canonical(cell) for cell in set(cells)}
+    cells = [row.cells[column] for row in table.rows]
+    key = {cell: canonical(cell) for cell in set(cells)}
     labels = [key[cell] for cell in cells]
     counts, first = Counter(labels), dict(zip(reversed(labels), reversed(table.rows), strict=True))
-    wanted = {_canonical(name.strip()): name for name in positive}
+    wanted = {canonical(name.strip()): name for name in positive}
     for found, row in first.items():
         if len(row.cells[column].splitlines()) > 1:
             raise table.fault(row, column, "runs over several lines; is a quotation mark left open?")
-        if is_missing(found) and found not in (*wanted, "none", "-"):  # these two are common names of classes
-            raise table.fault(row, column, f"is missing ({row.cells[column]!r}); fill it in, or remove the row")
+        if names_no_class(found) and found not in wanted:
+            ways = "fill it in, or skip such rows with --skip-missing"
+            raise table.fault(row, column, f"is missing ({row.cells[column]!r}); {ways}")
     shown = [f"{first[x].cells[column]!r:.40} ({n:,}, from row {first[x].line})" for x, n in counts.most_common(6)]
     where, listed = f"{table.path}, {table.name(column)}", ", ".join([*shown, "…"] if len(counts) > 6 else shown)
     if absent := [name for found, name in wanted.items() if found not in counts]:

@@ -5,13 +5,18 @@ from __future__ import annotations
 import os
 
 from .. import catalog
-from ..catalog.certificates import SVM_FORMAT, GridPoint, LinearGibbsKind, admitted, standard_fact
+from ..catalog.certificates import SVM_FORMAT, Detail, GridPoint, LinearGibbsKind, admitted, standard_fact
 from ..catalog.certificates.kernel_machine import Certificate as Certificate
 from ..derive.kernel import MOST_WORK
 from ..numeric.compiler import Evaluator
 from ..numeric.files import read_json
 
 Candidate = GridPoint  # its name in the pickles of release 0.1.0
+
+
+def names(examples: int) -> dict[str, Detail]:
+    """What a certificate calls its loss, its model and its data."""
+    return {"loss": "0-1 loss", "model": "a support vector machine", "data": f"a table of {examples:,} examples"}
 
 
 def gibbs_bound() -> Evaluator:

@@ -17,7 +17,7 @@ from ..numeric.columns import column_names
 from ..numeric.functions import Floats
 from .agreement import neighbours, require_same_classifier
 from .arguments import LabelledTable, grid, matrix, pair, signs
-from .certificate import Certificate
+from .certificate import Certificate, names
 from .kernels import (
     MAX_MEMORY,
     ROUNDING,
@@ -180,7 +180,7 @@ def certify(
         n_priors=n_priors,
         train_loss=best.train_loss,
         kl=best.kl,
-        details={"offset": best.offset, "mu": best.mu},
+        details=names(len(fitted.y)) | {"offset": best.offset, "mu": best.mu},
         assumptions=LinearGibbsKind.assumptions(
             posteriors.n, f"{kernels}, any scaling of the features and the offsets"
         ),

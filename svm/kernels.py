@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -67,7 +67,7 @@ class Scaling:
         return (compressed - self.centre) * self.factor
 
 
-def fit_scaling(scaling: str, held_out: Floats) -> Scaling:
+def fit_scaling(scaling: str, held_out: Floats, indicators: Sequence[int] = ()) -> Scaling:
     """A map of the features that depends on the held-out examples alone."""
     one_of("scaling", scaling, SCALINGS)
     knee = None
@@ -77,7 +77,9 @@ def fit_scaling(scaling: str, held_out: Floats) -> Scaling:
         compressed = Scaling(knee)(held_out)
         # A feature that is constant here has no scale to learn, so it is left out.
         varies = np.ptp(held_out, axis=0) > 0
-        factor = 1.0 if scaling == "none" else np.where(varies, 1 / compressed.std(0), 0.0)
+        factor = np.ones(len(varies)) if scaling == "none" else np.where(varies, 1 / compressed.std(0), 0.0)
+        # Standardised, the indicators of one column's rare categories would outweigh all other features.
+        factor[list(indicators)] = 1.0
         return Scaling(knee, compressed.mean(0), factor)
 
 
@@ -136,8 +138,8 @@ class GaussianFamily:
     A width is a multiple of the median distance between those examples.
     """
 
-    def __init__(self, inputs: Floats, held: int, scaling: str) -> None:
-        self.scale = fit_scaling(scaling, inputs[:held])
+    def __init__(self, inputs: Floats, held: int, scaling: str, indicators: Sequence[int] = ()) -> None:
+        self.scale = fit_scaling(scaling, inputs[:held], indicators)
         with np.errstate(all="ignore"):
             self.points = self.scale(inputs)
             if not np.isfinite(4 * (self.points**2).sum(1)).all():

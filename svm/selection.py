@@ -14,7 +14,7 @@ from ..numeric.arguments import integer, probability
 from ..numeric.columns import column_names
 from ..numeric.functions import Floats
 from .arguments import LabelledTable, grid, matrix, pair, signs, two_classes
-from .certificate import Certificate
+from .certificate import Certificate, names
 from .kernels import MAX_MEMORY, GaussianFamily, GivenFamily, checked_gram, require_room, unit_diagonal
 from .machine import KernelPredictor, Machine, train, train_towards
 from .posterior import Posterior, PosteriorSearch
@@ -54,6 +54,7 @@ class _KernelGrid:
         share: float,
         seed: int,
         room: float,
+        indicators: Sequence[int],
     ) -> None:
         inputs, labels = pair(data)
         total, self.costs, self.scaling = len(labels), grid("C", C), scaling
@@ -74,7 +75,8 @@ class _KernelGrid:
         self.classes = two_classes(labels)
         self.y = signs(labels, self.classes)[order]
         x = checked_gram(inputs) if gram else matrix("X", inputs)
-        self.family = GivenFamily(x, order) if gram else GaussianFamily(x[order], self.held, scaling)
+        indicators = [integer("each of indicators", j, minimum=0, maximum=x.shape[1] - 1) for j in indicators]
+        self.family = GivenFamily(x, order) if gram else GaussianFamily(x[order], self.held, scaling, indicators)
         self.features, self.names = x.shape[1], column_names(inputs)
 
     def predictor(self, width: float, machine: Machine, offset: float) -> KernelPredictor:
@@ -112,6 +114,7 @@ def select(
     test: LabelledTable | None = None,
     max_memory: float = MAX_MEMORY,
     progress: ProgressReport | None = None,
+    indicators: Sequence[int] = (),
 ) -> Certificate:
     """Train an SVM on (X, y) for each C and width, and certify the one with the least bound. X may be a `gram` matrix.
 
@@ -132,6 +135,7 @@ def select(
         test: A pair (X, y) on which to report the test errors.
         max_memory: The GiB that Gram matrices may take.
         progress: Called with a line of text at each stage.
+        indicators: The places of the columns of X that are 0 or 1 for a category. These are not standardised.
 
     Returns:
         The certificate of the chosen machine, with its predictor.
@@ -154,7 +158,7 @@ def select(
     share = probability("prior_fraction", prior_fraction, allow_zero=True)
     default_offsets = PRIOR_OFFSETS if share else OFFSETS
     offsets = grid("offsets", default_offsets if offsets is None else offsets)
-    search = _KernelGrid(data, C, widths, scaling, gram, share, seed, max_memory)
+    search = _KernelGrid(data, C, widths, scaling, gram, share, seed, max_memory, indicators)
     y, held = search.y, search.held
     etas = ETAS if share else (0.0,)
     if test is not None:  # a mistake in it shows before the work
@@ -190,7 +194,7 @@ def select(
         train_loss=best.train_loss,
         kl=best.kl,
         prior_errors=int(((prior.scores > 0) != (y > 0))[held:].sum()) if share else None,
-        details=details | {"offset": best.offset, "mu": best.mu} | ({"eta": best.eta} if share else {}),
+        details=names(len(y)) | details | {"offset": best.offset, "mu": best.mu} | ({"eta": best.eta} if share else {}),
         candidates=tuple(_candidate(posteriors, trial) for trial in tried),
         assumptions=LinearGibbsKind.assumptions(posteriors.n, fixed),
         predictor=predictor,
@@ -263,6 +267,7 @@ def cross_validate(
     test: LabelledTable | None = None,
     max_memory: float = MAX_MEMORY,
     progress: ProgressReport | None = None,
+    indicators: Sequence[int] = (),
 ) -> CrossValidation:
     """Choose among the very kernels and C that `select` tries with these arguments, by k-fold cross-validation.
 
@@ -278,6 +283,7 @@ def cross_validate(
         test: A pair (X, y) on which to report the test errors.
         max_memory: The GiB that Gram matrices may take.
         progress: Called with a line of text at each stage.
+        indicators: The places of the columns of X that are 0 or 1 for a category. These are not standardised.
 
     Returns:
         The choice, and the estimated error of every candidate.
@@ -298,7 +304,7 @@ def cross_validate(
     """
     folds = integer("folds", folds, minimum=2)
     share = probability("prior_fraction", prior_fraction, allow_zero=True)
-    search = _KernelGrid(data, C, widths, scaling, gram, share, seed, max_memory)
+    search = _KernelGrid(data, C, widths, scaling, gram, share, seed, max_memory, indicators)
     y = search.y
     if folds > len(y):
         raise ValueError(f"folds is {folds}, and there are only {len(y)} examples")

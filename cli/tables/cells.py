@@ -45,6 +45,17 @@ def is_missing(cell: str) -> bool:
     return cell.casefold() in _MISSING
 
 
+def names_no_class(cell: str) -> bool:
+    """Whether a label or a category is missing. "none" and "-" are common names of classes."""
+    return is_missing(cell) and cell.casefold() not in ("none", "-")
+
+
+def canonical(label: str) -> str:
+    """1, 1.0 and 1,0 are one label, and so are Yes and yes."""
+    numbers = {x for mark in MARKS if (x := read_number(label, mark)) == x}
+    return repr(numbers.pop() + 0.0) if len(numbers) == 1 else " ".join(label.casefold().split())
+
+
 def as_indicator(cell: str) -> str:
     """1 for True and 0 for False, as pandas, R and spreadsheets write them. Any other cell stays as it is."""
     return _TRUTH_VALUES.get(cell.casefold(), cell)

@@ -118,7 +118,7 @@ def test_a_class_may_be_named_like_a_summary(run, name):
         (["1,2,hma"], [], "'hma' (1, from row 62)"),
         (['1,2,"ham', "1,2,ham"], ["--positive", "spam"], "quotation mark"),
         ([], ["--label", "knd"], "did you mean 'kind'"),
-        ([], ["--label", "a"], "--drop"),
+        ([], ["--label", "a"], "must have two labels"),
         ([], ["--positive", "eggs"], "has no label 'eggs'"),
         ([], ["--delta", 2], "delta must be in (0, 1)"),
         ([], ["--out", "$t_$.csv"], "different files"),
@@ -153,3 +153,64 @@ def test_verify_takes_a_kernel_machines_certificate(capsys):
         cli.main(["verify", str(sample)])
     assert end.value.code == 0
     assert "valid, given its measurements: Gibbs risk ≤" in capsys.readouterr().out
+
+
+COLOURS = ["red", "green", "none"]
+OF_COLOURS = [f"{a},{COLOURS[j % 3]},{'spam' if j % 3 else 'ham'}" for j, a in enumerate(X[:, 0])]
+
+
+def stored(run, lines, *options):
+    code, out, err = run(lines, "--json", *SMALL, *options)
+    assert code == 0, err
+    return json.loads(out), err
+
+
+def test_a_column_of_words_is_read_as_indicators_that_are_not_standardised(run):
+    printed, notes = stored(run, ["a,colour,kind", *OF_COLOURS])
+    x, y = np.column_stack([X[:, 0], np.eye(3)[np.arange(60) % 3]]), np.arange(60) % 3 > 0
+    assert printed["value"] == svm.select((x, y), C=1, widths=1, indicators=[1, 2, 3]).value
+    assert printed["value"] != svm.select((x, y), C=1, widths=1).value
+    assert "column 2 ('colour') is categorical, with 3 values" in notes
+
+
+def test_codes_and_spellings_of_the_same_categories_give_the_same_certificate(run):
+    plain, _ = stored(run, ["a,colour,kind", *OF_COLOURS])
+    shouted = [row.replace("red", " RED ") if j % 2 else row for j, row in enumerate(OF_COLOURS)]
+    coded = [row.replace("red", "7").replace("green", "NA").replace("none", "30") for row in OF_COLOURS]
+    assert stored(run, ["a,colour,kind", *shouted])[0] == plain
+    assert stored(run, ["a,colour,kind", *coded], "--categorical", "colour")[0] == plain
+
+
+@pytest.mark.parametrize("scaling", ["standard", "log", "none"])
+def test_a_category_that_does_not_occur_changes_nothing(scaling):
+    x = np.column_stack([X, np.eye(4)[np.arange(60) % 3]])
+    options = {"C": 1, "widths": 1, "scaling": scaling}
+    with_it = svm.select((x, Y), indicators=range(2, 6), **options)
+    assert with_it.value == pytest.approx(svm.select((x[:, :5], Y), indicators=range(2, 5), **options).value, rel=1e-9)
+
+
+def test_skipped_rows_are_reported_and_narrow_the_claim(run):
+    complete, _ = stored(run, ["a,colour,kind", *OF_COLOURS])
+    gaps = [",red,ham", "1,?,ham", "1,red,", "NaN,green,spam"]
+    printed, notes = stored(run, ["a,colour,kind", *OF_COLOURS[:9], *gaps, *OF_COLOURS[9:]], "--skip-missing")
+    assert printed["value"] == complete["value"]
+    assert "no missing cell" in printed["assumptions"][0]
+    assert "4 of 64: row 11, 12, 13, 14; column 1 ('a') lacks the most, 2" in notes
+
+
+@pytest.mark.parametrize(
+    ("lines", "options", "message"),
+    [
+        ([*OF_COLOURS, "1,,ham"], [], "--skip-missing, or make it a category with --categorical 2"),
+        ([*OF_COLOURS, "1,3,ham"], [], "'red' is not a number; correct it, or give --categorical 2"),
+        ([f"1,day {j},{row.rpartition(',')[2]}" for j, row in enumerate(ROWS)], [], "60 values are too many"),
+        ([f"{j % 7},,{j % 2}" for j in range(60)], ["--skip-missing"], "every row"),
+        (OF_COLOURS, ["--categorical", "kind"], "holds the labels"),
+        (OF_COLOURS, ["--categorical", "a", "--drop", "a"], "both --drop and --categorical"),
+        ([f"1,c{j},{j % 2}" for j in range(2001)], ["--categorical", "colour"], "the limit is 2,000"),
+    ],
+)
+def test_a_doubtful_column_is_refused_with_a_way_on(run, lines, options, message):
+    code, out, err = run(["a,colour,kind", *lines], *options)
+    assert (code, out) == (2, "")
+    assert message in err
