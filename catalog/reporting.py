@@ -11,6 +11,7 @@ from .certificates.digits import confidence, printable, rounded_up
 from .certificates.ranges import UNIT_RANGE
 from .certificates.record import Certificate
 from .lower_limit import contradiction
+from .paragraph import Paragraph, paragraph
 
 
 class CertificateReport:
@@ -32,16 +33,45 @@ class CertificateReport:
         risk, value = c.chosen.definition.risk_name, Decimal(_value(c))
         return certificate_card(risk, value, confidence(c.delta), c._facts(), _remarks(c))
 
+    def as_paragraph(self, c: Certificate, names: Mapping[str, str | None]) -> Paragraph:
+        """`names` holds the user's own words for the model and the data."""
+        for what, name in names.items():
+            if name is not None and not isinstance(name, str):
+                raise TypeError(f"{what} must be text, not {name!r:.80}")
+        kind, remarks = c.chosen.definition, _remarks(c)
+        rows = {label: list(map(phrase_text, phrases)) for label, phrases in remarks.items()}
+        subject = rows["kind"][0].partition(": ")[2] if "kind" in rows else kind.subject
+        rows |= {"loss": [_loss_in_words(c)], "predictor": [subject], "theorem": [_theorem(c)]}
+        rows |= {what: [name] for what, name in names.items() if name}
+        value = f"{_value(c)} {_named(c, 'unit')}".rstrip()
+        return paragraph(kind.risk_name, value, confidence(c.delta), _provisos(c), rows)
+
 
 def install() -> None:
     Certificate._report = CertificateReport()
 
 
 def _claim(c: Certificate) -> str:
-    provisos = "".join(f", assuming the lemma {name}" for name in c.assumed)
     risk = c.chosen.definition.risk_name
     value = f"{_value(c)} {_named(c, 'unit')}".rstrip()
-    return f"{risk} ≤ {value} with probability at least {confidence(c.delta)}{provisos}"
+    return f"{risk} ≤ {value} with probability at least {confidence(c.delta)}{_provisos(c)}"
+
+
+def _provisos(c: Certificate) -> str:
+    return "".join(f", assuming the lemma {name}" for name in c.assumed)
+
+
+def _theorem(c: Certificate) -> str:
+    named = f"the bound {c.bound}, whose derivation" if c.bound else "a derivation that"
+    return f"{named} its kernel has checked"
+
+
+def _loss_in_words(c: Certificate) -> str:
+    name, (low, high) = _named(c, "loss"), c.loss_range
+    if c.zero_one:
+        return f"is the {name or '0-1 loss'}"
+    values = f"runs from {low:.10g} to {high:.10g} {_named(c, 'unit')}".rstrip()
+    return f"is the {name}, which {values}" if name else values
 
 
 def _value(c: Certificate) -> str:

@@ -164,6 +164,48 @@ class Certificate(Shown):
         """
         write_json(path, self.to_dict())
 
+    def to_markdown(self, *, model: str | None = None, data: str | None = None) -> str:
+        """Give a paragraph of Markdown, with the claim, the measured numbers and the assumptions.
+
+        Args:
+            model: Your own words for the model, in place of those that the certificate records. They stay text.
+            data: The same for the data.
+
+        Returns:
+            The paragraph, as for a model card.
+
+        Raises:
+            TypeError: If a name is not text.
+
+        Example:
+            >>> import genbounds
+            >>> certificate = genbounds.certify_losses([False] * 990 + [True] * 10)
+            >>> print(certificate.to_markdown(model="our spam filter"))
+            With probability at least 0.95, the risk is at most **0.01691**. ... The model is our spam filter. ...
+        """
+        return str(self._report.as_paragraph(self, {"model": model, "data": data}).markdown())
+
+    def to_latex(self, *, model: str | None = None, data: str | None = None) -> str:
+        """Give a paragraph of LaTeX, with the claim, the measured numbers and the assumptions.
+
+        Args:
+            model: Your own words for the model, in place of those that the certificate records. They stay text.
+            data: The same for the data.
+
+        Returns:
+            The paragraph, in ASCII, as for a paper.
+
+        Raises:
+            TypeError: If a name is not text.
+
+        Example:
+            >>> import genbounds
+            >>> certificate = genbounds.certify_losses([False] * 990 + [True] * 10)
+            >>> print(certificate.to_latex(model="our spam filter"))
+            With probability at least 0.95, the risk is at most \\textbf{0.01691}. ... The model is our spam filter. ...
+        """
+        return str(self._report.as_paragraph(self, {"model": model, "data": data}).latex())
+
     def __str__(self) -> str:
         return str(self._report.as_text(self))
 

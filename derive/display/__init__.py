@@ -1,7 +1,7 @@
 """Facts in a notebook and in a paper. Nothing here is trusted."""
 
 from .cards import Card, Remarks, Shown, certificate_card, input_phrase, of_fact
-from .escaping import in_markdown
+from .escaping import for_pdflatex, in_document, in_markdown
 from .notation import text
 from .phrases import Phrase, phrase_text
 from .statement import assumed_lemmas, assumptions, inequality, labelled_steps, lemma_name
@@ -14,6 +14,8 @@ __all__ = [
     "assumed_lemmas",
     "assumptions",
     "certificate_card",
+    "for_pdflatex",
+    "in_document",
     "in_markdown",
     "inequality",
     "input_phrase",

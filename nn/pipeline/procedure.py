@@ -34,6 +34,7 @@ from ..training.data_free.prior_grid import PriorGrid
 from .grouping import Grouping, one_from_each_group, split_examples
 from .job import Job, Recipe, TrainedModel, UserOverrides
 from .kinds import KindProcedure, is_held_out, procedure_for
+from .names import data_name, model_name
 from .posterior_search import PosteriorLearner
 from .predictor import Predictor
 from .prior_network import learn_prior_network
@@ -169,7 +170,9 @@ def with_predictor(
         predictor = FixedNetwork(trained.network, bound, device, job.stream / "probe").predictor()
     else:
         predictor = private_copy(trained.network).eval()
-    details = {**certificate.details, "weights": checksum(weights)}
+    names = {"model": model_name(given)} if isinstance(given, Module) else {}
+    names["data"] = data_name(certificate.details.get("dataset"), data)
+    details = {**names, **certificate.details, "weights": checksum(weights)}
     return replace(certificate, predictor=predictor, weights=weights, details=details)
 
 
