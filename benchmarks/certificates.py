@@ -8,6 +8,7 @@ A run whose record is already in --out is not repeated. Without the folders, the
 
 import argparse
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -47,6 +48,7 @@ ROWS = {
     "fashion-mnist": Row("Fashion-MNIST, learnt prior", "fashion-mnist"),
     "mnist-data-free": Row("MNIST, data-free prior", "mnist", ("--prior-fraction", "0")),
     "fashion-mnist-data-free": Row("Fashion-MNIST, data-free prior", "fashion-mnist", ("--prior-fraction", "0")),
+    "mnist-compression": Row("MNIST, compression", "mnist", ("--kind", "compression")),
     "dziugaite-roy": Row("Binary MNIST, 784-600-2", "mnist", call=dziugaite_and_roy),
 }
 
@@ -99,7 +101,8 @@ def main() -> None:
         row, runs = ROWS[name], {}
         for seed in options.seeds:
             c, seconds = measured(name, seed, options.out, folders[row.dataset])
-            runs[str(seed)] = (c.value, c.baseline, c.train_loss, c.kl, c.test_error, *seconds)
+            nats = c.statistics["code_bits"] * math.log(2) if c.kl is None else c.kl  # a message stands where a KL does
+            runs[str(seed)] = (c.value, c.baseline, c.train_loss, nats, c.test_error, *seconds)
         medians = [None if None in column else statistics.median(column) for column in zip(*runs.values(), strict=True)]
         for label, (value, baseline, loss, kl, test, _, cpu) in (runs | {"median": medians}).items():
             held_out = "" if baseline is None else rounded_up(baseline)

@@ -29,7 +29,7 @@ from .subspace import MOST_HALF_OCTAVES, Decoder, unit_of
 
 _FIXING = 0.4, 0.95  # the shares of training at which the first and the last coordinate are fixed
 _NOISE = 0.6  # in steps. It is less than rounding adds, as the free coordinates undo some of that
-_LEARNING_RATE, _SCALE_LEARNING_RATE = 0.1, 0.04  # in steps, and in half octaves
+_LEARNING_RATE, _SCALE_LEARNING_RATE = 0.25, 0.04  # in steps, and in half octaves
 _USUAL_BITS = 2.5  # of a coordinate, once it is trained
 _STEPS_BETWEEN_PRICES = 20
 _FIRST_STEPS = range(-2, -41, -2)

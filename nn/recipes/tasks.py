@@ -3,13 +3,14 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import torch
 from torch.nn import Module
 
 from ...catalog import Certificate
 from ...catalog.certificates import warn_if_contradicted
-from ...catalog.planning import AnyBound, Plan, make_plan
+from ...catalog.planning import AnyBound, Plan, asks_only_for_messages, make_plan
 from ...numeric.arguments import integer, probability
 from .. import datasets
 from ..data.examples import Examples
@@ -25,6 +26,7 @@ from ..training.prior import PriorTraining, prior_around
 from ..training.run_identity import stored_as
 from . import architectures
 from .augment import Affine, flip_and_shift
+from .compressed import compression_recipe, small_cnn
 from .linear_head import HeadTraining
 
 __all__ = ["certify_dataset", "network"]
@@ -95,15 +97,21 @@ _DATA_FREE: Mapping[str, _Task] = {
     "mnist": _Task(architectures.linear_for_handwriting, _data_free(HeadTraining(epochs=20), slack=0.0005)),
     "fashion-mnist": _Task(architectures.linear_for_fashion, _data_free(HeadTraining(epochs=20), slack=0.001)),
 }
+_COMPRESSED: Mapping[str, _Task] = {
+    "digits": _Task(partial(small_cnn, is_halved=False), compression_recipe()),
+    "mnist": _Task(small_cnn, compression_recipe(epochs=20, dimension=1000)),
+    "fashion-mnist": _Task(small_cnn, compression_recipe(epochs=20, dimension=1000)),
+}
 
 
-def network(name: str, *, data_free: bool = False) -> Module:
+def network(name: str, *, data_free: bool = False, compressed: bool = False) -> Module:
     """Build the untrained network of a recipe, into which its saved weights load.
 
     Args:
         name: one of `datasets.NAMES`.
         data_free: whether to take the recipe whose prior sees no data, which is a linear classifier on fixed
             features.
+        compressed: whether to take the recipe of kind="compression", which is a small CNN, whatever `data_free` is.
 
     Returns:
         A module with the two parts `features` and `head`.
@@ -116,7 +124,8 @@ def network(name: str, *, data_free: bool = False) -> Module:
         >>> nn.recipes.network("digits").head
         Linear(in_features=64, out_features=10, bias=True)
     """
-    model = (_DATA_FREE if data_free else _LEARNT)[datasets.require_name(name)].network()
+    tasks = _COMPRESSED if compressed else _DATA_FREE if data_free else _LEARNT
+    model = tasks[datasets.require_name(name)].network()
     model.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     return model
 
@@ -144,7 +153,8 @@ def certify_dataset(
             recipe is used, which is a linear classifier on fixed features.
         delta: the total probability of failure.
         seed: decides the initial weights, the split, the training and the draws.
-        kind: the kind of certificate, as in `certify`.
+        kind: the kind of certificate, as in `certify`. "compression" on its own has a recipe apart, a small CNN that
+            takes all the data unless `prior_fraction` is given.
         bound: a catalogue id, a Fact or a compiled Bound, in place of the recipe's own.
         params: values of the bound's own parameters, which replace the recipe's.
         checkpoint: a file that keeps the state of training. The same call resumes from it.
@@ -166,13 +176,17 @@ def certify_dataset(
         (75, 1425)
     """
     stream = Stream(integer("seed", seed, minimum=0))
-    task = _LEARNT[datasets.require_name(name)]
+    is_compressed = asks_only_for_messages(kind, bound)
+    task = (_COMPRESSED if is_compressed else _LEARNT)[datasets.require_name(name)]
     share = (
         task.prior_fraction
         if prior_fraction is None
         else probability("prior_fraction", prior_fraction, allow_zero=True)
     )
-    task = task if share > 0 else _DATA_FREE[name]
+    if is_compressed and share > 0:  # the recipe's own dimension is for a network that starts untrained
+        task = replace(task, recipe=compression_recipe())
+    elif not is_compressed and share == 0:
+        task = _DATA_FREE[name]
     if bound is None and task.lam and is_pac_bayes_or_best(kind) and isinstance(params, Mapping | None):
         defaults = {"lam": task.lam, "delta_mc": _MONTE_CARLO_SHARE * probability("delta", delta)}
         bound, params = "pac_bayes_catoni", defaults | dict(params or {})
@@ -180,7 +194,7 @@ def certify_dataset(
     device = choose_device(device)
     train, test = datasets.load(name, data_dir=data_dir, progress=progress)
     with (stream / "initialisation").as_global():
-        model = network(name, data_free=share == 0)
+        model = network(name, data_free=share == 0, compressed=is_compressed)
     details = {"dataset": name}
     certificate = run(
         model, train, test, share, plan, task.recipe, seed, device, progress, details, checkpoint=checkpoint

@@ -7,6 +7,8 @@ import pytest
 import torch.nn.functional as F
 
 from genbounds.nn import Weights, datasets, recipes, remeasure
+from genbounds.nn.compression import search
+from genbounds.nn.compression.message import Message
 
 
 @pytest.fixture
@@ -54,6 +56,20 @@ def test_a_data_free_recipe_pays_for_what_it_learns(quick, tmp_path, name):
     certificate.weights.save(tmp_path / "weights.safetensors")
     weights = Weights.load(tmp_path / "weights.safetensors", recipes.network(name, data_free=True))
     assert remeasure(certificate, weights, quick, progress=False).kl == pytest.approx(certificate.kl)
+
+
+@pytest.mark.parametrize(("name", "fraction", "n"), [("mnist", None, 200), ("mnist", 0.5, 100), ("digits", None, 200)])
+def test_the_compression_recipe_pays_for_the_choice_of_its_network(quick, monkeypatch, tmp_path, name, fraction, n):
+    x, y = F.interpolate(quick[0], size=8 if name == "digits" else 28), quick[1]
+    monkeypatch.setattr(datasets, "load", lambda *_, **__: ((x, y), (x, y)))
+    monkeypatch.setattr(search, "descend", lambda *_, **__: Message((1, -1, 0)))
+    certificate = recipes.certify_dataset(name, kind="compression", prior_fraction=fraction, progress=False)
+    assert (certificate.n, certificate.bound) == (n, "occam_kl")
+    assert certificate.details["message"].startswith("00000111111")  # the 63rd of a list
+
+    certificate.weights.save(tmp_path / "weights.safetensors")
+    weights = Weights.load(tmp_path / "weights.safetensors", recipes.network(name, compressed=True))
+    assert remeasure(certificate, weights, (x, y), progress=False).value == certificate.value
 
 
 def test_the_held_out_kind_certifies_the_baseline(quick):
