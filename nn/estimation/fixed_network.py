@@ -22,7 +22,7 @@ from ..runtime.devices import evaluating, in_float64, placed
 from ..runtime.packed_state import has_packed_weights, is_packed
 from ..runtime.progress import track
 from ..runtime.randomness import Stream
-from ..runtime.snapshots import snapshot
+from ..runtime.snapshots import copied_bytes, snapshot
 from ..runtime.tensor_files import have_same_bits, tensors_of
 from ..sampling.padding_checks import check_loss_padding, check_padding, has_labels_padded_first
 from ..sampling.trial_runs import BATCH_DEPENDENCE, batch_outputs, clone_inputs, equal_up_to_rounding, output_shape
@@ -31,8 +31,10 @@ from .one_at_a_time import OneAtATime, in_its_own_class
 from .watching import Watch, refuse_outside_weights
 
 _USUAL_BATCH = 256
-# The values in a batch's largest activation. On a CPU more would only take memory.
-_CPU_BUDGET, _GPU_BUDGET = 2**23, 2**28
+# The values in a batch's largest activation, where the user gives no batch size.
+_CPU_BUDGET, _GPU_BUDGET = 2**24, 2**28
+# Weights that are mapped from a file cannot be shared. Small batches, which cost a CPU little, make up for their copy.
+_LARGE_COPY, _TIGHT_BUDGET = 2**26, 2**21
 # A coarse model runs one example at a time in any case, so this only tells rounding from a model that is built to mix.
 _COARSE_TOLERANCE, _COARSE_ROWS = 0.25, 16
 _FAILURES = (RuntimeError, ValueError, IndexError, AssertionError, torch.jit.Error)
@@ -54,6 +56,9 @@ class FixedNetwork:
         given: Module | None = None,
     ) -> None:
         self.device, self._stream, self._model = device, stream, model
+        self._budget = _CPU_BUDGET if device.type == "cpu" else _GPU_BUDGET
+        if device.type == "cpu" and given is not None and copied_bytes(model, given) > _LARGE_COPY:
+            self._budget = _TIGHT_BUDGET
         self._running = self._caller = placed(snapshot(model, is_ours=True), device)
         self._twin = snapshot(self._running, is_ours=True)
         # No two copies agree on these, such as the class that torch.fx makes for each.
@@ -107,10 +112,6 @@ class FixedNetwork:
         require_unit_range(float(losses.min()), float(losses.max()))
         return losses
 
-    @property
-    def _budget(self) -> int:
-        return _CPU_BUDGET if self.device.type == "cpu" else _GPU_BUDGET
-
     @contextmanager
     def _measuring(self) -> Iterator[None]:
         with evaluating(self.device), self._stream.as_global(self.device):
@@ -133,7 +134,7 @@ class FixedNetwork:
     def _batches(self, examples: Examples) -> list[Tensor]:
         """Positions. Examples of several lengths come longest first, so that a batch needs little padding."""
         most = 1 if self.runs_alone else examples.batch_size or _USUAL_BATCH
-        budget = self._budget if self.device.type == "cpu" or examples.batch_size is None else 2**62
+        budget = self._budget if self._budget == _TIGHT_BUDGET or examples.batch_size is None else 2**62
         if not examples.is_ragged:
             return list(torch.arange(len(examples)).split(max(1, min(most, budget // self._activation))))  # type: ignore[no-untyped-call]
         lengths, order = examples.sizes.sum(dim=1).sort(descending=True, stable=True)

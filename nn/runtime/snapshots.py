@@ -59,6 +59,16 @@ def unwrapped(model: Module) -> Module:
     return unwrapped(model.get_submodule("_orig_mod")) if _is_compiled(model) else model
 
 
+def copied_bytes(copied: Module, model: Module) -> int:
+    """How much memory the parameters of a snapshot take beside those of its model."""
+    address = torch._C._data_address  # type: ignore[attr-defined]  # data_ptr would end the sharing
+    ours, theirs = (
+        {address(x): x.nbytes for x in module.parameters() if type(x) is Parameter and x.layout == torch.strided}
+        for module in (copied, model)
+    )
+    return sum(size for place, size in ours.items() if place not in theirs)
+
+
 def _is_compiled(module: Module) -> bool:
     return "_orig_mod" in module._modules
 

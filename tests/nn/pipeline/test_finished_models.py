@@ -331,3 +331,12 @@ def test_a_loss_keeps_its_own_units():
     errors = (model(X)[:, 0] - X[:, 1]).abs().clamp(max=5).detach()
     assert certificate.value == pytest.approx(catalog.certify_losses(errors, loss_range=(0, 5)).value, rel=1e-5)
     assert certificate.test_error == pytest.approx(errors[:9].mean().item(), rel=1e-5)
+
+
+@pytest.mark.parametrize(("batch_size", "largest"), [(None, 16), (50, 50)])
+def test_without_a_batch_size_large_outputs_make_small_batches(batch_size, largest, monkeypatch):
+    monkeypatch.setattr("genbounds.nn.estimation.fixed_network._CPU_BUDGET", 16_000)
+    sizes, model = [], Linear(2, 1000)
+    model.register_forward_pre_hook(lambda _, inputs: sizes.append(len(inputs[0])))
+    certify(model, batch_size=batch_size)
+    assert max(sizes) == largest
