@@ -20,7 +20,7 @@ from torch.utils.data import TensorDataset
 
 from genbounds import catalog, cli, nn
 from genbounds.nn.pipeline.kinds import _PROCEDURES
-from genbounds.nn.recipes import tasks
+from genbounds.nn.recipes import architectures, tasks
 from genbounds.nn.runtime.randomness import Stream
 from genbounds.nn.sampling.sampler import BLOCKS, EXPLICIT, LOCAL
 
@@ -166,6 +166,19 @@ def test_a_dataset_that_lies_on_the_device(kind_of_device):
     assert_agrees(kind_of_device, from_a_dataset)
 
 
+def finished(device):
+    """A model that is already on the device, with weights large enough for its copies to share them."""
+    model = Sequential(Linear(2, 128), ReLU(), Linear(128, 128), ReLU(), Linear(128, 2)).to(device)
+    keys = {"groups": (torch.arange(160) // 2).to(device)}, {"by": DATA[1].to(device)}
+    certificates = [nn.certify(model, DATA, 0, kind="held-out", device=device, progress=False, **x) for x in keys]
+    certificates += [nn.remeasure(one, one.weights, DATA, device="cpu", progress=False) for one in certificates]
+    return [certificate.value for certificate in certificates]
+
+
+def test_a_finished_model_with_groups_and_subgroups(kind_of_device):
+    assert_agrees(kind_of_device, finished)
+
+
 def from_losses(device):
     losses, groups = torch.rand(40).to(device).requires_grad_(), (torch.arange(40) // 2).to(device)
     return catalog.certify_losses(losses / 2, groups=groups).value
@@ -302,6 +315,8 @@ def brief_recipes(monkeypatch):
 
     monkeypatch.setattr(nn.datasets, "load", load)
     monkeypatch.setattr("genbounds.nn.sampling.backbone_cut._BATCH_VALUES", 2**16)
+    for averaged in architectures.Mirrored, architectures.Shifted:
+        monkeypatch.setattr(averaged, "views", lambda self, images, views=averaged.views: views(self, images)[-1:])
     for table in tasks._LEARNT, tasks._DATA_FREE:
         for name, task in table.items():
             recipe = task.recipe
