@@ -5,6 +5,9 @@
 
 A width is a bound less the sample's mean, and a bound is false if it is below the true mean. MAPIE bets on the losses
 in order, so it is also given them sorted. Its theorem does not cover that, but a user's file may well be so.
+
+"in order" is the published bound with MAPIE's bets. MAPIE 1.6.0 is below it, because it multiplies the greatest wealth
+in the first half of the sample by that in the second, and the theorem is about the greatest wealth in the whole.
 """
 
 import argparse
@@ -17,7 +20,7 @@ import numpy as np
 from mapie.risk_control.methods import get_r_hat_plus
 from numpy.random import Generator
 
-from genbounds import certify_losses
+from genbounds import catalog, certify_losses
 
 DELTA = 0.05
 
@@ -31,6 +34,20 @@ def mapie(losses: np.ndarray) -> float:
         _, bounds = get_r_hat_plus(np.repeat(losses[:, None], 9, axis=1), grid, "rcps", "wsr", DELTA, 0.25)
         low, high = max(0.0, bounds[0] - (high - low) / 8), float(bounds[0])
     return high
+
+
+def is_refuted(losses: np.ndarray, mean: float) -> bool:
+    """Whether MAPIE's bound is at most this mean."""
+    _, bounds = get_r_hat_plus(np.repeat(losses[:, None], 2, axis=1), np.array([mean, 1]), "rcps", "wsr", DELTA, 0.25)
+    return bool(bounds[0] == mean)
+
+
+def in_order(losses: np.ndarray) -> float:
+    """The catalogue's `betting`, with the bets of Waudby-Smith and Ramdas that MAPIE makes."""
+    t = np.arange(2, losses.size + 2)
+    variances = (0.25 + ((losses - (0.5 + losses.cumsum()) / t) ** 2).cumsum()) / t
+    bets = np.minimum(1, np.sqrt(2 * np.log(1 / DELTA) / (losses.size * np.r_[0.25, variances[:-1]])))
+    return float(catalog.get("betting")(losses=losses, bets=bets, delta=DELTA))
 
 
 def beta(a: float, b: float, n: int) -> tuple[Callable[[Generator], np.ndarray], float]:
@@ -48,20 +65,23 @@ CASES = {
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--repetitions", type=int, default=100, help="samples for each case")
+    parser.add_argument(
+        "--repetitions", type=int, default=50, help="samples for a width; ten times as many for a share"
+    )
     repetitions = parser.parse_args().repetitions
     losses = np.random.default_rng(0).beta(10, 90, 1000)
     ours, theirs = certify_losses(losses, DELTA).value, mapie(losses)
     print(f"1,000 losses from Beta(10, 90), of mean {losses.mean():.5f}: genbounds {ours:.5f}, MAPIE {theirs:.5f}\n")
 
-    print(f"{'':44}{'mean width':^28}   false of {repetitions}")
-    print(f"{'':44}genbounds    MAPIE    ratio   genbounds  MAPIE  MAPIE, sorted")
+    print(f"{'':44}{f'mean width of {repetitions}':^27}   share that is false")
+    print(f"{'':44}genbounds  in order    MAPIE   genbounds    MAPIE  MAPIE, sorted")
     for name, (draw, mean) in CASES.items():
-        samples = [draw(np.random.default_rng(seed)) for seed in range(repetitions)]
-        bounds = np.array([(certify_losses(x, DELTA).value, mapie(x), mapie(np.sort(x))) for x in samples])
-        own, other, _ = bounds.mean(axis=0) - np.mean(samples)
-        false = "".join(f"{count:10}" for count in (bounds < mean).sum(axis=0))
-        print(f"{name:44}{own:9.5f}{other:9.5f}{own / other:9.2f}{false}", flush=True)
+        samples = [draw(np.random.default_rng(seed)) for seed in range(10 * repetitions)]
+        own, few = np.array([certify_losses(x, DELTA).value for x in samples]), samples[:repetitions]
+        widths = np.mean([own[:repetitions], [*map(in_order, few)], [*map(mapie, few)]], axis=1) - np.mean(few)
+        false = [own < mean, *([is_refuted(order(x), mean) for x in samples] for order in (np.asarray, np.sort))]
+        shares = "".join(f"{np.mean(failures):11.3f}" for failures in false)
+        print(f"{name:44}{''.join(f'{width:9.5f}' for width in widths)}{shares}", flush=True)
 
     losses, start = np.random.default_rng(0).random(10**6), time.process_time()
     certify_losses(losses)
