@@ -69,11 +69,12 @@ check it evaluates every step in [finite worlds](checking.md), which share no ar
 A fault in those can refuse a true certificate, but cannot admit one that the first check refuses. The same goes for
 `theorems.json`, which holds the derivations that older files and the baseline need: each is replayed and checked like one
 from a file. In a subset study, the union over its listed candidates is added up in the ledger, and is no step of the kernel.
+Nor is the sharing of δ among [subgroups](held-out.md#subgroups), or the mean of their bounds.
 
 `verify` takes the measurements on trust, since the file holds neither the model nor the data. So a certificate also
-rests on the code that measured them, which is `nn`, `svm` or `ensembles`, with torch or scikit-learn and their random
-numbers, and on the assumptions that it prints. No check can establish that the examples are i.i.d., or that a model which
-was handed in has not seen them. A test set can only [contradict](certificates.md) a certificate.
+rests on the code that measured them, which is `catalog/holdout`, `nn`, `svm` or `ensembles`, with torch or scikit-learn
+and their random numbers, and on the assumptions that it prints. No check can establish that the examples are i.i.d., or
+that a model which was handed in has not seen them. A test set can only [contradict](certificates.md) a certificate.
 
 ## Lemmas
 

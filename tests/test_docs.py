@@ -41,6 +41,8 @@ def test_the_commands_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("runs.csv").write_text("n,train_loss,kl\n1000,0.02,5\n")
     Path("patients.csv").write_text("age,dose,outcome\n" + "".join(f"{j},{j % 7},{j // 30}\n" for j in range(60)))
+    rows = (f"{j // 4},{j % 2},{j % 3 % 2},{j % 9}\n" for j in range(60))
+    Path("predictions.csv").write_text("patient,label,prediction,miss\n" + "".join(rows))
     for command in commands(page):
         with pytest.raises(SystemExit) as end:
             cli.main([*command, *SMALLER.get(command[0], "").split()])
