@@ -160,7 +160,7 @@ def call_with(
     layers = dict(model.named_modules())
     # Each slot is listed once: torch's own tying leaves the draw behind in a layer that is registered twice.
     slots = {
-        name: values[id(weight)]
+        name: _writable(layer, values[id(weight)])
         for prefix, layer in layers.items()
         for name, weight in layer.named_parameters(prefix, recurse=False, remove_duplicate=False)
         if id(weight) in values
@@ -184,6 +184,24 @@ def call_with(
                 table.sparse = True
             for layer in recurrent:  # it keeps a list of its weights, which would still hold the draw
                 layer._update_flat_weights()
+
+
+def _writable(layer: Module, value: Tensor) -> Tensor:
+    """An embedding with `max_norm` shortens its rows in place, which autograd allows only on a tensor of its own."""
+    return value.clone() if value.grad_fn is not None and shortens_rows(layer) else value
+
+
+def shortens_rows(layer: Module) -> bool:
+    return isinstance(layer, Embedding | EmbeddingBag) and layer.max_norm is not None
+
+
+@torch.no_grad()
+def shorten_all_rows(model: Module) -> None:
+    """Do now what `max_norm` does to each row that is looked up, or the weights would record which examples ran."""
+    table: Any
+    for table in filter(shortens_rows, model.modules()):
+        if table.weight.requires_grad:
+            table.weight.renorm_(table.norm_type, 0, table.max_norm * (1 - 1e-5))  # with room for rounding
 
 
 def standard_normal_like(like: Tensor, generator: torch.Generator | None, leading: tuple[int, ...] = ()) -> Tensor:

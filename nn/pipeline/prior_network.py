@@ -11,7 +11,7 @@ from ..data.examples import (
     Examples,
     Split,
 )
-from ..laws.gaussian import choose_stochastic, private_copy
+from ..laws.gaussian import choose_stochastic, private_copy, shorten_all_rows
 from ..losses.base import Loss
 from ..runtime.processes import broadcast_weights
 from ..runtime.tensor_files import overwrite_tensors, tensors_of
@@ -27,6 +27,7 @@ def learn_prior_network(
     if overrides.train_prior is not None:
         network = _trained_by(overrides.train_prior, network, job)
     choose_stochastic(network, overrides.stochastic)
+    shorten_all_rows(network)
     needs_training = overrides.train_prior is None and len(job.parts.prior) > 0 and recipe.prior.epochs > 0
     needs_raw_inputs = recipe.fit is not None or (needs_training and recipe.prior.augment is not None)
     cut = None
@@ -35,6 +36,7 @@ def learn_prior_network(
     if needs_training:
         title, saved = job.progress_title("Training the prior"), job.stage_checkpoint("prior")
         train_prior(network, job.parts.prior, recipe.prior, job.stream / "prior", title, loss=loss, checkpoint=saved)
+        shorten_all_rows(network)
         broadcast_weights(network)
     if job.checkpoint is not None:
         job.checkpoint.flush()

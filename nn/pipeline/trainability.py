@@ -13,7 +13,7 @@ from ..losses.binary import one_logit
 from ..losses.classes import ZERO_ONE
 from ..runtime.randomness import Stream
 from ..sampling.sampler import Sampler
-from ..training.trial_step import last_operation, try_training
+from ..training.trial_step import last_operation, require_no_recomputation, try_training
 from .job import Recipe, UserOverrides
 
 _NO_GRADIENT = "loss has no gradient and the labels are not classes"
@@ -44,6 +44,8 @@ def plan_training(
         return overrides.loss, replace(recipe, posterior=posterior, compression=compression)
     if recipe.fit is None:  # a recipe's own fit need not take gradients of the model
         try_training(trial, parts.bound, loss, stream / "trial step", prior=trains_prior, posterior=trains_posterior)
+        if trains_posterior and not len(parts.prior):  # around a learnt prior the weights hardly move
+            require_no_recomputation(trial, parts.bound, stream / "trial step")
     return loss, recipe
 
 

@@ -9,10 +9,11 @@ from ...derive import Refused
 from ..data.calling import run_model
 from ..data.examples import Examples
 from ..data.inputs import ColumnNames, Inputs, Layout, count_rows, in_batches, select_rows
-from ..laws.gaussian import Gaussian, call_with, placement, private_copy, require_precision
+from ..laws.gaussian import Gaussian, call_with, placement, private_copy, require_precision, shortens_rows
 from ..laws.unpriced_state import differences
 from ..runtime.devices import evaluating
 from ..runtime.randomness import Stream
+from ..runtime.tensor_files import have_same_bits
 from .backbone_cut import cut_backbone
 from .padding_checks import check_padding, route_trials
 from .per_example import OffRoute, PerExampleDraws, PerExampleNetwork
@@ -58,6 +59,7 @@ class Sampler:
         self._stds = {name: log_std.exp() for name, log_std in self.q.log_std.items()}
         with evaluating(self.device), stream.as_global(self.device):
             self._probe(examples, (stream / "examples").generator(), (stream / "weights").generator(self.device))
+        self._restore_means(q)
         self.require_unchanged(q)
 
     def __call__(self, x: Inputs, generator: torch.Generator) -> Tensor:
@@ -122,9 +124,22 @@ class Sampler:
         if names := differences(self.q, original):
             raise Refused(
                 f"Running the model in eval mode changes {', '.join(names)}, so one example could affect the outputs "
-                "for the next. Keep forward() free of side effects in eval mode. For a weight, use no max_norm, and "
-                "take weight_norm and spectral_norm from torch.nn.utils.parametrizations."
+                "for the next. Keep forward() free of side effects in eval mode. For a frozen weight, use no "
+                "max_norm, and take weight_norm and spectral_norm from torch.nn.utils.parametrizations."
             )
+
+    @torch.no_grad()
+    def _restore_means(self, original: Gaussian) -> None:
+        """The probes run the model at its means, and if it writes to them the draws would come from another law."""
+        tables = {id(layer.weight) for layer in self.q.modules() if shortens_rows(layer)}
+        for name, mean in original.mean.items():
+            if id(self._means[name]) in tables:  # max_norm acts on each draw in the same way
+                self._means[name].copy_(mean)
+            elif not have_same_bits(self._means[name], mean):
+                raise Refused(
+                    f"Running the model in eval mode changes its weight {name}, so one example could affect the "
+                    "outputs for the next. Clamp or normalise a copy of it in forward(), and not the weight itself."
+                )
 
     def _probe(self, examples: Examples, example_generator: torch.Generator, generator: torch.Generator) -> None:
         def batch(size: int) -> Inputs:

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 from torch.nn import Module
 from torch.nn.modules.batchnorm import _BatchNorm
+from torch.nn.utils.parametrize import ParametrizationList
 
 from ..data.examples import Examples
 from ..laws.gaussian import call_with, standard_normal_like, stochastic_parameters
@@ -33,6 +34,7 @@ def try_training(
     """
     if not (prior or posterior):
         return
+    _warn_of_reflections(model)
     weights = stochastic_parameters(model)
     device = next(iter(weights.values())).device
     with torch.no_grad():  # a factor that starts at zero, as in LoRA, would hide the gradient of the other
@@ -89,6 +91,37 @@ def _without_gradient(
         if not idle:
             break
     return list(idle)
+
+
+def require_no_recomputation(model: Module, examples: Examples, stream: Stream) -> None:
+    """A backward pass that runs layers again does so with the model's own weights, not with those being trained."""
+    device = next(model.parameters()).device
+    layers = [layer for layer in model.modules() if any(w.requires_grad for w in layer.parameters(recurse=False))]
+    with stream.as_global(device):
+        outputs = call_with(model.eval(), {}, examples.take(slice(examples.capped(2))).load(device)[0])
+    calls: list[Module] = []
+    for layer in layers:
+        layer.register_forward_pre_hook(lambda layer, _: calls.append(layer))
+    if outputs.requires_grad:
+        outputs.backward(torch.ones_like(outputs))
+    if calls:
+        raise ValueError(
+            "the model uses activation checkpointing in eval mode, so its gradients would be taken at the wrong "
+            "weights; call torch.utils.checkpoint only if self.training, or not at all"
+        )
+
+
+def _warn_of_reflections(model: Module) -> None:
+    """This parametrization keeps signs of ±1 among its weights and truncates them, so a slight change makes them 0."""
+    for name, layer in model.named_modules():
+        if isinstance(layer, ParametrizationList) and any(weight.requires_grad for weight in layer.parameters()):
+            maps = (getattr(step, "orthogonal_map", None) for step in layer)
+            if any(getattr(kind, "name", None) == "householder" for kind in maps):
+                warnings.warn(
+                    f"{name} is kept orthogonal by Householder reflections, which weight decay and noise both break, "
+                    'so the certificate may be poor. Give orthogonal_map="cayley" to parametrizations.orthogonal.',
+                    stacklevel=2,
+                )
 
 
 def _is_zero(gradient: Tensor | None) -> bool:

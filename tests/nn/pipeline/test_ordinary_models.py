@@ -8,6 +8,8 @@ import torch
 import torch.nn.functional as F
 from nn_models import Net, blobs, linear
 from torch.nn import EmbeddingBag, LazyBatchNorm1d, Linear, LogSigmoid, Module, Parameter, Sequential, Sigmoid
+from torch.nn.utils.parametrizations import orthogonal
+from torch.utils.checkpoint import checkpoint
 
 from genbounds import nn
 from genbounds.derive import Refused
@@ -150,10 +152,31 @@ def test_a_model_that_cannot_be_trained_is_refused_with_a_repair(run, error, mes
 
 
 @pytest.mark.parametrize("arguments", [LEARNT, DATA_FREE])
-def test_an_embedding_with_sparse_gradients_is_trained(arguments):
-    bag = EmbeddingBag.from_pretrained(torch.tensor([[0.02, 0.021], [0.021, 0.02]]), freeze=False, sparse=True)
+def test_an_embedding_with_sparse_gradients_and_a_greatest_norm_is_trained(arguments):
+    bag = EmbeddingBag.from_pretrained(
+        torch.tensor([[0.02, 0.021], [0.021, 0.02]]), freeze=False, sparse=True, max_norm=1.0
+    )
     cert = certify(bag, ((X[:, :1] > 0).long(), Y), **arguments)
     assert cert.train_loss < 0.3
+
+
+def test_a_parametrization_that_weight_decay_would_break_is_reported():
+    with pytest.warns(UserWarning, match='orthogonal_map="cayley"'):
+        certify(orthogonal(Linear(2, 3)), kind="held-out", epochs=1)
+    certify(orthogonal(Linear(2, 3), orthogonal_map="cayley"), kind="held-out", epochs=1)
+
+
+def test_max_norm_lets_no_example_of_the_bound_into_the_prior():
+    bag = EmbeddingBag.from_pretrained(torch.tensor([[3.0, 4.0]]).repeat(3, 1), freeze=False, max_norm=1.0)
+    cert = certify(bag, ((X[:, :1] > 0).long(), Y), prior_fraction=0, epochs=1)
+    looked_up, _, never_seen = cert.weights.prior.mean["weight"]
+    assert torch.equal(looked_up, never_seen)
+
+
+def test_checkpointed_activations_are_refused_where_their_gradients_would_be_wrong():
+    model = Net(lambda m, x: checkpoint(m.a, x, use_reentrant=False), a=Sequential(Linear(2, 2), Linear(2, 2)))
+    with pytest.raises(ValueError, match=r"only if self\.training"):
+        certify(model, **DATA_FREE)
 
 
 def test_a_lazy_buffer_is_refused_with_a_repair():

@@ -123,6 +123,17 @@ def test_a_limit_on_the_norm_of_an_embedding_holds_for_the_draws():
     assert 0.99 < outputs.norm(dim=2).max() < 1.01
 
 
+def test_the_probes_leave_the_means_as_they_were():
+    q = Gaussian(layers.Embedding.from_pretrained(torch.full((3, 2), 5.0), freeze=False, max_norm=1.0), 0.1)
+    assert torch.equal(sampler_for(q, tokens(20)).q.mean["weight"], q.mean["weight"])
+
+
+def test_a_model_that_writes_to_a_stochastic_weight_is_refused():
+    model = Net(lambda m, x: x @ m.a.weight.data.clamp_(-1, 1).T, a=linear([[3, 0], [0, 3]]))
+    with pytest.raises(Refused, match=r"changes its weight a\.weight"):
+        sampler_for(Gaussian(model, 0.1), blobs(20)[0])
+
+
 def test_a_branch_that_only_a_full_batch_takes_falls_back():
     def run(m, x):
         outputs, is_rare = m.a(x), x[:, 0] > 100
