@@ -1,4 +1,4 @@
-"""Training in a subspace of one dimension, on the loss and on the length of the message together.
+"""Training in a subspace of a given dimension, on the loss and on the length of the message together.
 
 The coordinates start as real numbers, shaken by noise of the size of rounding. Then they are fixed at whole numbers one
 after another, and those that are still free make up for the rounding of the rest. The bound holds for all messages at
@@ -17,7 +17,7 @@ from torch.nn import Module, Parameter
 
 from ...catalog.planning import Plan
 from ..data.examples import Examples
-from ..data.inputs import map_inputs
+from ..data.inputs import count_rows, map_inputs
 from ..estimation.losses import example_losses
 from ..laws.gaussian import call_with, private_copy
 from ..losses.base import Loss, LossFunction
@@ -146,7 +146,8 @@ class _SubspaceNetwork:
             for start, step, move in zip(self.starts, steps, moves, strict=True)
         }
         outputs: Tensor = call_with(self._model, weights, x)
-        return outputs
+        is_squeezed = count_rows(x) == 1 and outputs.shape[:1] != (1,)
+        return outputs.unsqueeze(0) if is_squeezed else outputs
 
 
 class _DraftMessage(Module):

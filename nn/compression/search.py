@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 from ...catalog.certificates import MOST_BITS
+from ..data.calling import run_model
 from ..estimation.risk import mean_loss
 from ..runtime.devices import evaluating
 from ..runtime.randomness import Stream
@@ -94,4 +95,5 @@ def _bound_of(bits: str, decoder: Decoder, goal: CompressionGoal) -> float:
     network = decoder.network(bits)
     device = next(network.parameters()).device
     with evaluating(device):
-        return goal.bound(mean_loss(network, goal.examples, goal.certified, 256, device), len(bits))
+        loss = mean_loss(partial(run_model, network), goal.examples, goal.certified, 256, device)
+    return goal.bound(loss, len(bits))

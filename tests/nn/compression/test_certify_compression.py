@@ -119,6 +119,17 @@ class TestArguments:
         assert fitted.loss_range == (0, 4)
         assert fitted.train_loss < fitted.value < float(2 * X[:, 0].abs().mean())
 
+    @pytest.mark.parametrize("batch_size", [None, 1])
+    def test_a_model_that_takes_keywords_and_squeezes_its_one_logit(self, batch_size):
+        class WithKeywords(Linear):
+            def forward(self, values, mask):
+                return {"logits": super().forward(values * mask).squeeze()}
+
+        model, data = WithKeywords(4, 1), ({"values": X[:60], "mask": torch.ones(60, 4)}, Y[:60])
+        torch.nn.init.zeros_(model.weight), torch.nn.init.zeros_(model.bias)
+        fitted = nn.certify(model, data, batch_size=batch_size, **QUICK | {"epochs": 1 if batch_size else 8})
+        assert fitted.train_loss < 0.2
+
     def test_a_bound_with_code_bits_chooses_the_kind(self):
         exact = nn.certify(network(), (X, Y), bound="occam_binomial", epochs=1, progress=False)
         assert (exact.kind, exact.bound, exact.n) == ("compression", "occam_binomial", N)
