@@ -21,6 +21,7 @@ from torch.utils.data import TensorDataset
 from genbounds import catalog, cli, nn
 from genbounds.nn.pipeline.kinds import _PROCEDURES
 from genbounds.nn.recipes import architectures, tasks
+from genbounds.nn.recipes.compressed import compression_recipe
 from genbounds.nn.runtime.randomness import Stream
 from genbounds.nn.sampling.sampler import BLOCKS, EXPLICIT, LOCAL
 
@@ -345,6 +346,16 @@ def by_recipe(device, name, prior_fraction):
 )
 def test_every_recipe(brief_recipes, device, name, prior_fraction):
     assert_agrees(device, by_recipe, name, prior_fraction, within=0.02)
+
+
+def by_the_recipe_for_compression(device):
+    return numbers(nn.recipes.certify_dataset("digits", kind="compression", device=device, progress=False))
+
+
+def test_the_recipe_for_compression(kind_of_device, brief_recipes, monkeypatch):
+    brief = replace(tasks._COMPRESSED["digits"], recipe=compression_recipe(epochs=1, dimension=8))
+    monkeypatch.setitem(tasks._COMPRESSED, "digits", brief)
+    assert_agrees(kind_of_device, by_the_recipe_for_compression, within=0.03)
 
 
 def studied(device):
