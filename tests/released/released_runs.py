@@ -12,6 +12,7 @@ RUNS = {
     "recursive": {"kind": "recursive"},
     "best": {"kind": ["pac-bayes", "held-out"]},
     "own_bound": {"bound": "pac_bayes_quadratic", "stochastic": ["2.weight"]},
+    "data_free": {"prior_fraction": 0},
 }
 
 

@@ -24,19 +24,16 @@ from .local_noise import LocalNoise, NoisyOutputs, error_probability
 from .prior_grid import POSITIONS, PriorGrid, position_of
 from .whitened import WhitenedPosterior
 
-# Adam's step for a shift, in stds of the prior. A gradient of less than _WEAK nats a std gets a step in proportion, as
-# in plain descent: full steps would fill the many weights that do not matter with noise, all of which costs KL.
-_SHIFT_STEP, _WEAK = 0.3, 2.0
-_LOG_RATIO_STEP = 0.03
-_DIAL_TRAVEL, _DIAL_STEPS = 50, (0.03, 0.3)  # over a whole run, so that a short one can cross the grid too
-_WEAK_RATIO = 1e-8
+# Adam's steps, in stds of the prior. A gradient of fewer nats than `eps` gets a step in proportion, as in plain
+# descent: full steps would fill the many weights that do not matter with noise, all of which costs KL.
+_FOR_SHIFTS, _FOR_LOG_RATIOS = {"lr": 0.3, "eps": 2.0}, {"lr": 0.1, "eps": 0.5}
+_DIAL_TRAVEL, _LEAST_DIAL_STEP, _MOST_DIAL_STEP = 50, 0.03, 0.3  # a short run must be able to cross the grid too
 _RISE = 0.05
 _SETTLED = 0.5  # the share of the run after which the dials stay on the grid, and the posterior adapts to them
 _FIRST_BLUR, _LAST_BLUR = 0.6, 0.04  # noise that is added to the scores, against their spread
 _STEPS_BETWEEN_READS = 8
 _LARGEST_BATCH = 512
-_MOST_OWN_STDS = 2**16  # in one matrix; a larger one has a std for each unit, which halves the work
-_FLOOR = 1.0
+_MOST_OWN_STDS = 2**20  # in one matrix; a larger one has a std for each unit, which halves the work and the memory
 
 
 def starting_positions(grid: PriorGrid) -> list[list[int]]:
@@ -64,7 +61,10 @@ def train_with_prior(
     loss: Loss = ZERO_ONE,
     checkpoint: StageCheckpoint | None = None,
 ) -> tuple[Gaussian, Gaussian, list[int]]:
-    """A posterior, its prior and that prior's positions on the grid, from the dials at `start`."""
+    """A posterior, its prior and that prior's positions on the grid, from the dials at `start`.
+
+    Of the settings it takes the epochs, and the least size of a batch. The steps are its own.
+    """
     network = private_copy(network).eval()
     weights, n = stochastic_parameters(network), len(examples)
     device = next(iter(weights.values())).device
@@ -95,10 +95,10 @@ def train_with_prior(
             if weight.grad is not None:
                 weight.grad.nan_to_num_(0.0, 0.0, 0.0)  # one draw that overflows should not end the run
 
-    groups = [
-        {"params": list(law.shifts), "lr": _SHIFT_STEP, "eps": _WEAK},
-        {"params": list(law.log_ratios), "lr": _LOG_RATIO_STEP, "eps": _WEAK_RATIO},
-        {"params": [law.dials], "lr": min(max(_DIAL_TRAVEL / steps, _DIAL_STEPS[0]), _DIAL_STEPS[1])},
+    groups: list[dict[str, Any]] = [
+        {"params": list(law.shifts), **_FOR_SHIFTS},
+        {"params": list(law.log_ratios), **_FOR_LOG_RATIOS},
+        {"params": [law.dials], "lr": min(max(_DIAL_TRAVEL / steps, _LEAST_DIAL_STEP), _MOST_DIAL_STEP)},
     ]
     train_epochs(
         law,
@@ -121,7 +121,7 @@ def _nats_per_risk(plan: Plan, n: int, risk: float, kl: float, elapsed: float) -
     tangent = tangent_of(plan, n, risk, kl)
     is_sloped = tangent.per_loss > 0 and tangent.per_nat > 0  # a bound that is cut off at 1 is not
     rate = tangent.per_loss / tangent.per_nat if is_sloped else n
-    return max(rate, _FLOOR * n * min(1, 2 - 4 * elapsed))
+    return max(rate, n * min(1, 2 - 4 * elapsed))
 
 
 def _smooth_losses(outputs: NoisyOutputs, labels: Tensor, loss: Loss, blur: float) -> Tensor:

@@ -91,7 +91,7 @@ def _with_dials(weights: Mapping[str, Tensor], most: int) -> PriorGrid:
     hidden, last = matrices[:-1], matrices[-1:]
     biases = {name: bias for name in hidden if (bias := name.removesuffix("weight") + "bias") in vectors}
     lowered: list[list[str]] = []
-    if most == 1:
+    if most == 1 or (most == 2 and not hidden):  # in a short run, a bias's own scale shrinks before the bias can move
         groups = [list(weights)]
     elif most == 2:
         groups = [last, hidden + vectors]

@@ -8,8 +8,12 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from genbounds.catalog.planning import Plan
 from genbounds.nn import Gaussian, Objective, kl
+from genbounds.nn.data.examples import read_examples
 from genbounds.nn.runtime.randomness import Stream
+from genbounds.nn.training.data_free.descent import train_with_prior
+from genbounds.nn.training.data_free.prior_grid import PriorGrid
 from genbounds.nn.training.host_bound import tangent_of
+from genbounds.nn.training.posterior import PosteriorTraining, train_posterior
 from genbounds.nn.training.prior import prior_around
 
 aten = torch.ops.aten
@@ -64,6 +68,23 @@ def test_an_objective_reads_once_and_makes_at_most_four_times_the_network_s_oper
     operations, reads = counting.of(lambda: objective(x, y).backward())
     assert reads == 1
     assert operations <= 4 * of_network
+
+
+def from_a_fixed_prior(model, examples, settings):
+    train_posterior(prior_around(model, 0.1), examples, Plan(), settings, Stream(0), None)
+
+
+def with_a_learnt_scale(model, examples, settings):
+    train_with_prior(model, PriorGrid.for_examples(model, 1), [7], examples, Plan(), settings, Stream(0), None)
+
+
+@pytest.mark.parametrize(("train", "most"), [(from_a_fixed_prior, 8), (with_a_learnt_scale, 1)])
+def test_eight_more_steps_of_training_read_at_most_once_each(problem, train, most, monkeypatch):
+    (model, x, y), counting = problem, Counting(monkeypatch)
+    examples = read_examples("data", (x, y), torch.float32)
+    _, shorter = counting.of(lambda: train(model, examples, PosteriorTraining(epochs=1, batch_size=2)))
+    _, longer = counting.of(lambda: train(model, examples, PosteriorTraining(epochs=2, batch_size=2)))
+    assert longer - shorter == most
 
 
 @pytest.mark.parametrize(("bound", "params"), [("pac_bayes_kl", None), ("pac_bayes_catoni", {"lam": 0.5})])
