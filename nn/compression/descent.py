@@ -139,7 +139,8 @@ class _SubspaceNetwork:
         self._units = torch.tensor([unit_of(start) for start in self.starts], device=self.device)
 
     def __call__(self, coordinates: Tensor, exponents: Tensor, x: Any) -> Tensor:
-        moves = (coordinates.index_select(0, self._places) * self._signs).split([w.numel() for w in self.starts])
+        sizes = [start.numel() for start in self.starts]
+        moves = torch.split(coordinates.index_select(0, self._places) * self._signs, sizes)
         steps = _smooth_step_size(self._units + exponents).unbind()
         weights = {
             id(start): start + (step * move).view(start.shape)
