@@ -40,13 +40,29 @@ def local_moments(
     """The mean and std of W x + b, from which it can be drawn without drawing W (the local reparameterisation).
 
     For one vector x, the units of W x are independent Gaussians with variances Σⱼ σᵢⱼ² xⱼ². Two vectors through one W
-    are correlated, so this is wrong for a weight that is reused or shared across positions.
+    are correlated, so this is wrong for a weight that is reused or shared across positions. The std broadcasts to the
+    mean: where all the units have the same variances, it is one column.
     """
     if bias_variance is not None:
-        return F.linear(x, mean, bias), _output_variance(x, variance, mean).add_(bias_variance).sqrt_()
+        spread = _output_variance(x, variance)
+        spread = spread.add_(bias_variance) if spread.shape[1] > 1 else spread + bias_variance
+        return F.linear(x, mean, bias), spread.sqrt_()
     # With no bias to drown it, the square of a tiny input would underflow, and leave the mean without its noise.
-    size = x.abs().amax(dim=1, keepdim=True).clamp_min_(torch.finfo(x.dtype).tiny)
-    return F.linear(x, mean, bias), _output_variance(x / size, variance, mean).sqrt_().mul_(size)
+    magnitudes = x.abs()
+    size = magnitudes.amax(dim=1, keepdim=True).clamp_min_(torch.finfo(x.dtype).tiny)
+    return F.linear(x, mean, bias), _output_variance(magnitudes.div_(size), variance).sqrt_().mul_(size)
+
+
+def compacted(std: Tensor) -> Tensor:
+    """With length one on each axis along which its values are all the same, so that it broadcasts to what it was.
+
+    A std that was given as one number is stored for each weight, to be trained. Only its values tell whether it was.
+    """
+    for axis in range(std.ndim):
+        first = std.narrow(axis, 0, min(1, std.shape[axis]))
+        if std.shape[axis] > 1 and torch.equal(std, first.expand_as(std)):
+            std = first
+    return std
 
 
 def has_local_moments(mean: Tensor, std: Tensor) -> bool:
@@ -59,11 +75,12 @@ def has_local_moments(mean: Tensor, std: Tensor) -> bool:
     return bool(((std >= least) & (std <= 1 / least) & (std >= _LEAST_STD * precision.eps * mean.abs())).all())
 
 
-def _output_variance(x: Tensor, variance: Tensor, mean: Tensor) -> Tensor:
+def _output_variance(x: Tensor, variance: Tensor) -> Tensor:
+    """Σⱼ σᵢⱼ² xⱼ², with a column for each row of `variance`. If σᵢⱼ is the same for all j, it takes no product."""
     if variance.shape[1] == 1:
-        spread: Tensor = torch.linalg.vector_norm(x, dim=1, keepdim=True).square_() * variance.T.expand(1, len(mean))
+        spread: Tensor = torch.linalg.vector_norm(x, dim=1, keepdim=True).square_() * variance.T
         return spread
-    return F.linear(x.square(), variance.expand_as(mean))
+    return F.linear(x.square(), variance)
 
 
 def sampled_embedding(
@@ -128,6 +145,8 @@ def _linear(function: TorchFunction, x: Tensor, weights: Tensor, options: Mappin
 
 def _convolution(function: TorchFunction, x: Tensor, kernels: Tensor, options: Mapping[str, Any]) -> Tensor:
     """The batch as the channels of one image, with a group of kernels for each example."""
+    if _has_small_patches(x, kernels, options):
+        return _patch_products(x, kernels, options)
     most = most_groups(max(x.shape[1], kernels.shape[1]), x.device)
     if most is not None and len(x) > most:
         parts = zip(torch.split(x, most), torch.split(kernels, most), strict=True)
@@ -135,6 +154,32 @@ def _convolution(function: TorchFunction, x: Tensor, kernels: Tensor, options: M
     grouped = {**options, "groups": len(x) * options.get("groups", 1)}
     output = function(x.flatten(0, 1).unsqueeze(0), kernels.flatten(0, 1), None, **grouped)
     return output.reshape(len(x), -1, *output.shape[2:])
+
+
+def _has_small_patches(x: Tensor, kernels: Tensor, options: Mapping[str, Any]) -> bool:
+    """As in an image's first layer. A CPU's grouped convolution is slow there, and the patches take little room."""
+    is_plain = options.get("groups", 1) == 1 and not isinstance(options.get("padding"), str)
+    return x.device.type == "cpu" and is_plain and kernels.shape[2:].numel() <= 2 * kernels.shape[1]
+
+
+def _patch_products(x: Tensor, kernels: Tensor, options: Mapping[str, Any]) -> Tensor:
+    """The convolution as a matrix product for each example: of its kernels, and its patches as columns."""
+    sizes = kernels.shape[3:]
+
+    def on_each_axis(name: str, default: int) -> list[int]:
+        given = options.get(name, default)
+        values = list(given) if isinstance(given, Sequence) else [given]
+        return values * (len(sizes) // len(values))
+
+    patches = F.pad(x, [width for width in reversed(on_each_axis("padding", 0)) for _ in range(2)])
+    steps = zip(sizes, on_each_axis("stride", 1), on_each_axis("dilation", 1), strict=True)
+    for axis, (size, stride, dilation) in enumerate(steps, start=2):
+        patches = patches.unfold(axis, (size - 1) * dilation + 1, stride)[..., ::dilation]
+    # From (example, channel, *position, *offset) to (example, channel and offset, position).
+    positions = patches.shape[2 : x.ndim]
+    columns = patches.permute(0, 1, *range(x.ndim, patches.ndim), *range(2, x.ndim))
+    products = torch.bmm(kernels.flatten(2), columns.reshape(len(x), -1, positions.numel()))
+    return products.view(len(x), -1, *positions)
 
 
 def _channel_norm(function: TorchFunction, x: Tensor, gains: Tensor, options: Mapping[str, Any]) -> Tensor:

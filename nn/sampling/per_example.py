@@ -15,7 +15,7 @@ from torch.overrides import TorchFunctionMode
 
 from ...derive import Refused
 from ..laws.gaussian import standard_normal_like
-from .layers import LAYERS, LayerRule, for_each_example, local_moments, sampled_embedding
+from .layers import LAYERS, LayerRule, compacted, for_each_example, local_moments, sampled_embedding
 from .weight_uses import (
     DERIVED,
     METADATA,
@@ -42,7 +42,7 @@ class PerExampleNetwork:
     def __init__(self, network: Module, means: Mapping[str, Tensor], stds: Mapping[str, Tensor], route: Route) -> None:
         self.network, self.means, self.stds, self.route = network, means, stds, route
         self.parameter_ids = {id(weight) for weight in network.parameters()}
-        self.variances = {name: _with_axes(stds[name].square(), means[name].ndim) for name in route.local}
+        self.variances = {name: _with_axes(compacted(stds[name]).square(), means[name].ndim) for name in route.local}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """The parameters of a copy have ids of their own."""
