@@ -181,7 +181,7 @@ class Examples:
 
     def _with_labels(self, device: torch.device, batch: StreamedBatch, indices: Tensor) -> LabelledBatch:
         x, padded = batch
-        y = self.y[indices] if padded is None else padded.to(self.y.dtype)
+        y = self.y[to_device(indices, self.y.device)] if padded is None else padded.to(self.y.dtype)
         if device.type == "mps" and y.dtype == torch.float64:
             y = y.float()
         return map_inputs(lambda part: to_device(part, device), x), to_device(y, device)

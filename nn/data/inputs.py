@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from ...numeric.columns import Names, column_names, column_order
+from ..runtime.devices import to_device
 
 TensorOrArray: TypeAlias = Tensor | NDArray[Any]
 Inputs: TypeAlias = Tensor | dict[str, Tensor]
@@ -78,7 +79,7 @@ def count_rows(x: Inputs) -> int:
 def select_rows(x: Inputs, positions: Tensor | Sequence[int]) -> Inputs:
     """A copy of these rows, so a model that writes to its input cannot change the original."""
     index = torch.as_tensor(positions)
-    return map_inputs(lambda part: part.index_select(0, index.to(part.device)), x)
+    return map_inputs(lambda part: part.index_select(0, to_device(index, part.device)), x)
 
 
 def concatenate_inputs(batches: Sequence[Any]) -> Inputs:

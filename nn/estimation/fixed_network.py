@@ -24,15 +24,15 @@ from ..runtime.progress import track
 from ..runtime.randomness import Stream
 from ..runtime.snapshots import copied_bytes, snapshot
 from ..runtime.tensor_files import have_same_bits, tensors_of
+from ..sampling.batch_sizes import BatchLimits, inputs_per_row
 from ..sampling.padding_checks import check_loss_padding, check_padding, has_labels_padded_first
 from ..sampling.trial_runs import BATCH_DEPENDENCE, batch_outputs, clone_inputs, equal_up_to_rounding, output_shape
 from .losses import example_losses, require_separable, require_unit_range
 from .one_at_a_time import OneAtATime, in_its_own_class
 from .watching import Watch, refuse_outside_weights
 
-_USUAL_BATCH = 256
-# The values in a batch's largest activation, where the user gives no batch size.
-_CPU_BUDGET, _GPU_BUDGET = 2**24, 2**28
+# The values in a batch's largest activation on a CPU, and its rows, where the user gives no batch size.
+_CPU_BUDGET, _CPU_ROWS = 2**24, 256
 # Weights that are mapped from a file cannot be shared. Small batches, which cost a CPU little, make up for their copy.
 _LARGE_COPY, _TIGHT_BUDGET = 2**26, 2**21
 # A coarse model runs one example at a time in any case, so this only tells rounding from a model that is built to mix.
@@ -56,9 +56,9 @@ class FixedNetwork:
         given: Module | None = None,
     ) -> None:
         self.device, self._stream, self._model = device, stream, model
-        self._budget = _CPU_BUDGET if device.type == "cpu" else _GPU_BUDGET
-        if device.type == "cpu" and given is not None and copied_bytes(model, given) > _LARGE_COPY:
-            self._budget = _TIGHT_BUDGET
+        self._is_tight = device.type == "cpu" and given is not None and copied_bytes(model, given) > _LARGE_COPY
+        self._limits = BatchLimits(_TIGHT_BUDGET if self._is_tight else _CPU_BUDGET, _CPU_ROWS).on(device)
+        self._budget = self._limits.values
         self._running = self._caller = placed(snapshot(model, is_ours=True), device)
         self._twin = snapshot(self._running, is_ours=True)
         # No two copies agree on these, such as the class that torch.fx makes for each.
@@ -133,15 +133,22 @@ class FixedNetwork:
 
     def _batches(self, examples: Examples) -> list[Tensor]:
         """Positions. Examples of several lengths come longest first, so that a batch needs little padding."""
-        most = 1 if self.runs_alone else examples.batch_size or _USUAL_BATCH
-        budget = self._budget if self._budget == _TIGHT_BUDGET or examples.batch_size is None else 2**62
+
+        def rows(activation: int, inputs: int) -> int:
+            if self.runs_alone:
+                return 1
+            if examples.batch_size is None:
+                return self._limits.count(activation, inputs)
+            return examples.capped(max(1, self._budget // activation)) if self._is_tight else examples.batch_size
+
         if not examples.is_ragged:
-            return list(torch.arange(len(examples)).split(max(1, min(most, budget // self._activation))))  # type: ignore[no-untyped-call]
+            size = rows(self._activation, inputs_per_row(self._first[0]))
+            return list(torch.split(torch.arange(len(examples)), size))
         lengths, order = examples.sizes.sum(dim=1).sort(descending=True, stable=True)
         batches, start = [], 0
         while start < len(order):
-            activation = 1 + self._activation * int(lengths[start]) // self._trial_length
-            batches.append(order[start : start + max(1, min(most, budget // activation))])
+            length = int(lengths[start])
+            batches.append(order[start : start + rows(1 + self._activation * length // self._trial_length, length)])
             start += len(batches[-1])
         return batches
 

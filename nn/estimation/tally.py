@@ -95,13 +95,17 @@ def sweep(
     stage: str | None,
 ) -> Iterator[Tensor]:
     """The losses, a batch or a block at a time."""
-    step = examples.capped(sampler.batch_size) if block == 1 else block
+    most = examples.capped(sampler.batch_size) if block == 1 else block
     size = block * max(1, examples.capped(sampler.load_size) // block)
     loads = [slice(start, start + size) for start in range(0, len(examples), size)]
 
+    def step_for(loaded: int) -> int:
+        """Examples that nearly fill a batch make one by themselves, so that the passes share their first moments."""
+        return loaded if block == 1 and most // 2 < loaded < most else most
+
     def batches() -> Iterator[Tensor]:
         for x, y in examples.load_each(loads, sampler.device):
-            features = sampler.features(x)
+            features, step = sampler.features(x), step_for(len(y))
             memo: list[Tensor] | None = [] if len(y) == step else None  # then every pass is the same batch
             for start in range(0, passes * len(y), step):
                 # A batch runs on into the next pass, so all blocks are full, and a small sample fills a batch.
@@ -112,7 +116,8 @@ def sweep(
                 )
                 yield example_losses(loss, outputs, y[positions])
 
-    total = sum(-(-passes * len(examples.indices[load]) // step) for load in loads)
+    counts = [len(examples.indices[load]) for load in loads]
+    total = sum(-(-passes * count // step_for(count)) for count in counts)
     return track(batches(), total, stage)
 
 

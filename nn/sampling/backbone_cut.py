@@ -21,6 +21,7 @@ from ..laws.gaussian import Gaussian, call_with, private_copy, stochastic_parame
 from ..runtime.devices import evaluating
 from ..runtime.progress import track
 from ..runtime.randomness import CPU, Stream
+from .batch_sizes import BatchLimits, inputs_per_row
 from .padding_checks import check_padding
 from .trial_runs import (
     check_independence,
@@ -32,7 +33,7 @@ from .trial_runs import (
 )
 
 _MOST_BYTES = 2**30  # of features that are kept for training
-_BATCH_VALUES = 2**22
+_ON_A_CPU = BatchLimits(values=2**22, rows=1024)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,9 +114,8 @@ def cut_backbone(model: Module, examples: Examples, means: Mapping[str, Tensor] 
         except Exception:  # tracing runs the user's code on stand-ins, which can fail in any way
             return None
     size = sum(part.nbytes for part in parts_of(features)) // count_rows(x)
-    return BackboneCut(
-        model, front, head, device, examples.capped(max(8, min(1024, _BATCH_VALUES // activation))), size
-    )
+    rows = _ON_A_CPU.on(device).count(activation, inputs_per_row(x))
+    return BackboneCut(model, front, head, device, examples.capped(max(8, rows)), size)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from ..runtime.devices import evaluating
 from ..runtime.randomness import Stream
 from ..runtime.tensor_files import have_same_bits
 from .backbone_cut import cut_backbone
+from .batch_sizes import BatchLimits, inputs_per_row
 from .padding_checks import check_padding, route_trials
 from .per_example import OffRoute, PerExampleDraws, PerExampleNetwork
 from .trial_runs import (
@@ -30,10 +31,9 @@ from .weight_uses import NoRoute, Route, joined_route
 
 LOCAL, EXPLICIT, BLOCKS = "local reparameterisation", "per-example weights", "one draw for each block"
 
-_LARGEST_BATCH = 1024
 _LEAST_ROUTED = 3  # finding the batch axis takes trials on two sizes above one
-# How many drawn weights and activations a batch may hold: within the cache on a CPU, enough to occupy a GPU.
-_CPU_BUDGET, _GPU_BUDGET = 2**21, 2**27
+_CPU_VALUES, _CPU_ROWS = 2**21, 1024  # a batch's drawn weights and activations then stay within the cache
+_MOST_READ = 1024  # for a trial batch, as no workers read those. A GPU's larger batch repeats them
 
 
 class Sampler:
@@ -100,6 +100,11 @@ class Sampler:
         return joined
 
     @property
+    def has_front(self) -> bool:
+        """Whether a frozen front runs once for many draws."""
+        return self._cut is not None
+
+    @property
     def blocks(self) -> bool:
         return self._exact is None and not self._is_one_by_one
 
@@ -145,8 +150,7 @@ class Sampler:
         def batch(size: int) -> Inputs:
             if self.is_collated:  # each row is read anew, and more rows than examples would only repeat them
                 size = min(size, max(5, len(examples)))
-            x: Inputs = examples.draw(examples.capped(size), example_generator).load(self.device)[0]
-            return x
+            return self._trial_batch(examples.draw(examples.capped(size), example_generator))
 
         model, means = self.q.model, self._means
         sizes = (2, 3) if self.most_rows == 3 else (3, examples.capped(5))
@@ -154,30 +158,33 @@ class Sampler:
         self.output_shape = output_shape(model, small)
         check_independence(model, small)
         longest = self._check_lengths(examples, generator) if examples.is_ragged else None
-        activation = check_registered(
-            model, means, small if longest is None else longest.take(slice(1)).load(self.device)[0]
-        )
+        widest = small if longest is None else self._trial_batch(longest.take(slice(1)))
+        activation, inputs = check_registered(model, means, widest), inputs_per_row(widest)
         self._cut = cut_backbone(model, examples, means)
         self._head = self._cut.head if self._cut else model
         trials = [self.features(clone_inputs(x)) for x in (small, large)]
         if self._cut:
-            activation = check_registered(self._head, means, trials[0])
+            activation, inputs = check_registered(self._head, means, trials[0]), inputs_per_row(trials[0])
 
         self._exact: PerExampleNetwork | None = None
         self.obstacle: str | None = None
         try:
             route = self._find_route(examples, sizes, trials, generator)
             self._exact = PerExampleNetwork(self._head, means, self._stds, route)
-            self._size_batches(activation + self._count_drawn(route))
+            self._size_batches(activation + self._count_drawn(route), inputs)
             # Shapes that depend on the data, as in routing to experts, may show only in a full batch.
             size = min(self.batch_size, self.load_size)
-            self(batch(size) if longest is None else longest.take(slice(size)).load(self.device)[0], generator)
+            self(batch(size) if longest is None else self._trial_batch(longest.take(slice(size))), generator)
         except (NoRoute, OffRoute) as reason:
             self._exact, self.obstacle = None, str(reason)
-            self._size_batches(activation)
+            self._size_batches(activation, inputs)
             # Examples may meet only through weights whose mean is zero, as in a residual branch at its start.
             check_independence(self._head, trials[1], one_draw(means, inflated_stds(means, self._stds), generator))
         check_independence(model, batch(self.load_size))
+
+    def _trial_batch(self, examples: Examples) -> Inputs:
+        x: Inputs = examples.take(slice(_MOST_READ)).load(self.device)[0]
+        return x if len(examples) <= _MOST_READ else select_rows(x, torch.arange(len(examples)) % _MOST_READ)
 
     def _check_lengths(self, examples: Examples, generator: torch.Generator) -> Examples:
         """Check that padding matters neither at the mean, which may be zero, nor at a draw. Sort the longest first."""
@@ -200,9 +207,9 @@ class Sampler:
             self._routed = reduce(Layout.joined, (Layout.of(pair[0]) for pair in pairs))
         return reduce(joined_route, (verified_route(self._head, self._means, self._stds, p, generator) for p in pairs))
 
-    def _size_batches(self, values_per_example: int) -> None:
-        budget = _CPU_BUDGET if self.device.type == "cpu" else _GPU_BUDGET
-        self.batch_size = max(2, min(_LARGEST_BATCH, budget // values_per_example))
+    def _size_batches(self, values_per_example: int, inputs_per_example: int) -> None:
+        limits = BatchLimits(_CPU_VALUES, _CPU_ROWS).on(self.device)
+        self.batch_size = max(2, limits.count(values_per_example, inputs_per_example))
         self.batch_size = min(self.batch_size, self.most_rows or self.batch_size)
         self.load_size = self._cut.batch_size if self._cut else self.batch_size  # examples for one run of the front
 

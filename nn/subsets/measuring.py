@@ -86,6 +86,7 @@ def _rough_test_loss(sampler: Sampler, unpicked: Examples, loss: LossFunction, s
     """One pass, with a draw for each example or, where that is slow, for each few. No bound rests on it."""
     generator = stream.generator(sampler.device)
     run, size = (sampler.shared, 32) if sampler.blocks else (sampler.per_example, sampler.batch_size)
+    size = min(size, sampler.load_size)  # a frozen front may take fewer rows than the head
     return mean_loss(lambda x: run(sampler.features(x), generator), unpicked, loss, size, sampler.device)
 
 

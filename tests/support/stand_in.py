@@ -15,11 +15,13 @@ the CPU's random numbers, so a result can be compared with the CPU's own.
            nothing, as in 2.14 (pytorch issue 197715). BatchNorm has no backward pass for an input that is not
            contiguous (issue 175189). A convolution has at most 65,536 channels, as before macOS 15.1.
 
-It knows nothing of real kernels, their speed or their memory. It checks no placement within a backward pass.
+It knows nothing of real kernels, their speed or their use of memory. It checks no placement within a backward pass. The
+memory that it reports is by default so small that batches are those of the CPU, and so get the same random numbers.
 """
 
 import re
 from contextlib import ExitStack, nullcontext
+from types import SimpleNamespace
 from unittest.mock import patch
 
 import torch
@@ -46,12 +48,15 @@ _PRODUCTS = {aten.mm.default, aten.addmm.default, aten.bmm.default, aten.baddbmm
 
 
 class StandIn(TorchFunctionMode):
-    """A machine with `count` devices of one kind. `calls` counts the work on them, and `waits` the reads from them."""
+    """A machine with `count` devices of one kind. `calls` counts the work on them, and `waits` the reads from them.
 
-    def __init__(self, kind, *, count=1, silent=False):
+    `blocking_copies` counts the copies to them that are not queued, at which the host waits too.
+    """
+
+    def __init__(self, kind, *, count=1, silent=False, memory=2**28):
         super().__init__()
-        self.kind, self.count, self.silent = kind, count, silent
-        self.current = self.calls = self.waits = 0
+        self.kind, self.count, self.silent, self.memory = kind, count, silent, memory
+        self.current = self.calls = self.waits = self.blocking_copies = 0
 
     @property
     def device(self):
@@ -93,6 +98,7 @@ class StandIn(TorchFunctionMode):
             "is_current_stream_capturing": lambda: False,
             "is_bf16_supported": lambda *_, **__: True,
             "get_device_name": lambda device=None: "stand-in",
+            "get_device_properties": lambda device=None: SimpleNamespace(total_memory=self.memory),
             "get_device_capability": lambda device=None: (8, 0),
             "get_rng_state": lambda device=None: own_global.get_state(),
             "default_generators": [_DeviceGenerator.on(torch.device("cuda", i)) for i in range(self.count)],
@@ -101,6 +107,7 @@ class StandIn(TorchFunctionMode):
             "get_rng_state": own_global.get_state,
             "set_rng_state": own_global.set_state,
             "manual_seed": own_global.manual_seed,
+            "recommended_max_memory": lambda: self.memory,
             "synchronize": lambda: None,
         }
         return {
@@ -131,7 +138,10 @@ class StandIn(TorchFunctionMode):
         if name in ("is_cpu", "is_cuda", "is_mps"):
             return name == f"is_{place_of(args[0]).type}"
         if name in ("to", "cpu", "cuda", "type_as"):
-            return self._moved(args[0], *self._destination(name, args, kwargs))
+            moved = self._moved(args[0], *self._destination(name, args, kwargs))
+            is_upload = place_of(args[0]) == CPU and place_of(moved).type == self.kind
+            self.blocking_copies += is_upload and not kwargs.get("non_blocking")
+            return moved
         if name in ("as_tensor", "asarray") and isinstance(args[0], Tensor):
             return self._moved(args[0], *self._destination("to", args, kwargs))
         if name == "pin_memory":
@@ -218,6 +228,7 @@ class StandIn(TorchFunctionMode):
             indices = [index for index in _tensors(args[1]) if index.ndim]
             if any(place_of(index) not in (CPU, first) for index in indices):
                 raise RuntimeError("indices should be either on cpu or on the same device as the indexed tensor")
+            self.blocking_copies += first != CPU and any(place_of(index) == CPU for index in indices)
             # An assignment to a slice is a copy, which may cross devices. One to listed positions may not.
             tensors = tensors[:1] + (_tensors(args[2:]) if indices else [])
         places = {place for x in tensors if (place := place_of(x)) != CPU or x.ndim} or {CPU}

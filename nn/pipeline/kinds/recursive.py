@@ -102,7 +102,8 @@ def _later_stage(
 def _losses(job: Job, sampler: Sampler, examples: Examples, stream: Stream) -> Tensor:
     """The loss of each example, under a draw of its own."""
     generator = stream.generator(sampler.device)
-    groups = [slice(start, start + sampler.batch_size) for start in range(0, len(examples), sampler.batch_size)]
+    size = min(sampler.batch_size, sampler.load_size)  # a frozen front may take fewer rows than the head
+    groups = [slice(start, start + size) for start in range(0, len(examples), size)]
     batches = examples.load_each(groups, sampler.device)
     parts = [example_losses(job.certified_loss, sampler(x, generator), y).detach() for x, y in batches]
     losses = in_float64(torch.cat(parts))

@@ -134,7 +134,7 @@ class Peak(TorchDispatchMode):
 
 
 def test_memory_and_reads_do_not_grow_with_the_draws_nor_memory_with_the_examples(monkeypatch):
-    monkeypatch.setattr("genbounds.nn.sampling.sampler._LARGEST_BATCH", 64)
+    monkeypatch.setattr("genbounds.nn.sampling.sampler._CPU_ROWS", 64)
     monkeypatch.setattr("genbounds.nn.data.streaming._FIRST_READ_ROWS", 64)
     row, q = np.ones(400, dtype=np.float32), Gaussian(torch.nn.Linear(400, 2), 1.0)
 
