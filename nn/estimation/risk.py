@@ -1,7 +1,8 @@
 """The empirical risk of a randomised network, by Monte Carlo with independent weights for each example or block.
 
 The terms are independent and in [0, 1], and over whole passes their expectations average to the empirical risk, which
-is all that the Monte Carlo bounds ask. Whatever they need fixed comes from a pilot that is then discarded.
+is all that the Monte Carlo bounds ask. A term whose example is picked at random has that expectation by itself.
+Whatever the bounds need fixed comes from a pilot that is then discarded.
 """
 
 import secrets
@@ -28,10 +29,9 @@ from ..sampling.sampler import Sampler
 from .losses import LossFunction, example_losses, validate_for_loss
 from .non_finite import counting_non_finite
 from .tally import SINGLE_PROCESS, Tally, draw_terms, passes_in_cycle
+from .term_counts import MOST_TERMS, SlackGoal, joined
 
 _PILOT_TERMS, _PILOT_BLOCKS = 2_000, 128
-_PILOT_DELTA = 0.1  # only the slack rests on this, never the validity
-_MOST_TERMS = 10**10
 _BLOCK_SIZES, _BEST_BLOCK = range(8, 65), 32
 _BETS = 1 / (1 + np.geomspace(1e-2, 1e5, 200))
 
@@ -135,7 +135,7 @@ def estimate_risk(
 
     stage = "Estimating the risk" if progress else None
     with counting_non_finite() as non_finite:
-        estimated = _unrounded(sampler, examples, loss, delta, slack, stream, stage, shard)
+        estimated = _unrounded(sampler, examples, loss, delta, slack, stream, stage, shard, is_sparing=True)
     non_finite.warn(loss, shard)
     sampler.require_unchanged(q)
     mean, upper = (from_unit(x, loss.loss_range) for x in (estimated.mean, _rounded(estimated).upper(delta)))
@@ -151,7 +151,10 @@ def estimate(
     stream: Stream,
     stage: str | None,
 ) -> MonteCarloLoss:
-    """Fresh terms, rounded upward for a bound. All the processes of a group divide the work, and get one result."""
+    """Fresh terms, rounded upward for a bound. All the processes of a group divide the work, and get one result.
+
+    It does not spare terms, as any beyond those that the slack needs make the certificate smaller.
+    """
     return _rounded(_unrounded(sampler, examples, loss, delta, slack, stream, stage, Shard.current(sampler.device)))
 
 
@@ -199,6 +202,7 @@ def _unrounded(
     stream: Stream,
     stage: str | None,
     shard: Shard,
+    is_sparing: bool = False,
 ) -> MonteCarloLoss:
     if shard.count > 1:
         shard.require_same(
@@ -206,29 +210,46 @@ def _unrounded(
             data=examples.fingerprint(),
             arguments=repr((delta, slack, stream)),
         )
-    method = _by_blocks if sampler.blocks else _by_examples
-    return method(sampler, examples, loss, delta, slack, stream, stage, shard)
+    if sampler.blocks:
+        return _by_blocks(sampler, examples, loss, delta, slack, stream, stage, shard)
+    # Behind a frozen front further passes cost little, and a term outside them would run the front again.
+    goal, is_sparing = SlackGoal(len(examples), delta, slack), is_sparing and not sampler.has_front
+    return _by_examples(sampler, examples, loss, goal, stream, stage, shard, is_sparing)
 
 
 def _by_examples(
     sampler: Sampler,
     examples: Examples,
     loss: LossFunction,
-    delta: float,
-    slack: float,
+    goal: SlackGoal,
     stream: Stream,
     stage: str | None,
     shard: Shard,
+    is_sparing: bool,
 ) -> MonteCarloLoss:
-    n = len(examples)
-    pilot_examples = _shuffled(examples, stream / "pilot").take(slice(_PILOT_TERMS))
-    pilot = draw_terms(sampler, pilot_examples, loss, -(-_PILOT_TERMS // n), stream / "pilot", shard=shard)
-    lowest = 1 - MonteCarloLoss(1 - pilot.mean, pilot.count).upper(_PILOT_DELTA)
-    highest = MonteCarloLoss(pilot.mean, pilot.count).upper(_PILOT_DELTA)
-    worst_mean = min(max(lowest, 0.5), highest)  # of the plausible means, as the variance is largest at one half
-    passes = _fewest_passes(n, 1, slack, lambda terms: MonteCarloLoss(worst_mean, terms).upper(delta) - worst_mean)
-    final = draw_terms(sampler, examples.by_length(), loss, passes, stream / "final", stage, shard=shard)
-    return MonteCarloLoss(final.mean, final.count)
+    """To spare terms, the pilot grows for as long as that pays, and examples picked at random replace the last pass."""
+
+    def scored(some: Examples, passes: int, stream: Stream, stage: str | None = None) -> MonteCarloLoss:
+        summary = draw_terms(sampler, some, loss, passes, stream, stage, shard=shard)
+        return MonteCarloLoss(summary.mean, summary.count)
+
+    n, shuffled = len(examples), _shuffled(examples, stream / "pilot")
+    pilot = scored(shuffled.take(slice(_PILOT_TERMS)), -(-_PILOT_TERMS // n), stream / "pilot")
+    while is_sparing and goal.repays_doubling(pilot):
+        done = pilot.terms
+        following = shuffled.take(torch.arange(done, done + min(done, n)) % n)
+        pilot = joined(pilot, scored(following.by_length(), -(-done // n), stream / "pilot" / f"after {done}"))
+
+    terms = goal.terms(pilot, unit=1 if is_sparing else n)
+    if terms > max(n, MOST_TERMS):
+        raise _too_many_terms(goal.slack)
+    passes, rest = goal.passes_and_rest(terms)
+    final = scored(examples.by_length(), passes, stream / "final", stage)
+    if not rest:
+        return final
+    # With replacement, so that these terms are independent and each has the empirical risk as its expectation.
+    picked = examples.draw(rest, (stream / "rest" / "examples").generator())
+    return joined(final, scored(picked.by_length(), 1, stream / "rest"))
 
 
 def _by_blocks(
@@ -262,11 +283,15 @@ def _by_blocks(
 
 def _fewest_passes(n: int, block: int, slack: float, slack_of: Callable[[int], float]) -> int:
     cycle = passes_in_cycle(n, block)
-    candidates = range(cycle, max(cycle, _MOST_TERMS // n) + 1, cycle)
+    candidates = range(cycle, max(cycle, MOST_TERMS // n) + 1, cycle)
     index = bisect_left(candidates, True, key=lambda passes: slack_of(passes * n // block) <= slack)
     if index == len(candidates):
-        raise ValueError(f"slack={slack} needs more than {_MOST_TERMS:.0e} terms; they grow as 1/slack², so raise it")
+        raise _too_many_terms(slack)
     return candidates[index]
+
+
+def _too_many_terms(slack: float) -> ValueError:
+    return ValueError(f"slack={slack} needs more than {MOST_TERMS:.0e} terms; they grow as 1/slack², so raise it")
 
 
 def _shuffled(examples: Examples, stream: Stream) -> Examples:

@@ -55,11 +55,11 @@ def test_the_pilot_is_discarded_and_its_draws_are_not_reused(monkeypatch, build)
 
     def recording(sampler, examples, loss, passes, stream, stage=None, **options):
         calls.append(stream.generator().initial_seed())
-        return TermSummary(1000, 0.0 if len(calls) == 1 else 0.25, 0.01)
+        return TermSummary(1000, 0.0 if stream.path.startswith("/pilot") else 0.25, 0.01)
 
     monkeypatch.setattr(risk, "draw_terms", recording)
     assert estimate_risk(Gaussian(build(SIGN), 0.1), blobs(10), seed=0).mean == 0.25
-    assert len(set(calls)) == len(calls) == 2
+    assert len(set(calls)) == len(calls) >= 2  # a pilot that sees no error grows
 
 
 def test_the_fallback_reaches_the_slack_with_few_draws():
