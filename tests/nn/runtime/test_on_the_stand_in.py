@@ -7,6 +7,7 @@ import json
 from dataclasses import replace
 from functools import cache, partial
 from itertools import product
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -23,6 +24,7 @@ from genbounds.nn.pipeline.kinds import _PROCEDURES
 from genbounds.nn.recipes import architectures, tasks
 from genbounds.nn.recipes.compressed import compression_recipe
 from genbounds.nn.runtime.randomness import Stream
+from genbounds.nn.sampling.batch_sizes import BatchLimits
 from genbounds.nn.sampling.sampler import BLOCKS, EXPLICIT, LOCAL
 
 KINDS = [definition.kind for definition in _PROCEDURES]
@@ -315,7 +317,8 @@ def brief_recipes(monkeypatch):
         return (x[:40], y[:40]), (x[40:], y[40:])
 
     monkeypatch.setattr(nn.datasets, "load", load)
-    monkeypatch.setattr("genbounds.nn.sampling.backbone_cut._BATCH_VALUES", 2**16)
+    small = SimpleNamespace(on=lambda device: BatchLimits(2**16, 1024))  # the front's batches, on every device
+    monkeypatch.setattr("genbounds.nn.sampling.backbone_cut._ON_A_CPU", small)
     for averaged in architectures.Mirrored, architectures.Shifted:
         monkeypatch.setattr(averaged, "views", lambda self, images, views=averaged.views: views(self, images)[-1:])
     for table in tasks._LEARNT, tasks._DATA_FREE:
