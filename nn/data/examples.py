@@ -49,7 +49,7 @@ _Streamed: TypeAlias = StreamedInputs | CollatedInputs
 
 
 @dataclass(frozen=True)
-class Reading:
+class Batching:
     """The user's arguments `collate_fn` and `batch_size`."""
 
     collate_fn: CollateFunction | None = None
@@ -61,13 +61,13 @@ class Reading:
         if self.batch_size is not None:
             object.__setattr__(self, "batch_size", integer("batch_size", self.batch_size, minimum=1))
 
-    def or_those_of(self, loader: DataLoader[Any]) -> "Reading":
+    def or_those_of(self, loader: DataLoader[Any]) -> "Batching":
         own = None if loader.collate_fn is default_collate else loader.collate_fn
         size = self.batch_size or getattr(loader.batch_sampler, "batch_size", None)
-        return Reading(own if self.collate_fn is None else self.collate_fn, size)
+        return Batching(own if self.collate_fn is None else self.collate_fn, size)
 
 
-AS_GIVEN = Reading()
+AS_GIVEN = Batching()
 
 
 @dataclass(frozen=True, eq=False)
@@ -224,7 +224,7 @@ def read_examples(
     *,
     like: Examples | None = None,
     may_repeat: bool = False,
-    reading: Reading = AS_GIVEN,
+    reading: Batching = AS_GIVEN,
     model: Module | None = None,
 ) -> Examples:
     """Check the argument `name`, and cast floating-point inputs to the model's `dtype`.
@@ -290,7 +290,7 @@ def read_examples(
 
 
 def read_test_examples(
-    data: LabelledData, like: Examples, dtype: torch.dtype, reading: Reading, model: Module
+    data: LabelledData, like: Examples, dtype: torch.dtype, reading: Batching, model: Module
 ) -> Examples:
     """The argument `test_data`, read as `like` was. Collated examples may have other lengths."""
     test = read_examples("test_data", data, dtype, like=like, may_repeat=True, reading=reading, model=model)

@@ -19,7 +19,7 @@ from ...catalog.certificates import from_unit
 from ...catalog.planning import MonteCarloLoss, training_loss_bound
 from ...numeric.arguments import integer, probability
 from ..data.collating import CollateFunction
-from ..data.examples import Examples, LabelledData, Reading, read_examples
+from ..data.examples import Batching, Examples, LabelledData, read_examples
 from ..laws.gaussian import Gaussian, placement, require_gaussian
 from ..losses.own import as_loss
 from ..runtime.processes import Shard, weights_fingerprint
@@ -128,7 +128,7 @@ def estimate_risk(
     stream = Stream(integer("seed", seed, minimum=0))
     # An example may be repeated, since only the draws need be independent.
     examples = read_examples(
-        "data", data, dtype, may_repeat=True, reading=Reading(collate_fn, batch_size), model=q.model
+        "data", data, dtype, may_repeat=True, reading=Batching(collate_fn, batch_size), model=q.model
     )
     sampler = Sampler(q, examples, stream / "probe")
     examples = validate_for_loss(loss, sampler, examples, "data", stream / "loss")

@@ -15,7 +15,7 @@ from ...catalog.planning import AnyBound, AnyPlan, Plan, asks_only_for_messages,
 from ...derive import Refused
 from ...numeric.arguments import integer, probability
 from ..data.collating import CollateFunction
-from ..data.examples import LabelledData, Reading
+from ..data.examples import Batching, LabelledData
 from ..estimation.losses import LossFunction
 from ..laws.divergence import require_comparable
 from ..laws.gaussian import Gaussian
@@ -159,7 +159,7 @@ def certify(
     given = model, data, test_data, prior_fraction
     own: dict[str, Any] = {
         "overrides": overrides,
-        "reading": Reading(collate_fn, batch_size),
+        "reading": Batching(collate_fn, batch_size),
         "groups": groups,
         "by": by,
     }
@@ -236,7 +236,7 @@ def remeasure(
     if seed is None:
         seed = Shard.current(place).of_rank_zero(secrets.randbits(63))
     stream = Stream(integer("seed", seed, minimum=0)) / "again"
-    reading = Reading(collate_fn, batch_size)
+    reading = Batching(collate_fn, batch_size)
     if is_held_out(chosen.kind):
         return remeasure_held_out(chosen, weights, data, loss, stream, device, progress, reading)
     network = weights.network

@@ -9,7 +9,7 @@ from ...catalog import Certificate
 from ...catalog.planning import Plan
 from ...derive import Refused
 from ...numeric.arguments import integer
-from ..data.examples import Examples, LabelledData, Reading, count_independent, read_examples, read_test_examples
+from ..data.examples import Batching, Examples, LabelledData, count_independent, read_examples, read_test_examples
 from ..estimation.fixed_network import FixedNetwork
 from ..laws.gaussian import choose_stochastic
 from ..losses.base import Loss
@@ -40,7 +40,7 @@ def certify_finished(
     progress: bool,
     *,
     overrides: UserOverrides,
-    reading: Reading,
+    reading: Batching,
     groups: object,
     by: object,
 ) -> Certificate:
@@ -85,7 +85,7 @@ def remeasure_held_out(
     stream: Stream,
     device: Device,
     progress: bool,
-    reading: Reading,
+    reading: Batching,
 ) -> Certificate:
     """By now the network of any held-out certificate is a finished one."""
     network = weights.network
@@ -113,7 +113,7 @@ def _device_for(network: Module, device: Device) -> torch.device:
 def _tried(
     network: Module,
     data: LabelledData,
-    reading: Reading,
+    reading: Batching,
     device: torch.device,
     stream: Stream,
     given: Module | None,

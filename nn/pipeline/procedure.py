@@ -15,9 +15,9 @@ from ...derive import Refused, record
 from ...numeric.arguments import integer
 from ..data.examples import (
     AS_GIVEN,
+    Batching,
     Examples,
     LabelledData,
-    Reading,
     count_independent,
 )
 from ..estimation.fixed_network import FixedNetwork
@@ -62,7 +62,7 @@ def run(
     *,
     checkpoint: str | PathLike[str] | None = None,
     overrides: UserOverrides = _NO_OVERRIDES,
-    reading: Reading = AS_GIVEN,
+    reading: Batching = AS_GIVEN,
     groups: object = None,
     by: object = None,
     is_split_asked_for: bool = True,

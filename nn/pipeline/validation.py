@@ -8,9 +8,9 @@ from torch.nn import Module
 
 from ..data.examples import (
     AS_GIVEN,
+    Batching,
     Examples,
     LabelledData,
-    Reading,
     Split,
     read_examples,
     read_test_examples,
@@ -32,7 +32,7 @@ def validate_inputs(
     stream: Stream,
     *,
     has_split: bool,
-    reading: Reading = AS_GIVEN,
+    reading: Batching = AS_GIVEN,
 ) -> tuple[Examples, Examples | None, Sampler]:
     """The examples, the test examples and a trial sampler, from a copy of the model that is then thrown away."""
     law = trial if isinstance(trial, Gaussian) else trial_law(trial)

@@ -15,7 +15,7 @@ from torch.utils.data import DataLoader, TensorDataset, default_collate
 from genbounds import nn
 from genbounds.derive import Refused
 from genbounds.nn.data.calling import run_model
-from genbounds.nn.data.examples import Reading, read_examples
+from genbounds.nn.data.examples import Batching, read_examples
 
 CPU = torch.device("cpu")
 QUICK = {"epochs": 1, "slack": 0.4, "progress": False}
@@ -69,7 +69,7 @@ class Pooled(torch.nn.Module):
 
 
 def read(data, collate_fn=None, model=None, batch_size=None):
-    return read_examples("data", data, torch.float32, reading=Reading(collate_fn, batch_size), model=model or Pooled())
+    return read_examples("data", data, torch.float32, reading=Batching(collate_fn, batch_size), model=model or Pooled())
 
 
 def error_alone(model, items):
