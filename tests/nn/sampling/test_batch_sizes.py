@@ -8,7 +8,7 @@ from torch.nn import Conv1d, Embedding, Linear, ReLU, Sequential
 from torch.utils.data import Dataset
 
 from genbounds import nn
-from genbounds.nn.data.examples import Reading, read_examples
+from genbounds.nn.data.examples import Batching, read_examples
 from genbounds.nn.estimation.fixed_network import FixedNetwork
 from genbounds.nn.estimation.losses import zero_one
 from genbounds.nn.estimation.non_finite import counting_non_finite
@@ -27,7 +27,7 @@ def kind(request):
 
 
 def examples_of(data, batch_size=None):
-    return read_examples("data", data, torch.float32, reading=Reading(None, batch_size))
+    return read_examples("data", data, torch.float32, reading=Batching(None, batch_size))
 
 
 def sampler_on(device, model, examples):
