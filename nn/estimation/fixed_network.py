@@ -98,7 +98,7 @@ class FixedNetwork:
 
     def losses(self, examples: Examples, loss: Loss, stage: str | None = None) -> Tensor:
         """The loss of each example in turn, scaled to [0, 1], in float64 on the CPU."""
-        batches, found = self._batches(examples), []
+        batches, found = self._batches(examples), list[Tensor]()
         with self._measuring():
             for x, y in track(examples.load_each(batches, self.device), len(batches), stage):
                 found.append(self._batch_losses(loss, x, y, is_trial=not found))

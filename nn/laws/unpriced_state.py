@@ -81,7 +81,7 @@ def _decompose(value: Any) -> tuple[object, list[tuple[str, object]]]:
     kind = _StructureTag((type(value),))
     if isinstance(value, torch.jit.ScriptModule):
         layers = dict(value._modules.items())
-        return _StructureTag((value._c._type(), *layers)), _as_attributes(scripted_state(value) | layers)  # type: ignore[operator, union-attr]
+        return _StructureTag((value._c._type(), *layers)), _as_attributes(scripted_state(value) | layers)
     if is_packed(value):
         return kind, _as_attributes(unpacked(value))
     if isinstance(value, Module):

@@ -66,7 +66,7 @@ def _random_split_of_groups(examples: Examples, groups: Keys, prior_fraction: fl
 def _require_whole_groups(parts: Split, groups: Keys) -> None:
     codes = torch.from_numpy(groups.codes)
     of_bound = codes[parts.bound.indices]
-    if shared := of_bound[torch.isin(of_bound, codes[parts.prior.indices])].unique().tolist():
+    if shared := torch.unique(of_bound[torch.isin(of_bound, codes[parts.prior.indices])]).tolist():
         raise Refused(
             f"split has examples of the groups {[groups.names[code] for code in shared[:5]]} in both parts, so the "
             "prior would have seen data that are not independent of the bound's. Put each group in one part."
@@ -77,7 +77,7 @@ def one_from_each_group(parts: Split, groups: Keys, stream: Stream) -> Split:
     """The same prior's examples, and for the bound one random example of each of its groups, in a random order."""
     generator = stream.generator()
     shuffled = parts.bound.take(torch.randperm(len(parts.bound), generator=generator))
-    present, codes = torch.from_numpy(groups.codes)[shuffled.indices].unique(return_inverse=True)
+    present, codes = torch.unique(torch.from_numpy(groups.codes)[shuffled.indices], return_inverse=True)
     first = torch.full_like(present, len(shuffled)).scatter_reduce(0, codes, torch.arange(len(shuffled)), "amin")
     # Large groups tend to come first in the shuffle, and a recursion's chunks must not depend on the groups' sizes.
     return Split(parts.prior, shuffled.take(first[torch.randperm(len(first), generator=generator)]))

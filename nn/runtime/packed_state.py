@@ -13,7 +13,7 @@ def is_packed(value: object) -> bool:
     """Whether it holds numbers in a form of its own, which can be read but not written back."""
     if isinstance(value, Tensor):
         return value.is_quantized or hasattr(value, "__tensor_flatten__")
-    return isinstance(value, torch.ScriptObject) and value._has_method("__getstate__")
+    return isinstance(value, torch.ScriptObject) and value._has_method("__getstate__")  # type: ignore[attr-defined]
 
 
 def unpacked(value: Any) -> dict[str, Any]:
@@ -31,8 +31,8 @@ def unpacked(value: Any) -> dict[str, Any]:
 def scripted_state(module: ScriptModule) -> dict[str, Any]:
     """The attributes of one scripted module, and the constants of its code, where a frozen one has its weights."""
     state = dict(torch._C._jit_debug_module_iterators(module._c)["named_attributes"])  # type: ignore[attr-defined]
-    if module._c._has_method("forward"):  # type: ignore[operator, union-attr]
-        state |= module.code_with_constants[1].const_mapping  # type: ignore[index, union-attr]
+    if module._c._has_method("forward"):
+        state |= module.code_with_constants[1].const_mapping
     return {name: value for name, value in state.items() if name not in module._modules and name != "training"}
 
 

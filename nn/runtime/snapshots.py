@@ -109,4 +109,4 @@ def _is_written_only_by_torch(tensor: Tensor) -> bool:
     """Torch sees no write through a numpy array, a mapped file or another process. The first two fix the size."""
     if tensor.layout != torch.strided or tensor.is_quantized or tensor.is_nested:
         return False
-    return tensor.untyped_storage().resizable() and not (tensor.is_cpu and tensor.is_shared())
+    return tensor.untyped_storage().resizable() and not (tensor.is_cpu and tensor.is_shared())  # type: ignore[no-untyped-call]
