@@ -20,7 +20,7 @@ from ..data.examples import Examples
 from ..data.inputs import count_rows, map_inputs
 from ..estimation.losses import example_losses
 from ..laws.gaussian import call_with, private_copy
-from ..losses.base import Loss, LossFunction
+from ..losses.base import BoundedLoss, LossFunction
 from ..losses.scores import as_logits
 from ..runtime.randomness import Stream
 from ..training.loop import StageCheckpoint, train_epochs
@@ -45,7 +45,7 @@ class CompressionGoal:
 
     plan: Plan
     examples: Examples
-    certified: Loss
+    certified: BoundedLoss
     fitting: LossFunction
     is_scale_free: bool
 

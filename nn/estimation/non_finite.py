@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from ...catalog import Certificate
-from ..losses.base import Loss
+from ..losses.base import BoundedLoss
 from ..losses.binary import Decisions
 from ..losses.classes import as_decisions
 from ..runtime.devices import in_widest_float
@@ -32,7 +32,7 @@ class NonFiniteCount:
         self._decisions: Decisions | None = None
         self._ends: Tensor | None = None  # minus the least, and the greatest, of the outputs that met a threshold
 
-    def add(self, loss: Loss, outputs: Tensor, broken: Tensor) -> None:
+    def add(self, loss: BoundedLoss, outputs: Tensor, broken: Tensor) -> None:
         self._broken = broken.sum() if self._broken is None else self._broken + broken.sum()
         self._scored += len(broken)
         if decisions := as_decisions(loss, outputs):
@@ -40,7 +40,7 @@ class NonFiniteCount:
             ends = torch.stack([-values.amin(), values.amax()])
             self._decisions, self._ends = decisions, ends if self._ends is None else self._ends.maximum(ends)
 
-    def warn(self, loss: Loss, shard: Shard) -> str | None:
+    def warn(self, loss: BoundedLoss, shard: Shard) -> str | None:
         """Warn if there were any among the processes of `shard`, and say how many."""
         if self._decisions and self._ends is not None and self._scored >= _ENOUGH:
             minus_lowest, highest = self._ends.cpu().tolist()
@@ -60,7 +60,7 @@ class NonFiniteCount:
         )
         return f"{broken} of {scored}"
 
-    def reported(self, certificate: Certificate, loss: Loss) -> Certificate:
+    def reported(self, certificate: Certificate, loss: BoundedLoss) -> Certificate:
         """The certificate with this count among its details, in place of an earlier one. Every process must call it."""
         device = torch.device("cpu") if self._broken is None else self._broken.device
         details = {name: x for name, x in certificate.details.items() if name != DETAIL}
@@ -83,6 +83,6 @@ def counting_non_finite() -> Iterator[NonFiniteCount]:
         _COUNT.reset(token)
 
 
-def note_non_finite(loss: Loss, outputs: Tensor, broken: Tensor) -> None:
+def note_non_finite(loss: BoundedLoss, outputs: Tensor, broken: Tensor) -> None:
     if (count := _COUNT.get()) is not None:
         count.add(loss, outputs, broken)

@@ -14,7 +14,7 @@ from ..runtime.devices import in_float64, in_widest_float
 LossFunction = Callable[[Tensor, Tensor], Tensor]
 
 
-class Loss(ABC):
+class BoundedLoss(ABC):
     """A loss with one value for each example, in `loss_range`.
 
     The name, the unit, the range and `zero_one` are all that a certificate records, so a name must tell its loss from
@@ -73,6 +73,9 @@ class Loss(ABC):
         return self.name, self.loss_range, self.unit, self.zero_one
 
 
+Loss = BoundedLoss  # as estimation/fixed_network.py calls it
+
+
 def require_labels(name: str, labels: Tensor, is_valid: Tensor, wanted: str) -> None:
     if not is_valid.all():
         place = tuple((~is_valid).nonzero()[0].tolist())
@@ -81,7 +84,7 @@ def require_labels(name: str, labels: Tensor, is_valid: Tensor, wanted: str) -> 
         )
 
 
-def require_label_for_each_output(loss: Loss, name: str, labels: Tensor, output_shape: torch.Size) -> None:
+def require_label_for_each_output(loss: BoundedLoss, name: str, labels: Tensor, output_shape: torch.Size) -> None:
     """Axes of length one may differ. Any other difference would be broadcast, or paired wrongly, in silence."""
     if [size for size in labels.shape[1:] if size != 1] != [size for size in output_shape if size != 1]:
         raise ValueError(
@@ -95,7 +98,7 @@ def as_rows(values: Tensor) -> Tensor:
     return values.reshape(len(values), -1)
 
 
-def paired_rows(loss: Loss, outputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
+def paired_rows(loss: BoundedLoss, outputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
     """Both with a row for each example. Their shapes are checked in every batch, as they may change."""
     require_label_for_each_output(loss, "the batch", labels, outputs.shape[1:])
     return as_rows(outputs), as_rows(labels)

@@ -9,14 +9,14 @@ from torch import Tensor
 from ...numeric import arguments
 from ..data.examples import Examples
 from ..runtime.devices import in_widest_float
-from .base import Loss, as_rows, paired_rows, require_label_for_each_output, require_labels
+from .base import BoundedLoss, as_rows, paired_rows, require_label_for_each_output, require_labels
 from .scores import SHARPNESS, at_least_float32, capped_surprise, root_mean_square, without_broken
 
 ZERO_ONE_NAME = "0-1 loss"
 _MASK = -1e4  # to training, a logit this low is a mask
 
 
-class Decisions(Loss):
+class Decisions(BoundedLoss):
     """The share of an example's decisions that are wrong. An output above the threshold says yes, as does a label 1."""
 
     def __init__(self, name: str, threshold: float | None, probability: bool, *, zero_one: bool) -> None:
@@ -105,7 +105,7 @@ def _not_finite(outputs: Tensor) -> Tensor:
     return ~(as_rows(outputs.detach()).amax(dim=1) < torch.inf)
 
 
-def one_logit(threshold: float | None = None, *, probability: bool = False) -> Loss:
+def one_logit(threshold: float | None = None, *, probability: bool = False) -> BoundedLoss:
     """The 0-1 loss of a binary classifier with one output, which says yes if that is above `threshold`.
 
     The labels are 0 and 1, −1 and 1, or Booleans. An output at the threshold is an error. With its defaults, this is
@@ -131,7 +131,7 @@ def one_logit(threshold: float | None = None, *, probability: bool = False) -> L
     return Decisions(ZERO_ONE_NAME, threshold, probability, zero_one=True)
 
 
-def hamming(threshold: float | None = None, *, probability: bool = False) -> Loss:
+def hamming(threshold: float | None = None, *, probability: bool = False) -> BoundedLoss:
     """The share of an example's labels that are decided wrongly, where each output is the logit of one label.
 
     The labels have the shape of the outputs, and are 0 and 1, −1 and 1, or Booleans. An output above `threshold` says

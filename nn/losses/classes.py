@@ -6,7 +6,7 @@ from torch import Tensor
 from ...numeric.arguments import integer
 from ..data.examples import Examples, with_class_labels
 from ..runtime.devices import in_widest_float
-from .base import Loss
+from .base import BoundedLoss
 from .binary import ZERO_ONE_NAME, Decisions, one_logit
 from .scores import (
     as_logits,
@@ -21,7 +21,7 @@ from .scores import (
 )
 
 
-class TopK(Loss):
+class TopK(BoundedLoss):
     """1 unless the true class is among the k best, however ties are broken."""
 
     def __init__(self, k: int) -> None:
@@ -48,7 +48,7 @@ class TopK(Loss):
         return cross_entropy(as_logits(outputs), labels, label_smoothing)
 
 
-class ClassError(Loss):
+class ClassError(BoundedLoss):
     """What `loss=None` means: the error of the top class, or of the sign if there is only one output."""
 
     def __init__(self) -> None:
@@ -74,14 +74,14 @@ class ClassError(Loss):
     def identity(self) -> object:
         return None  # as in every stored checkpoint
 
-    def for_shape(self, output_shape: torch.Size) -> Loss:
+    def for_shape(self, output_shape: torch.Size) -> BoundedLoss:
         return self._of_logit if output_shape.numel() == 1 else self._of_classes
 
 
 ZERO_ONE = ClassError()
 
 
-def as_decisions(loss: Loss, outputs: Tensor) -> Decisions | None:
+def as_decisions(loss: BoundedLoss, outputs: Tensor) -> Decisions | None:
     """The loss, if it compares these outputs with a threshold."""
     loss = loss.for_shape(outputs.shape[1:]) if isinstance(loss, ClassError) else loss
     return loss if isinstance(loss, Decisions) else None
@@ -106,7 +106,7 @@ def count_classes(output_shape: torch.Size) -> int:
     return output_shape[0]
 
 
-def top_k(k: int) -> Loss:
+def top_k(k: int) -> BoundedLoss:
     """The top-k error, which is 1 if k other classes score at least as high as the true one, and otherwise 0.
 
     So a tie counts against the model. A score of −inf masks its class. Training descends the cross-entropy.

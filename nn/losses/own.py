@@ -1,6 +1,7 @@
 """The user's own function as a loss, with or without a name, and the reading of the argument `loss`."""
 
 import math
+from types import FunctionType
 
 import torch
 from torch import Tensor
@@ -10,7 +11,7 @@ from ...derive import Refused
 from ...numeric.arguments import number
 from ..data.examples import Examples
 from ..runtime.devices import in_widest_float
-from .base import Loss, LossFunction, read_text
+from .base import BoundedLoss, LossFunction, read_text
 from .binary import hamming, one_logit
 from .classes import ZERO_ONE, top_k
 from .regression import absolute_error
@@ -20,7 +21,7 @@ from .tokens import next_token_error, smoothed_log_loss
 _UNNAMED = "loss of the user's own"
 
 
-class PlainLoss(Loss):
+class PlainLoss(BoundedLoss):
     """A bare function with values in [0, 1]. Their range is checked where they are added up."""
 
     is_users = True
@@ -71,7 +72,7 @@ class CustomLoss(PlainLoss):
         surrogate: LossFunction | None,
         may_mask: bool,
     ) -> None:
-        Loss.__init__(self, name, loss_range=loss_range, unit=unit, zero_one=zero_one)
+        BoundedLoss.__init__(self, name, loss_range=loss_range, unit=unit, zero_one=zero_one)
         self.function, self.surrogate, self.may_mask = function, surrogate, may_mask
 
     def score(self, outputs: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
@@ -117,7 +118,7 @@ def custom(
     zero_one: bool = False,
     surrogate: LossFunction | None = None,
     logits: bool = False,
-) -> Loss:
+) -> BoundedLoss:
     """Give your own loss a name, a range and a unit, which its certificates then carry.
 
     Args:
@@ -164,18 +165,18 @@ def custom(
     return CustomLoss(function, read_text("name", name), (low, high), unit, zero_one, surrogate, logits)
 
 
-def as_loss(loss: object) -> Loss:
+def as_loss(loss: object) -> BoundedLoss:
     """The argument `loss`, which may be None for the 0-1 loss, or a bare function."""
     if loss is None:
         return ZERO_ONE
-    if isinstance(loss, Loss):
+    if isinstance(loss, BoundedLoss):
         return loss
     if not callable(loss):
         raise TypeError(
             f"loss must be a function of (outputs, labels), one of nn.losses, or None for classification, got {loss!r}"
         )
     makers = absolute_error, custom, hamming, next_token_error, one_logit, smoothed_log_loss, top_k
-    if any(loss is maker for maker in makers):
+    if isinstance(loss, FunctionType) and loss in makers:
         raise TypeError(f"loss must be the result of a call, as in nn.losses.{loss.__name__}(…)")
     return PlainLoss(loss)
 
@@ -188,7 +189,7 @@ def require_unit_range(lowest: float, highest: float) -> None:
         )
 
 
-def require_certified(loss: Loss, certificate: Certificate) -> None:
+def require_certified(loss: BoundedLoss, certificate: Certificate) -> None:
     """Refuse a loss other than the certificate's. One of release 0.1.0 says only whether it is the 0-1 loss."""
     unnamed = ZERO_ONE.name if certificate.zero_one else _UNNAMED
     name, unit = certificate.details.get("loss", unnamed), certificate.details.get("unit")

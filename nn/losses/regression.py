@@ -6,11 +6,11 @@ from torch import Tensor
 from ...numeric.arguments import positive
 from ..data.examples import Examples
 from ..runtime.devices import in_widest_float
-from .base import Loss, paired_rows, read_text, require_label_for_each_output
+from .base import BoundedLoss, paired_rows, read_text, require_label_for_each_output
 from .scores import not_finite, without_broken
 
 
-class AbsoluteError(Loss):
+class AbsoluteError(BoundedLoss):
     """The mean of min(|output − target|, cap) over an example's outputs."""
 
     def __init__(self, cap: float, unit: str | None) -> None:
@@ -40,7 +40,7 @@ class AbsoluteError(Loss):
         return (outputs - targets).abs()
 
 
-def absolute_error(cap: float, *, unit: str | None = None) -> Loss:
+def absolute_error(cap: float, *, unit: str | None = None) -> BoundedLoss:
     """The absolute error, capped at `cap`. Of several outputs it is the mean, each being capped first.
 
     A certificate is about the capped error. That is the plain one only if no error can exceed `cap`, as when the

@@ -16,13 +16,13 @@ from torch import Tensor
 from ...numeric.arguments import integer, probability
 from ..data.examples import Examples
 from ..runtime.devices import in_widest_float
-from .base import Loss, require_labels
+from .base import BoundedLoss, require_labels
 from .scores import at_label, at_least_float32, capped_surprise, in_pieces, misses_top, without_broken
 
 PADDING = -100
 
 
-class TokenLoss(Loss):
+class TokenLoss(BoundedLoss):
     """A sequence with no scored token has the worst loss, so that leaving tokens out never lowers a bound to 0."""
 
     label_padding = PADDING
@@ -148,7 +148,7 @@ def _mean_over(is_scored: Tensor, losses: Tensor, if_none: float) -> Tensor:
     return means.masked_fill(counts == 0, if_none)
 
 
-def next_token_error() -> Loss:
+def next_token_error() -> BoundedLoss:
     """The share of a sequence's scored tokens that a language model does not rank first, given the tokens before.
 
     The outputs are logits of shape (sequences, tokens, vocabulary). The labels have shape (sequences, tokens), with
@@ -168,7 +168,7 @@ def next_token_error() -> Loss:
     return NextTokenError()
 
 
-def smoothed_log_loss(vocabulary: int, smoothing: float = 0.1) -> Loss:
+def smoothed_log_loss(vocabulary: int, smoothing: float = 0.1) -> BoundedLoss:
     """The log loss, in bits a token, of a language model that is mixed with the uniform distribution.
 
     That mixture gives a token the probability (1 − smoothing)·softmax(logits) + smoothing/vocabulary. A certificate

@@ -13,7 +13,7 @@ from ...catalog.planning import Plan
 from ...derive import Refused
 from ..data.examples import Examples
 from ..laws.gaussian import Gaussian
-from ..losses.base import Loss
+from ..losses.base import BoundedLoss
 from ..runtime.processes import Shard
 from ..training.data_free.descent import starting_positions, train_with_prior
 from ..training.data_free.prior_grid import PriorGrid, position_of, scale_at
@@ -33,7 +33,7 @@ class DataFreeSearch:
     grid: PriorGrid
     examples: Examples
     plan: Plan
-    loss: Loss
+    loss: BoundedLoss
     name: str
 
     def best(self, settings: PosteriorTraining) -> tuple[PosteriorCandidate, dict[str, Detail]]:

@@ -12,7 +12,7 @@ from ...numeric.arguments import integer
 from ..data.examples import Batching, Examples, LabelledData, count_independent, read_examples, read_test_examples
 from ..estimation.fixed_network import FixedNetwork
 from ..laws.gaussian import choose_stochastic
-from ..losses.base import Loss
+from ..losses.base import BoundedLoss
 from ..runtime.devices import choose_device
 from ..runtime.packed_state import has_packed_weights
 from ..runtime.processes import Shard, broadcast_weights
@@ -81,7 +81,7 @@ def remeasure_held_out(
     certificate: Certificate,
     weights: Weights,
     data: LabelledData,
-    loss: Loss,
+    loss: BoundedLoss,
     stream: Stream,
     device: Device,
     progress: bool,

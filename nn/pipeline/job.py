@@ -18,7 +18,7 @@ from ..data.examples import (
 from ..data.inputs import TensorOrArray
 from ..estimation.fixed_network import FixedNetwork
 from ..laws.gaussian import Gaussian
-from ..losses.base import Loss
+from ..losses.base import BoundedLoss
 from ..losses.classes import ZERO_ONE
 from ..runtime.randomness import Stream
 from ..training.checkpoint import Checkpoint
@@ -73,7 +73,7 @@ class Recipe:
 class UserOverrides:
     """The arguments of `certify` that replace a default part of the procedure."""
 
-    loss: Loss = ZERO_ONE
+    loss: BoundedLoss = ZERO_ONE
     stochastic: Iterable[str] | None = None
     train_prior: PriorTrainer | None = None
     split: tuple[Indices, Indices] | None = None
@@ -86,7 +86,7 @@ class Job:
 
     parts: Split
     test: Examples | None
-    loss: Loss
+    loss: BoundedLoss
     stream: Stream
     progress: bool
     has_baseline: bool
@@ -97,7 +97,7 @@ class Job:
     grid: PriorGrid | None = None  # the priors that the plans pay for, if the recipe learns its own
 
     @property
-    def certified_loss(self) -> Loss:
+    def certified_loss(self) -> BoundedLoss:
         return self.loss
 
     def progress_title(self, title: str) -> str | None:

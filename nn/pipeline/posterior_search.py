@@ -13,7 +13,7 @@ from ..data.examples import (
     Examples,
 )
 from ..laws.gaussian import Gaussian, placement, private_copy
-from ..losses.base import Loss
+from ..losses.base import BoundedLoss
 from ..runtime.processes import Shard, broadcast_weights
 from ..training.posterior import PosteriorCandidate, rate_posterior, train_posterior
 from ..training.prior import prior_around
@@ -32,7 +32,7 @@ class PosteriorLearner:
     job: Job
     network: Module
     recipe: Recipe
-    loss: Loss
+    loss: BoundedLoss
     given_prior: Gaussian | None = None
     _common: TrainedModel | None = field(default=None, init=False)
 

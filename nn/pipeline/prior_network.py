@@ -12,7 +12,7 @@ from ..data.examples import (
     Split,
 )
 from ..laws.gaussian import choose_stochastic, private_copy, shorten_all_rows
-from ..losses.base import Loss
+from ..losses.base import BoundedLoss
 from ..runtime.processes import broadcast_weights
 from ..runtime.tensor_files import overwrite_tensors, tensors_of
 from ..sampling.backbone_cut import BackboneCut, cut_backbone
@@ -21,7 +21,7 @@ from .job import Job, PriorTrainer, Recipe, UserOverrides
 
 
 def learn_prior_network(
-    job: Job, network: Module, recipe: Recipe, overrides: UserOverrides, loss: Loss
+    job: Job, network: Module, recipe: Recipe, overrides: UserOverrides, loss: BoundedLoss
 ) -> tuple[Job, BackboneCut | None, Module]:
     """The job, the cut and the final network. If a frozen backbone is cut off, these are a head and its features."""
     if overrides.train_prior is not None:

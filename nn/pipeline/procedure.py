@@ -22,7 +22,7 @@ from ..data.examples import (
 )
 from ..estimation.fixed_network import FixedNetwork
 from ..laws.gaussian import choose_stochastic, private_copy, stochastic_parameters
-from ..losses.base import Loss
+from ..losses.base import BoundedLoss
 from ..runtime.devices import placed
 from ..runtime.processes import Shard, broadcast_weights
 from ..runtime.randomness import Stream
@@ -199,7 +199,7 @@ def _unsplit(job: Job, examples: Examples, groups: Keys | None) -> Job:
 
 
 def _prepare_search(
-    job: Job, network: Module, recipe: Recipe, overrides: UserOverrides, loss: Loss
+    job: Job, network: Module, recipe: Recipe, overrides: UserOverrides, loss: BoundedLoss
 ) -> tuple[PosteriorLearner, BackboneCut | None]:
     """Make the prior's network final. If a frozen backbone is cut off, the search is over heads, on its features."""
     if overrides.prior is None:

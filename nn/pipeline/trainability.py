@@ -8,7 +8,7 @@ from torch.nn import Module
 
 from ..data.calling import run_model
 from ..data.examples import Examples, Split
-from ..losses.base import Loss
+from ..losses.base import BoundedLoss
 from ..losses.binary import one_logit
 from ..losses.classes import ZERO_ONE
 from ..runtime.randomness import Stream
@@ -28,11 +28,11 @@ def plan_training(
     overrides: UserOverrides,
     stream: Stream,
     has_posterior: bool,
-) -> tuple[Loss, Recipe]:
+) -> tuple[BoundedLoss, Recipe]:
     """The loss to train for, and the recipe without a stage that has nothing to descend. `trial` may be spoilt."""
     trains_prior = len(parts.prior) > 0 and recipe.prior.epochs > 0 and overrides.train_prior is None
     trains_posterior = has_posterior and recipe.posterior.epochs > 0 and overrides.prior is None
-    loss: Loss | None = overrides.loss
+    loss: BoundedLoss | None = overrides.loss
     if not _has_gradient(overrides.loss, sampler, parts.bound, stream):
         loss = _stand_in(trial, sampler, parts.bound, overrides)
     if loss is None:
@@ -49,7 +49,7 @@ def plan_training(
     return loss, recipe
 
 
-def _has_gradient(loss: Loss, sampler: Sampler, examples: Examples, stream: Stream) -> bool:
+def _has_gradient(loss: BoundedLoss, sampler: Sampler, examples: Examples, stream: Stream) -> bool:
     if not loss.is_users:
         return True
     x, y = examples.draw(examples.capped(2), stream.generator()).load(sampler.device)
@@ -57,7 +57,7 @@ def _has_gradient(loss: Loss, sampler: Sampler, examples: Examples, stream: Stre
     return outputs.is_floating_point() and loss.surrogate_losses(outputs.requires_grad_(), y).requires_grad
 
 
-def _stand_in(trial: Module, sampler: Sampler, examples: Examples, overrides: UserOverrides) -> Loss | None:
+def _stand_in(trial: Module, sampler: Sampler, examples: Examples, overrides: UserOverrides) -> BoundedLoss | None:
     """The 0-1 loss stands in for one that has no gradient, if the labels are classes."""
     try:
         ZERO_ONE.checked("data", examples, sampler.output_shape)

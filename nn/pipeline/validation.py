@@ -18,7 +18,7 @@ from ..data.examples import (
 from ..data.inputs import as_tensor
 from ..estimation.losses import validate_for_loss
 from ..laws.gaussian import Gaussian, placement, private_copy
-from ..losses.base import Loss
+from ..losses.base import BoundedLoss
 from ..runtime.randomness import Stream
 from ..sampling.sampler import Sampler
 from ..training.prior import prior_around
@@ -28,7 +28,7 @@ def validate_inputs(
     trial: Module,
     data: LabelledData,
     test_data: LabelledData | None,
-    loss: Loss,
+    loss: BoundedLoss,
     stream: Stream,
     *,
     has_split: bool,

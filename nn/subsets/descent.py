@@ -11,7 +11,7 @@ from ...derive import Refused
 from ..data.examples import Examples, LabelledBatch
 from ..laws.gaussian import Gaussian, private_copy, stochastic_parameters
 from ..laws.unpriced_state import differences
-from ..losses.base import Loss
+from ..losses.base import BoundedLoss
 from ..runtime.randomness import Stream
 from .supersample import Supersample
 
@@ -23,7 +23,7 @@ class SGD:
     learning_rate: float
     momentum: float
     batch_size: int | None  # None: a hundredth of the half, so that a step is the same share of an epoch at any n
-    loss: Loss
+    loss: BoundedLoss
 
     def batch_size_for(self, n: int) -> int:
         return min(n, self.batch_size or max(_SMALLEST_BATCH, -(-n // _STEPS_IN_EPOCH)))

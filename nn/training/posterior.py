@@ -15,7 +15,7 @@ from ..data.examples import Examples
 from ..estimation.risk import mean_loss
 from ..laws.divergence import kl
 from ..laws.gaussian import Gaussian, placement, private_copy
-from ..losses.base import Loss
+from ..losses.base import BoundedLoss
 from ..losses.classes import ZERO_ONE
 from ..runtime.devices import evaluating
 from ..runtime.randomness import Stream
@@ -52,7 +52,7 @@ def train_posterior(
     stream: Stream,
     stage: str | None,
     *,
-    loss: Loss = ZERO_ONE,
+    loss: BoundedLoss = ZERO_ONE,
     checkpoint: StageCheckpoint | None = None,
 ) -> Gaussian:
     """Start from the prior and descend the bound."""
@@ -88,7 +88,7 @@ def train_posterior(
 
 
 def rate_posterior(
-    q: Gaussian, p: Gaussian, examples: Examples, plan: Plan, stream: Stream, loss: Loss = ZERO_ONE
+    q: Gaussian, p: Gaussian, examples: Examples, plan: Plan, stream: Stream, loss: BoundedLoss = ZERO_ONE
 ) -> PosteriorCandidate:
     """Estimate the bound cheaply, with one draw a batch. On one stream, candidates share their noise."""
     device, _ = placement(q)

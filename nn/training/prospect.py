@@ -13,7 +13,7 @@ from torch import Tensor
 from ...catalog.planning import Plan
 from ..data.examples import Examples
 from ..laws.gaussian import placement, private_copy
-from ..losses.base import Loss
+from ..losses.base import BoundedLoss
 from ..runtime.randomness import Stream
 from .posterior import PosteriorCandidate
 
@@ -23,7 +23,7 @@ _LEAST_GAIN, _LEAST_SHARE = 1e-4, 0.002  # a gain must exceed the first, and tha
 
 
 def may_gain(
-    prior: PosteriorCandidate, examples: Examples, plan: Plan, batch_size: int, stream: Stream, loss: Loss
+    prior: PosteriorCandidate, examples: Examples, plan: Plan, batch_size: int, stream: Stream, loss: BoundedLoss
 ) -> bool:
     """Whether to train on from `prior`. An epoch of very few batches shows too little, and is cheap to train."""
     if examples.count_batches(batch_size) < _FEWEST_BATCHES:
@@ -37,7 +37,9 @@ def may_gain(
     return bool(bounds[0] - bounds.min() > _LEAST_GAIN + _LEAST_SHARE * bounds[0])
 
 
-def _slope_of_risk(prior: PosteriorCandidate, examples: Examples, batch_size: int, stream: Stream, loss: Loss) -> float:
+def _slope_of_risk(
+    prior: PosteriorCandidate, examples: Examples, batch_size: int, stream: Stream, loss: BoundedLoss
+) -> float:
     """The length of the surrogate risk's gradient at the prior, in units where the KL is half a squared length."""
     q = private_copy(prior.p)
     device, _ = placement(q)

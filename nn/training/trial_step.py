@@ -15,7 +15,7 @@ from torch.nn.utils.parametrize import ParametrizationList
 
 from ..data.examples import Examples
 from ..laws.gaussian import call_with, standard_normal_like, stochastic_parameters
-from ..losses.base import Loss
+from ..losses.base import BoundedLoss
 from ..losses.classes import as_decisions
 from ..runtime.randomness import Stream
 
@@ -26,7 +26,7 @@ _FOLDED = "If eval() folds an adapter into a frozen weight, turn that off, in lo
 
 
 def try_training(
-    model: Module, examples: Examples, loss: Loss, stream: Stream, *, prior: bool, posterior: bool
+    model: Module, examples: Examples, loss: BoundedLoss, stream: Stream, *, prior: bool, posterior: bool
 ) -> None:
     """Take gradients as the stages that will run do: the prior in training mode, and the posterior in eval mode.
 
@@ -63,7 +63,7 @@ def try_training(
 
 
 def _without_gradient(
-    model: Module, weights: Mapping[str, Tensor], examples: Examples, loss: Loss, stream: Stream
+    model: Module, weights: Mapping[str, Tensor], examples: Examples, loss: BoundedLoss, stream: Stream
 ) -> list[str]:
     """The weights on which the outputs for some trial batches do not depend."""
     model.zero_grad()
@@ -148,7 +148,7 @@ def last_operation(outputs: Tensor) -> str:
     return "" if step is None else step.name().partition("Backward")[0]
 
 
-def _require_logits(loss: Loss, outputs: Tensor) -> None:
+def _require_logits(loss: BoundedLoss, outputs: Tensor) -> None:
     """After a sigmoid every output has the same sign, so as logits they would all give the same answer."""
     decisions = as_decisions(loss, outputs)
     if decisions and decisions.is_sign and last_operation(outputs) in ("Sigmoid", "LogSigmoid"):

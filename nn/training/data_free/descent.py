@@ -14,7 +14,7 @@ from torch.nn import Module
 from ....catalog.planning import Plan
 from ...data.examples import Examples
 from ...laws.gaussian import Gaussian, private_copy, stochastic_parameters
-from ...losses.base import Loss
+from ...losses.base import BoundedLoss
 from ...losses.classes import ZERO_ONE
 from ...runtime.randomness import Stream
 from ..host_bound import tangent_of
@@ -58,7 +58,7 @@ def train_with_prior(
     stream: Stream,
     stage: str | None,
     *,
-    loss: Loss = ZERO_ONE,
+    loss: BoundedLoss = ZERO_ONE,
     checkpoint: StageCheckpoint | None = None,
 ) -> tuple[Gaussian, Gaussian, list[int]]:
     """A posterior, its prior and that prior's positions on the grid, from the dials at `start`.
@@ -124,7 +124,7 @@ def _nats_per_risk(plan: Plan, n: int, risk: float, kl: float, elapsed: float) -
     return max(rate, n * min(1, 2 - 4 * elapsed))
 
 
-def _smooth_losses(outputs: NoisyOutputs, labels: Tensor, loss: Loss, blur: float) -> Tensor:
+def _smooth_losses(outputs: NoisyOutputs, labels: Tensor, loss: BoundedLoss, blur: float) -> Tensor:
     """The 0-1 loss itself, where the scores are Gaussian. Blurred, it has a slope at examples that are far off too."""
     mean, variance = outputs.mean, outputs.variance
     if loss is not ZERO_ONE or mean is None or variance is None or mean.ndim != 2:
