@@ -17,7 +17,7 @@ from ..data.calling import run_model
 from ..data.examples import Examples
 from ..data.inputs import Inputs, count_rows, parts_of, select_rows
 from ..laws.unpriced_state import module_differences
-from ..losses.base import Loss
+from ..losses.base import BoundedLoss
 from ..runtime.devices import evaluating, in_float64, placed
 from ..runtime.packed_state import has_packed_weights, is_packed
 from ..runtime.progress import track
@@ -83,7 +83,7 @@ class FixedNetwork:
             return in_its_own_class(self._caller)
         return self._caller
 
-    def checked(self, name: str, examples: Examples, loss: Loss) -> Examples:
+    def checked(self, name: str, examples: Examples, loss: BoundedLoss) -> Examples:
         """The examples, once their labels suit the loss, and once a trial batch does if it is the user's."""
         examples = loss.checked(name, examples, self.output_shape)
         if loss.is_users:
@@ -96,7 +96,7 @@ class FixedNetwork:
                 check_loss_padding(partial(example_losses, loss), self._outputs, examples, self.device)
         return examples
 
-    def losses(self, examples: Examples, loss: Loss, stage: str | None = None) -> Tensor:
+    def losses(self, examples: Examples, loss: BoundedLoss, stage: str | None = None) -> Tensor:
         """The loss of each example in turn, scaled to [0, 1], in float64 on the CPU."""
         batches, found = self._batches(examples), list[Tensor]()
         with self._measuring():
@@ -123,7 +123,7 @@ class FixedNetwork:
         # A loss that is computed in half precision would be rounded too.
         return outputs.float() if outputs.is_floating_point() and outputs.element_size() < 4 else outputs  # type: ignore[no-any-return]
 
-    def _batch_losses(self, loss: Loss, x: Inputs, y: Tensor, is_trial: bool) -> Tensor:
+    def _batch_losses(self, loss: BoundedLoss, x: Inputs, y: Tensor, is_trial: bool) -> Tensor:
         """The first batch is a trial too, since a dependence may show only in a full one."""
         first = select_rows(x, [0]) if is_trial and len(y) > 1 else None
         outputs = self._outputs(x)

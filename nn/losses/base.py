@@ -73,9 +73,6 @@ class BoundedLoss(ABC):
         return self.name, self.loss_range, self.unit, self.zero_one
 
 
-Loss = BoundedLoss  # as estimation/fixed_network.py calls it
-
-
 def require_labels(name: str, labels: Tensor, is_valid: Tensor, wanted: str) -> None:
     if not is_valid.all():
         place = tuple((~is_valid).nonzero()[0].tolist())
