@@ -17,6 +17,7 @@ from .formats import Encoding, JsonFlag, KeepRows
 from .tables.cells import as_indicator
 from .tables.classes import errors_in, names_in
 from .tables.reading import CsvTable, read_table
+from .tables.rows import listed
 
 
 def _column(help: str) -> object:
@@ -60,6 +61,7 @@ def holdout(
         raise ValueError("the table and --out must be different files")
     table = read_table(file, header_row, decimal=decimal, encoding=encoding, keep_rows=keep_row or ())
     try:
+        _require_no_lost_example(table, has_losses=loss is not None)
         if loss is None:
             losses: list[bool] | list[float] = errors_in(table, table.find(str(label)), table.find(str(prediction)))
         else:
@@ -77,6 +79,23 @@ def holdout(
     finally:  # a failure to print must not cost the file
         if out is not None:
             certificate.save(out)
+
+
+def _require_no_lost_example(table: CsvTable, has_losses: bool) -> None:
+    """A failed prediction leaves its cell empty, and its row may then read as a blank one or as a comment."""
+    width, last = len(table.header), table.rows[-1].line
+    blanks = [line for line, has_cells in table.blanks.items() if has_cells or (width == 1 and line < last)]
+    if has_losses and blanks:
+        raise ValueError(
+            f"{table.path} is empty in row {listed(blanks)}, and to pass over a missing loss would bias the bound; "
+            "give such an example the worst loss, or remove the row if it is no example"
+        )
+    remarks = [row.line for row in table.remarks if len(row.cells) == width and row.cells[0].startswith("#")]
+    if remarks and any(row.cells[0].startswith("#") for row in table.rows):
+        raise ValueError(
+            f"{table.path} may have a comment or an example in row {listed(remarks)}, since its data start with # "
+            "too; remove a comment, and for an example fill in the empty cells or give --keep-row N"
+        )
 
 
 def _losses_in(

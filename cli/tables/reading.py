@@ -30,6 +30,8 @@ class CsvTable:
     rows: list[CsvRow]
     delimiter: str
     notes: list[str]  # what was passed over, for the user to see
+    blanks: dict[int, bool]  # the line of each blank row below the header, and whether it is written as empty cells
+    remarks: list[CsvRow]  # the comments and the repeated headers below the header
 
     def called(self, name: str) -> list[int]:
         """The places of the columns with this name or, failing that, with it in another case or spacing, or after #."""
@@ -147,7 +149,8 @@ def read_table(
     else:
         delimiter = find_delimiter(text, decimal)
 
-    rest = read_rows(text, delimiter, path, notes)
+    blanks: dict[int, bool] = {}
+    rest = read_rows(text, delimiter, path, notes, blanks)
     top = list(islice(rest, max(SAMPLE_ROWS, header_row or 0)))
     if not top:
         raise ValueError(f"{path} is empty")
@@ -164,7 +167,9 @@ def read_table(
     if absent := set(keep_rows) - {row.line for row in body}:
         raise ValueError(f"--keep-row is {min(absent)}, and that line of {path} is no row below the header")
     if passed:
-        notes.append(f"titles, comments and repeated headers are passed over: row {listed(passed)}")
+        notes.append(
+            f"titles, comments and repeated headers are passed over: row {listed([row.line for row in passed])}"
+        )
     if header is None:
         notes.append(f"there is no header, so row {body[0].line} is data")
     elif header_row is None and _resembles_data(header, body):
@@ -175,7 +180,9 @@ def read_table(
     names, body = rectangular(path, header, body, delimiter, notes)
     if require_room is not None:
         require_room(len(body))
-    return CsvTable(path, names, body, delimiter, notes)
+    start = 0 if header is None else header.line
+    blanks = {line: has_cells for line, has_cells in blanks.items() if line > start}
+    return CsvTable(path, names, body, delimiter, notes, blanks, [row for row in passed if row.line > start])
 
 
 def _read_text(path: Path, encoding: str | None, notes: list[str]) -> str:
@@ -211,18 +218,18 @@ def _body(
     delimiter: str,
     keep_rows: Collection[int],
     require_room: Callable[[int], None] | None,
-) -> tuple[list[CsvRow], list[int]]:
-    """The rows of data, and the lines of titles, comments and repeated headers."""
+) -> tuple[list[CsvRow], list[CsvRow]]:
+    """The rows of data, and those of titles, comments and repeated headers."""
     header_line = 0 if header is None else header.line
     repeated = None if header is None or header.has_numbers else header.cells
     body: list[CsvRow] = []
-    passed: list[int] = []
+    passed: list[CsvRow] = []
     for row in rows:
         if row.line == header_line:
             continue
         is_remark = row.cells == repeated or row.is_comment(delimiter)
         if row.line < header_line or (is_remark and row.line not in keep_rows):
-            passed.append(row.line)
+            passed.append(row)
             continue
         if require_room is not None and body and len(body) % _ROWS_BETWEEN_CHECKS == 0:
             try:

@@ -63,8 +63,11 @@ def find_delimiter(text: str, decimal: str | None) -> str:
     return max(candidates, key=lambda delimiter: _regularity(samples[delimiter], delimiter))
 
 
-def read_rows(text: str, delimiter: str, path: Path, notes: list[str]) -> Iterator[CsvRow]:
-    """The rows that are not blank, one at a time. Doubts about quotation marks are added to the `notes`."""
+def read_rows(text: str, delimiter: str, path: Path, notes: list[str], blanks: dict[int, bool]) -> Iterator[CsvRow]:
+    """The rows that are not blank, one at a time. Doubts about quotation marks are added to the `notes`.
+
+    The line of each blank row is added to `blanks`, with whether it is written as empty cells.
+    """
     lines: list[str] = []  # those of the row that is being read
     line = 1
     is_exhausted = has_noted = False
@@ -97,6 +100,8 @@ def read_rows(text: str, delimiter: str, path: Path, notes: list[str]) -> Iterat
                 has_noted = True
             if any(row.cells):
                 yield row
+            else:
+                blanks[line] = len(cells) > 1 or '"' in lines[0]
             line += len(lines)
             lines.clear()
     except csv.Error as error:

@@ -92,3 +92,22 @@ def test_bad_input_ends_with_one_message(holdout, text, flags, message):
 
 def test_it_does_not_write_over_its_table(holdout, tmp_path):
     assert "different files" in holdout("x\n0.5\n", "--loss", "x", "--out", tmp_path / "t.csv")[1]
+
+
+@pytest.mark.parametrize(
+    "text", ['loss\n0.1\n0.2\n""\n', "loss\n0.1\n0.2\n\n0.4\n", "loss,time\n0.1,3\n0.2,5\n,\n0.4,1\n"]
+)
+def test_a_missing_loss_is_not_passed_over_as_a_blank_row(holdout, text):
+    status, message = holdout(text, "--loss", "loss")
+    assert (isinstance(status, int), "empty in row 4" in message) == (True, True)
+
+
+@pytest.mark.parametrize("text", ["\nloss\n0.1\n0.2\n\n\n", ",\nloss,time\n0.1,3\n\n# a remark,\n0.2,5\n"])
+def test_blank_lines_and_comments_that_can_be_no_example_are_passed_over(holdout, text):
+    assert holdout(text, "--loss", "loss")[0]["n"] == 2
+
+
+def test_a_missing_prediction_is_not_passed_over_as_a_comment(holdout):
+    text = "y,guess\n#cat,#cat\n#dog,\n#dog,#dog\n"
+    assert "a comment or an example in row 3" in holdout(text, *PAIRS)[1]
+    assert holdout(text, *PAIRS, "--keep-row", 3)[0]["train_loss"] == pytest.approx(1 / 3)
