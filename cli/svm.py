@@ -22,7 +22,10 @@ from .tables.identifiers import without_identifiers
 from .tables.reading import CsvTable, read_table
 
 _GRID = "repeat it for each value to try."
-_ONLY_COMPLETE = "the risk is that on examples with no missing cell, since the other rows were skipped"
+_ONLY_COMPLETE = (
+    "the risk is that on examples with no missing cell in the label or a feature, since the other rows were skipped; "
+    "a gap in a column that is left out, or that --categorical names, does not count"
+)
 
 
 def svm(

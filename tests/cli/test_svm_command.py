@@ -214,3 +214,10 @@ def test_a_doubtful_column_is_refused_with_a_way_on(run, lines, options, message
     code, out, err = run(["a,colour,kind", *lines], *options)
     assert (code, out) == (2, "")
     assert message in err
+
+
+def test_the_claim_says_that_a_gap_in_a_declared_column_is_not_skipped(run):
+    rows = ["a,colour,kind", *OF_COLOURS, "1,,ham"]
+    printed, notes = stored(run, rows, "--skip-missing", "--categorical", "colour")
+    assert "61 rows" in notes
+    assert "that --categorical names, does not count" in printed["assumptions"][0]
