@@ -78,7 +78,7 @@ def _value(c: Certificate) -> str:
     """With more digits for a narrow range that is far from 0, since its ends share the first ones."""
     low, high = c.loss_range
     shared = math.floor(math.log10(max(-low, high) / (high - low)))
-    return rounded_up(c.value, 4 + max(0, shared))
+    return rounded_up(c.value, 4 + max(0, shared), exactly=shared > 0)
 
 
 def _named(c: Certificate, what: str) -> str:

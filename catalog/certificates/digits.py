@@ -16,6 +16,7 @@ def printable(name: object) -> str:
     return "".join(x if x.isprintable() else " " for x in str(name))
 
 
-def rounded_up(value: float, digits: int = 4) -> str:
-    """A printed bound must be a bound too."""
-    return f"{Context(digits, ROUND_CEILING).create_decimal(repr(value)):g}" if math.isfinite(value) else str(value)
+def rounded_up(value: float, digits: int = 4, *, exactly: bool = False) -> str:
+    """A printed bound must be a bound too. Unless `exactly`, a float counts as the shortest decimal that names it."""
+    written = Decimal(value) if exactly else repr(value)
+    return f"{Context(digits, ROUND_CEILING).create_decimal(written):g}" if math.isfinite(value) else str(value)

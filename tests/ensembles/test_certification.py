@@ -123,6 +123,7 @@ def test_it_prints_what_it_assumes(certificate):
     printed = str(certificate)
     assert printed.startswith("risk of the vote ≤ 0.")
     assert "not even by its out-of-bag score" in printed
+    assert "no member was kept or dropped" in printed
     assert "RandomForestClassifier of 12 members" in printed
     assert "the Chebyshev–Cantelli bound" in str(certificate.parts[1])
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from ....derive.display import Remarks
+from ....derive.kernel import Refused, Term
 from ..admission import IS_NOT_PICKED
 from ..record import Certificate
 from .held_out import SUBGROUP, HeldOutKind
@@ -16,11 +19,16 @@ class GroupsKind(HeldOutKind):
     risk_name = "risk on a new group"
     is_planned = False
 
+    def measured_terms(self) -> Mapping[Term, str]:
+        if self.zero_one:
+            raise Refused(f"a {self.kind} certificate is about the mean loss of a group, which need not be 0 or 1")
+        return super().measured_terms()
+
     @classmethod
     def assumptions(cls, n: int) -> tuple[str, ...]:
         return (
             "the groups are independent, and drawn from the distribution of groups that the risk is about",
-            "the predictor, the loss and its range were chosen without any example of these groups",
+            "the predictor, the loss, its range and any fixed parameter have seen no example of these groups",
             IS_NOT_PICKED,
         )
 

@@ -15,6 +15,7 @@ from ..record import SUBGROUP as SUBGROUP
 from ..record import Certificate
 
 STAKE = "stake"
+IS_RULE_FIXED = "the rule that gives an example its subgroup was chosen without these examples"
 _ALLOWANCE = 1e-9  # for rounding, in a check that no value rests on
 
 
@@ -79,6 +80,13 @@ class HeldOutKind(CertificateKind):
     def assumptions(cls, n: int) -> tuple[str, ...]:
         unseen = f"the predictor, the loss, its range and any fixed parameter have not seen the {n:,} examples"
         return IS_IID, unseen, IS_NOT_PICKED
+
+    @classmethod
+    def assumptions_of(cls, certificate: Certificate) -> tuple[str, ...]:
+        """A rule that is fitted to the examples can sort them by their losses, without ever reading one."""
+        *first, last = cls.assumptions(certificate.n)
+        has_subgroups = SUBGROUP in certificate.details or certificate.definition.is_mean
+        return (*first, IS_RULE_FIXED, last) if has_subgroups else (*first, last)
 
     @classmethod
     def reworded(cls, certificate: Certificate, remarks: Remarks) -> Remarks:

@@ -39,8 +39,7 @@ class SubgroupsKind(CertificateKind):
 
     @classmethod
     def assumptions_of(cls, certificate: Certificate) -> tuple[str, ...]:
-        *first, last = certificate.parts[0].definition.assumptions(certificate.n)
-        return *first, "the rule that gives an example its subgroup was chosen without looking at the losses", last
+        return tuple(certificate.parts[0].definition.assumptions_of(certificate))
 
     @classmethod
     def reworded(cls, certificate: Certificate, remarks: Remarks) -> Remarks:

@@ -130,6 +130,7 @@ class FirstOrderVoteKind(CertificateKind):
         return (
             IS_IID,
             "each member has seen only its own bag, and the bags were drawn without looking at the examples",
+            "no member was kept or dropped by how it does on these examples",
             "no setting, seed or feature of the ensemble was tuned on these examples, not even by its out-of-bag score",
             IS_NOT_PICKED,
         )

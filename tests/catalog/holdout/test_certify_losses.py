@@ -277,3 +277,23 @@ def test_lists_arrays_series_and_tensors_give_the_same():
 def test_bad_input_is_named(losses, arguments, message):
     with pytest.raises((TypeError, ValueError), match=message):
         certify_losses(losses, **arguments)
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(200) // 2])
+def test_every_subgroup_assumes_a_rule_that_has_not_seen_the_examples(groups):
+    """A tree fitted to the labels reads no loss, and yet can sort a constant predictor's errors from the rest."""
+    balanced = certify_losses(ERRORS, groups=groups, by=np.arange(200) % 2)
+    for certificate in (balanced, *balanced.parts):
+        assert "its subgroup was chosen without these examples" in str(certificate)
+        assert "any fixed parameter" in str(certificate)
+    assert "subgroup" not in str(certify_losses(ERRORS, groups=groups))
+
+
+def test_a_file_cannot_count_the_mean_losses_of_groups_as_errors(tmp_path):
+    (tmp_path / "c.json").write_text(json.dumps(certify_losses(ERRORS).to_dict() | {"kind": "held-out-groups"}))
+    assert "need not be 0 or 1" in catalog.verify(tmp_path / "c.json").reason
+
+
+def test_the_printed_value_is_a_bound_where_the_range_has_few_floats():
+    certificate = certify_losses([1e15, 1e15 + 1] * 50, loss_range=(1e15, 1e15 + 1))
+    assert Fraction(str(certificate).split()[2]) >= Fraction(certificate.value)
