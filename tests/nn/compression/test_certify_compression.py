@@ -130,6 +130,17 @@ class TestArguments:
         fitted = nn.certify(model, data, batch_size=batch_size, **QUICK | {"epochs": 1 if batch_size else 8})
         assert fitted.train_loss < 0.2
 
+    def test_what_a_model_notes_down_in_training_is_not_in_the_certified_network(self):
+        class Remembering(Linear):
+            def forward(self, x):
+                if torch.is_grad_enabled():
+                    self.seen += x.mean(dim=0)
+                return super().forward(x + self.seen)
+
+        model = Remembering(4, 2)
+        model.register_buffer("seen", torch.zeros(4))
+        assert not nn.certify(model, (X, Y), **QUICK).predictor.seen.any()
+
     def test_a_bound_with_code_bits_chooses_the_kind(self):
         exact = nn.certify(network(), (X, Y), bound="occam_binomial", epochs=1, progress=False)
         assert (exact.kind, exact.bound, exact.n) == ("compression", "occam_binomial", N)
