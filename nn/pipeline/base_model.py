@@ -1,7 +1,7 @@
 """The tensors that a weights file leaves out, since the model that was handed in has them.
 
-Loading a file with a freshly initialised model works only if the file has every tensor. So by default it leaves out
-only what its reader will have anyway: a pretrained part that was frozen, or a pretrained model of `transformers`.
+Programs of release 0.1.0 load a file into a freshly initialised model, which works only if the file has every tensor.
+So unless asked, it leaves some out only for a model of `transformers` or `peft`, which that release could not take.
 """
 
 import json
@@ -14,8 +14,6 @@ from torch.nn import Module
 from ..runtime.packed_state import is_packed
 from ..runtime.snapshots import unwrapped
 from ..runtime.tensor_files import digest, have_same_bits, tensors_of
-
-_SMALL = 2**18  # bytes of frozen weights that are not worth a second file
 
 
 @dataclass(frozen=True)
@@ -34,12 +32,10 @@ def base_of(network: Module, given: Module, drawn: Collection[str]) -> BaseModel
     trainable = set(drawn) or {name for name, weight in weights.items() if weight.requires_grad}
     # Beside a head that it trains, peft keeps the original, which is often random and so differs at each loading.
     frozen = frozenset(name for name in unchanged & weights.keys() - trainable if ".original_module." not in name)
-    libraries = {kind.__module__.partition(".")[0] for kind in type(network).__mro__}
-    if "transformers" in libraries and not drawn and not frozen and unchanged == ours.keys():
+    library = type(network).__module__.partition(".")[0]
+    if library == "transformers" and not drawn and not frozen and unchanged == ours.keys():
         return BaseModel(unchanged, unchanged)
-    if libraries & {"transformers", "peft"} or sum(ours[name].nbytes for name in frozen) > _SMALL:
-        return BaseModel(unchanged, frozen)
-    return BaseModel(unchanged)
+    return BaseModel(unchanged, frozen if library in ("transformers", "peft") else frozenset())
 
 
 def ordinary_tensors(model: Module) -> dict[str, Tensor]:

@@ -70,9 +70,9 @@ class Weights:
 
         Args:
             path: the name of the file.
-            complete: True keeps every tensor, and False only those that differ. By default the file leaves out frozen
-                parameters, if they exceed 256 KiB or the model is of `transformers` or `peft`, and all of a
-                `transformers` model with a held-out certificate that trained nothing.
+            complete: True keeps every tensor, and False only those that differ. By default the file leaves out the
+                frozen parameters of a `transformers` or `peft` model, and all of a `transformers` model with a
+                held-out certificate that trained nothing. Any other model is kept whole.
 
         Raises:
             TypeError: if `complete` is not True, False or None.

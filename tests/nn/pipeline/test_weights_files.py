@@ -43,7 +43,7 @@ def path(tmp_path):
 
 
 def test_a_frozen_backbone_is_left_out_and_the_head_may_be_fresh(certificate, path):
-    certificate.weights.save(path)
+    certificate.weights.save(path, complete=False)
     assert in_file(path) == {"4.weight", "4.bias"}
     assert path.stat().st_size < 20_000
     model = network()
@@ -57,7 +57,7 @@ def test_a_frozen_backbone_is_left_out_and_the_head_may_be_fresh(certificate, pa
 
 
 def test_another_base_model_is_refused_by_name(certificate, path):
-    certificate.weights.save(path)
+    certificate.weights.save(path, complete=False)
     model = network()
     model[2].bias.data[7] += 1e-6
     with pytest.raises(ValueError, match=r"not the base model .* differs in \['2.bias'\], which is 1 of the 4"):
@@ -75,8 +75,8 @@ def test_a_complete_file_needs_only_the_architecture(certificate, path):
 
 
 @pytest.mark.parametrize("kind", ["held-out", "single-draw"])
-@pytest.mark.parametrize("arguments", [{"frozen": False}, {"width": 20}], ids=["trainable", "small"])
-def test_a_fresh_model_still_loads_a_file_of_trainable_or_few_weights(kind, arguments, path):
+@pytest.mark.parametrize("arguments", [{"frozen": False}, {"frozen": True}], ids=["trainable", "frozen"])
+def test_by_default_a_fresh_model_loads_the_file_as_in_the_first_release(kind, arguments, path):
     certificate = certify(network(**arguments), kind=kind, prior_fraction=0, epochs=0)
     certificate.weights.save(path)
     loaded = nn.Weights.load(path, network(seed=1, **arguments))
@@ -94,12 +94,14 @@ def test_a_frozen_weight_that_the_prior_s_training_changed_is_kept(path):
     def train(model, _):
         model[0].bias.data += 1
 
-    certify(network(frozen=False), kind="held-out", stochastic=["4"], train_prior=train).weights.save(path)
-    assert in_file(path) == {"0.bias", "4.weight", "4.bias"}
+    certify(network(frozen=False), kind="held-out", stochastic=["4"], train_prior=train).weights.save(
+        path, complete=False
+    )
+    assert in_file(path) == {"0.bias"}
 
 
 def test_later_changes_to_the_model_do_not_reach_the_loaded_weights(certificate, path):
-    certificate.weights.save(path)
+    certificate.weights.save(path, complete=False)
     weights = nn.Weights.load(path, model := network())
     before = copy.deepcopy(model[2].weight)
     model[2].weight.data.zero_()
@@ -109,7 +111,7 @@ def test_later_changes_to_the_model_do_not_reach_the_loaded_weights(certificate,
 
 @pytest.mark.parametrize("left_out", [None, "", "[]", '{"0.bias": 1}', "[" * 10**5], ids=range(5))
 def test_a_damaged_list_of_digests_is_named(certificate, path, left_out):
-    certificate.weights.save(path)
+    certificate.weights.save(path, complete=False)
     tensors, notes, _ = read_versioned_tensors(path, "weights", 2)
     notes = {"data": notes["data"]} | ({} if left_out is None else {"left_out": left_out})
     write_tensors(path, "weights", tensors, notes, version=2)
