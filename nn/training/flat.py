@@ -19,7 +19,7 @@ def flattened(tensors: Iterable[Tensor], like: Mapping[str, Tensor]) -> Tensor:
 
 def unflattened(vector: Tensor, like: Mapping[str, Tensor]) -> dict[str, Tensor]:
     """Views of the vector, with the names, shapes and types of the weights."""
-    pieces = vector.split([weight.numel() for weight in like.values()])
+    pieces = torch.split(vector, [weight.numel() for weight in like.values()])
     pairs = zip(like.items(), pieces, strict=True)
     return {name: piece.view_as(weight).to(weight.dtype) for (name, weight), piece in pairs}
 

@@ -41,7 +41,7 @@ class PlannedObjective(Module):
         self._join_prior(self._buffers, "")
         self._loss = as_loss(self._loss)  # release 0.1.0 kept None, or the bare function
 
-    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *arguments: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *arguments: Any) -> None:
         self._join_prior(state, prefix)
         super()._load_from_state_dict(state, prefix, *arguments)
 

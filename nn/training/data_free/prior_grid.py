@@ -73,7 +73,8 @@ class PriorGrid:
 
 def scale_at(position: Number) -> Number:
     """Against the root mean square of a unit's weights. Training also asks between the positions."""
-    return 2.0 ** (position + _LOG2_LEAST_SCALE)
+    scale: Number = 2.0 ** (position + _LOG2_LEAST_SCALE)
+    return scale
 
 
 def offset_at(position: Number) -> Number:

@@ -129,6 +129,7 @@ def test_two_processes_certify_one_posterior(tmp_path):
     first, second = (json.loads((tmp_path / f"{rank}.json").read_text()) for rank in (0, 1))
     assert first == second
     assert [part["n"] for part in first["parts"]] == [101, 101]
+    assert (tmp_path / "free 0").read_text() == (tmp_path / "free 1").read_text()
 
 
 def as_rank(rank, folder):
@@ -142,6 +143,8 @@ def as_rank(rank, folder):
     model = Net(lambda m, x: m.layer(x), layer=Linear(2, 2))
     kinds = ["pac-bayes", "single-draw"]
     certify(folder / "run", model, blobs(201), kind=kinds, train_prior=train).save(folder / f"{rank}.json")
+    free = certify(None, model, blobs(201), prior_fraction=0, epochs=2)
+    (folder / f"free {rank}").write_text(repr((free.value, free.details)))
     with pytest.raises(Refused, match="differ in their data"):
         certify(None, model, blobs(201, seed=rank), kind="held-out")
     torch.distributed.destroy_process_group()
