@@ -7,13 +7,16 @@ import torch
 from torch.nn import Module
 from torch.utils.data import Dataset
 
+from ...derive import Refused
 from ..data.examples import (
     Examples,
     Split,
 )
 from ..laws.gaussian import choose_stochastic, private_copy, shorten_all_rows
+from ..laws.unpriced_state import module_differences
 from ..losses.base import BoundedLoss
 from ..runtime.processes import broadcast_weights
+from ..runtime.snapshots import snapshot
 from ..runtime.tensor_files import overwrite_tensors, tensors_of
 from ..sampling.backbone_cut import BackboneCut, cut_backbone
 from ..training.prior import train_prior
@@ -32,7 +35,14 @@ def learn_prior_network(
     needs_raw_inputs = recipe.fit is not None or (needs_training and recipe.prior.augment is not None)
     cut = None
     if not needs_raw_inputs:
+        whole, before = network, snapshot(network, is_ours=True)
         job, cut, network = _without_backbone(job, network)
+        # It has run on the bound's examples, and no later check sees a front that is cut off.
+        if names := module_differences(whole, before):
+            raise Refused(
+                f"Running the model in eval mode changes {', '.join(names[:8])}, so it would learn from the bound's "
+                "examples for free. Keep forward() free of side effects in eval mode."
+            )
     if needs_training:
         title, saved = job.progress_title("Training the prior"), job.stage_checkpoint("prior")
         train_prior(network, job.parts.prior, recipe.prior, job.stream / "prior", title, loss=loss, checkpoint=saved)
