@@ -63,16 +63,21 @@ def _rows_in_turn(
         record = type(outputs) if isinstance(outputs, Mapping) else None
         return outputs
 
-    scores = []
     x = map_inputs(lambda part: part.to(dtype=dtype) if part.is_floating_point() else part, x)
+    joined = row_by_row(lambda row: run_model(module, row, call), x, drops_padding)
+    return joined if record is None else record(logits=joined)
+
+
+def row_by_row(predict: Callable[[Inputs], Tensor], x: Inputs, drops_padding: bool) -> Tensor:
+    """The outputs of `predict` for each row as a batch of its own."""
+    scores = []
     for index in range(max(1, count_rows(x))):  # an empty batch is passed on as it is
         row, ends = _row(x, index, drops_padding)
-        logits = run_model(module, row, call)
+        logits = predict(row)
         if count_rows(row) and logits.shape[:1] != (1,):  # a model may squeeze a batch axis of one away
             logits = logits[None]
         scores.append(pad(logits, (0, 0, *ends)) if logits.ndim == 3 and any(ends) else logits)
-    joined = torch.cat(scores) if len(scores) > 1 else scores[0]
-    return joined if record is None else record(logits=joined)
+    return torch.cat(scores) if len(scores) > 1 else scores[0]
 
 
 def _row(x: Inputs, index: int, drops_padding: bool) -> tuple[Inputs, tuple[int, int]]:

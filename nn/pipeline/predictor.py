@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from ..data.inputs import Layout, TensorOrArray, as_inputs, map_inputs, parts_of, select_rows
+from ..estimation.one_at_a_time import row_by_row
 from ..laws.gaussian import Gaussian, private_copy
 from ..runtime.devices import to_device
 from ..runtime.randomness import Stream
@@ -53,6 +54,8 @@ class Predictor:
             raise ValueError(f"x must be a batch of inputs {wanted} each, got shapes {shapes}")
         if len(first) == 0:
             return first.new_empty((0, *sampler.output_shape), dtype=sampler.dtype)
+        if sampler.most_rows == 1 and sampler.layout.is_ragged and len(first) > 1:  # no trial has shown it padding
+            return row_by_row(self, inputs, drops_padding=True)
         groups = torch.split(torch.arange(len(first)), min(sampler.batch_size, sampler.load_size))
         batches = (
             map_inputs(lambda part: to_device(part, sampler.device), select_rows(inputs, group)) for group in groups
