@@ -11,6 +11,7 @@ from torch.nn import Module
 
 from ...catalog import Certificate
 from ...catalog.certificates import warn_if_contradicted
+from ...catalog.holdout.columns import require_aligned
 from ...catalog.planning import AnyBound, AnyPlan, Plan, asks_only_for_messages, make_plan, plans_in
 from ...derive import Refused
 from ...numeric.arguments import integer, probability
@@ -155,7 +156,7 @@ def certify(
     if prior is not None:
         for plans in plans_in(plan):
             procedure_for(plans).validate_given_prior(priors)
-    _validate_grouping(plan, groups, by, test_data is not None)
+    _validate_grouping(plan, data, groups, by, test_data is not None)
     given = model, data, test_data, prior_fraction
     own: dict[str, Any] = {
         "overrides": overrides,
@@ -270,10 +271,12 @@ def _recipe(is_learnt: bool, epochs: int | None, slack: float | None, checkpoint
     return replace(recipe, posterior=replace(recipe.posterior, epochs=integer("epochs", epochs, minimum=0)))
 
 
-def _validate_grouping(plan: AnyPlan, groups: object, by: object, has_test_data: bool) -> None:
+def _validate_grouping(plan: AnyPlan, data: object, groups: object, by: object, has_test_data: bool) -> None:
     """Refuse the arguments that cannot go with `groups` and `by`."""
     if groups is None and by is None:
         return
+    x, y = data if isinstance(data, tuple | list) and len(data) == 2 else (None, None)
+    require_aligned({"X": x, "y": y, "groups": groups, "by": by})
     name = "by" if groups is None else "groups"
     if has_test_data:
         raise ValueError(
