@@ -29,6 +29,7 @@ from ..sampling.padding_checks import check_loss_padding, check_padding, has_lab
 from ..sampling.trial_runs import BATCH_DEPENDENCE, batch_outputs, clone_inputs, equal_up_to_rounding, output_shape
 from .losses import example_losses, require_separable, require_unit_range
 from .one_at_a_time import OneAtATime, in_its_own_class
+from .token_checks import check_tokens
 from .watching import Watch, refuse_outside_weights
 
 # The values in a batch's largest activation on a CPU, and its rows, where the user gives no batch size.
@@ -91,7 +92,13 @@ class FixedNetwork:
                 rows = min(examples.capped(8), max(2, self._budget // self._activation))
                 x, y = examples.draw(rows, (self._stream / "loss").generator()).load(self.device)
                 require_separable(loss, self._outputs(x), y)
-        if not self.runs_alone and (loss.is_users or has_labels_padded_first(examples)):
+        if loss.label_padding is None:
+            may_count_padding = loss.is_users or self._pads_outputs or examples.has_ragged_labels
+        else:
+            may_count_padding = has_labels_padded_first(examples)
+            with self._measuring():
+                check_tokens(name, self._outputs, examples, self.device, **self._tolerance)
+        if may_count_padding and not self.runs_alone:
             with self._measuring():
                 check_loss_padding(partial(example_losses, loss), self._outputs, examples, self.device)
         return examples
@@ -175,6 +182,8 @@ class FixedNetwork:
         self._first = first, self._alone(first)
         is_quantised = on_batch.is_quantised or has_packed_weights(self._running)
         is_coarse = is_quantised or on_batch.is_half or outputs.dtype in Watch.HALF or _has_half_weights(self._running)
+        self._tolerance = {"tolerance": _COARSE_TOLERANCE} if is_coarse else {}
+        self._pads_outputs = False
         if takes_batches:
             more = min(examples.capped(_COARSE_ROWS), self._budget // self._activation)
             if is_coarse and more > rows:  # more rows give a surer scale of the outputs
@@ -183,7 +192,7 @@ class FixedNetwork:
             self._require_independent(x, outputs, is_coarse, is_quantised)
         del outputs
         if takes_batches and not is_coarse:
-            check_padding(self._outputs, examples, self.device)
+            self._pads_outputs = check_padding(self._outputs, examples, self.device)
         else:
             dtype = next((part.dtype for part in parts_of(x) if part.is_floating_point()), None)
             self._caller = OneAtATime(self._running, dtype, examples.is_ragged)
@@ -211,8 +220,7 @@ class FixedNetwork:
                 part[::2] = torch.nan
             with suppress(*_FAILURES):  # a model may reject NaNs
                 pairs.append((run_model(self._running, among_nans)[1], first))
-        tolerance = {"tolerance": _COARSE_TOLERANCE} if is_coarse else {}
-        if not all(equal_up_to_rounding(in_batch, alone, outputs, **tolerance) for in_batch, alone in pairs):
+        if not all(equal_up_to_rounding(in_batch, alone, outputs, **self._tolerance) for in_batch, alone in pairs):
             raise Refused(BATCH_DEPENDENCE)
 
     def _runs(self, x: Inputs) -> bool:

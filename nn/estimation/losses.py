@@ -7,6 +7,7 @@ from torch import Tensor
 
 from ...derive import Refused
 from ..data.examples import Examples
+from ..data.inputs import Inputs
 from ..losses.base import LossFunction as LossFunction
 from ..losses.classes import ZERO_ONE, class_surrogate
 from ..losses.classes import count_classes as count_classes
@@ -18,6 +19,7 @@ from ..sampling.padding_checks import check_loss_padding
 from ..sampling.sampler import Sampler
 from ..sampling.trial_runs import equal_up_to_rounding
 from .non_finite import note_non_finite
+from .token_checks import check_tokens
 
 zero_one, surrogate = ZERO_ONE, class_surrogate  # a pickle may name them here
 
@@ -41,6 +43,12 @@ def validate_for_loss(
     if loss.is_users:
         x, y = examples.draw(examples.capped(8), stream.generator()).load(sampler.device)
         require_separable(loss, sampler(x, (stream / "weights").generator(sampler.device)), y)
+    if loss.label_padding is not None:
+
+        def under_one_draw(x: Inputs) -> Tensor:
+            return sampler.shared(sampler.features(x), (stream / "tokens").generator(sampler.device))
+
+        check_tokens(name, under_one_draw, examples, sampler.device)
     predict = partial(sampler, generator=(stream / "padding").generator(sampler.device))
     check_loss_padding(partial(example_losses, loss), predict, examples, sampler.device)
     return examples

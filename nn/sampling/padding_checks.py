@@ -24,8 +24,12 @@ _PADDING_MATTERS = (
 )
 
 
-def check_padding(predict: Callable[[Inputs], Any], examples: Examples, device: torch.device) -> None:
-    """Check that `predict`, which gives a tensor or a dict of them, gives padded examples what it gives them alone."""
+def check_padding(predict: Callable[[Inputs], Any], examples: Examples, device: torch.device) -> bool:
+    """Check that `predict`, which gives a tensor or a dict of them, gives padded examples what it gives them alone.
+
+    Return whether the padding reaches the outputs, so that a loss would see it.
+    """
+    pads_outputs = False
     for trial, padded_rows in _padded_trials(examples):
         outputs = predict(trial.load(device)[0])
         for row in padded_rows:
@@ -33,6 +37,8 @@ def check_padding(predict: Callable[[Inputs], Any], examples: Examples, device: 
             for in_batch, own in zip(parts_of(outputs), parts_of(alone), strict=True):
                 if not _holds(in_batch[row], own[0] if own.ndim == in_batch.ndim else own):
                     raise Refused(_PADDING_MATTERS)
+                pads_outputs |= in_batch[row].numel() != own.numel()
+    return pads_outputs
 
 
 def check_loss_padding(
