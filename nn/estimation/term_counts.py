@@ -3,14 +3,16 @@
 The bound holds for any number of terms that is fixed before they are drawn.
 """
 
-from bisect import bisect_left
 from dataclasses import dataclass
 
-from ...catalog.planning import MonteCarloLoss
+import numpy as np
+
+from ...catalog.planning import MonteCarloLoss, training_loss_bound
 
 MOST_TERMS = 10**10
 
 _PILOT_DELTA = 0.1
+_TRIED_AT_ONCE = 256  # the bound takes about as long on so many numbers of terms as on one
 # A term outside the whole passes costs more: its example is read, and run through the first layer, for it alone.
 _LONE_COST = 1.5
 _LEAST_SAVING, _LEAST_SHARE = 2_000, 0.05  # for which a pass is left incomplete, in terms and as a share of them all
@@ -29,10 +31,14 @@ class SlackGoal:
         lowest = 1 - MonteCarloLoss(1 - pilot.mean, pilot.terms).upper(_PILOT_DELTA)
         worst = min(max(lowest, 0.5), pilot.upper(_PILOT_DELTA))  # the variance is largest at one half
 
-        def is_enough(terms: int) -> bool:
-            return MonteCarloLoss(worst, terms).upper(self.delta) - worst <= self.slack
-
-        return unit * (1 + bisect_left(range(unit, max(unit, MOST_TERMS) + 1, unit), True, key=is_enough))
+        too_few, enough = 0, max(1, MOST_TERMS // unit) + 1  # in units
+        while enough - too_few > 1:
+            tried = np.arange(too_few + 1, enough, -(-(enough - too_few) // _TRIED_AT_ONCE))
+            uppers = training_loss_bound(False)(delta=self.delta, train_loss=worst, n_draws=unit * tried)
+            reaches = uppers - worst <= self.slack
+            enough = int(tried[reaches].min(initial=enough))
+            too_few = int(tried[tried < enough].max(initial=too_few))
+        return unit * enough
 
     def repays_doubling(self, pilot: MonteCarloLoss) -> bool:
         """Whether a pilot twice as long, with the same mean, would save more terms than it costs.

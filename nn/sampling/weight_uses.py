@@ -25,6 +25,7 @@ METADATA = frozenset(
     | {"is_floating_point", "is_complex", "is_nested", "is_contiguous", "new_zeros", "new_ones", "new_full"}
 )
 DERIVED = ""  # the name of a tensor that is computed from weights and constants, such as a slice of a weight
+_CONTAINERS = (list, tuple, dict)
 
 
 class NoRoute(Exception):
@@ -216,7 +217,8 @@ def is_in_place(function: Callable[..., Any]) -> bool:
 
 
 def require_registered(function: Callable[..., Any], arguments: Sequence[Any], parameter_ids: set[int]) -> None:
-    if any(isinstance(leaf, Parameter) and id(leaf) not in parameter_ids for leaf in arguments):
+    unknown = [leaf for leaf in arguments if isinstance(leaf, Tensor) and id(leaf) not in parameter_ids]
+    if any(isinstance(leaf, Parameter) for leaf in unknown):  # this test of a class is slow, so few get it
         raise Refused(
             f"The model passes {name_of(function)} a parameter that it has not registered, or reaches one by a way "
             "round its module, so it can be neither sampled nor checked. A lambda or hook that captured the original "
@@ -225,11 +227,14 @@ def require_registered(function: Callable[..., Any], arguments: Sequence[Any], p
 
 
 def leaves(value: object) -> Iterator[Any]:
-    if isinstance(value, list | tuple | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from leaves(item)
-    else:
+    if not isinstance(value, _CONTAINERS):
         yield value
+        return
+    for item in value.values() if isinstance(value, dict) else value:
+        if isinstance(item, _CONTAINERS):
+            yield from leaves(item)
+        else:  # with no call for it, as this runs on every torch call of every batch
+            yield item
 
 
 def with_leaves(value: Any, new: Iterator[Any]) -> Any:
