@@ -1,6 +1,6 @@
 """Time `estimate_risk` against the usual method, one draw of the weights for each pass over the data.
 
-    python benchmarks/estimate_risk.py [--only MLP] [--risk 0.003 0.9]
+    python benchmarks/estimate_risk.py [--only mlp] [--risk 0.003 0.9]
 
 Both sides bound the 0-1 risk of `Gaussian(model, std=3e-4)` on 30,000 examples with the same δ, at the slack that
 150,000 terms give. The usual method is charged for just those 150,000 passes, however many terms ours draws. It would
@@ -8,7 +8,8 @@ take days, so a pass is timed and scaled up. Our time is all of one call: checki
 the final terms. Times are the process's own CPU time on one thread, the least of a few runs.
 
 The risk is 0.003 by default, like the training error of a trained network. That is harder than a high one, as a pilot
-that sees few errors says little about how many terms are needed.
+that sees few errors says little about how many terms are needed. In the case `mlp-trained` the stds differ from weight
+to weight, as after training, which takes a second product in each layer.
 """
 
 import argparse
@@ -18,7 +19,7 @@ from collections.abc import Callable
 from itertools import pairwise
 
 import torch
-from torch.nn import Conv2d, Flatten, Linear, ReLU, Sequential
+from torch.nn import Conv2d, Flatten, Linear, Module, ReLU, Sequential
 
 from genbounds import catalog, nn
 from genbounds.nn.data.examples import read_examples
@@ -41,8 +42,21 @@ def cnn() -> Sequential:
     return Sequential(*convolutions, Flatten(), Linear(32 * 6 * 6, 128), ReLU(), Linear(128, 10))
 
 
-# The network, the target, and how often it is timed.
-CASES = {"MLP": (mlp, 20_000, 2), "CNN": (cnn, 10_000, 1)}
+def one_std(model: Module) -> nn.Gaussian:
+    return nn.Gaussian(model, std=STD)
+
+
+def std_for_each_weight(model: Module, std: float = STD) -> nn.Gaussian:
+    """Equal stds would be found to be one number, which is quicker."""
+    return nn.Gaussian(model, {name: std * (1 + 0.1 * torch.rand_like(w)) for name, w in model.named_parameters()})
+
+
+# The network, its law, the target, and how often it is timed.
+CASES = {
+    "mlp": (mlp, one_std, 20_000, 2),
+    "mlp-trained": (mlp, std_for_each_weight, 10_000, 1),
+    "cnn": (cnn, one_std, 10_000, 1),
+}
 
 
 def seconds(run: Callable[[], object], repeats: int) -> float:
@@ -56,10 +70,10 @@ def seconds(run: Callable[[], object], repeats: int) -> float:
 
 @torch.no_grad()
 def compare(name: str, risk: float) -> bool:
-    build, target, repeats = CASES[name]
+    build, law, target, repeats = CASES[name]
     model = build()
     model[-1].bias[0] += 1  # it then always says 0, so the labels fix the risk, and with it the slack
-    q = nn.Gaussian(model, std=STD)
+    q = law(model)
     x, y = torch.randn(EXAMPLES, 1, 28, 28), (torch.randperm(EXAMPLES) < risk * EXAMPLES).long()
 
     def one_draw_pass(batch_size: int, count: int = EXAMPLES) -> None:
@@ -80,9 +94,9 @@ def compare(name: str, risk: float) -> bool:
     ours = seconds(lambda: results.append(nn.estimate_risk(q, (x, y), DELTA, slack, seed=0)), repeats)
     ratio, reached = TERMS * plain / ours, results[0].upper - results[0].mean
     print(
-        f"{name} at risk {results[0].mean:.4f}: {ours:.1f} s against {TERMS * plain / 3600:.0f} h, {ratio:,.0f} times "
-        f"(target {target:,}); {results[0].terms:,} terms reach {reached / slack:.2f} of the slack; a sampling pass "
-        f"costs {cost:.2f} plain ones (at most {MOST_PASS_COST})",
+        f"{name:11} at risk {results[0].mean:.4f}: {ours:.1f} s against {TERMS * plain / 3600:.0f} h, "
+        f"{ratio:,.0f} times (target {target:,}); {results[0].terms:,} terms reach {reached / slack:.2f} of the slack; "
+        f"a sampling pass costs {cost:.2f} plain ones (at most {MOST_PASS_COST})",
         flush=True,
     )
     return ratio >= target and reached <= slack and cost <= MOST_PASS_COST
@@ -90,7 +104,7 @@ def compare(name: str, risk: float) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--only", choices=CASES, help="time one network")
+    parser.add_argument("--only", choices=CASES, help="time one case")
     parser.add_argument("--risk", type=float, nargs="+", default=[0.003], help="the shares of examples that are wrong")
     arguments = parser.parse_args()
     torch.manual_seed(0)

@@ -12,11 +12,10 @@ from typing import Any
 
 import torch
 from backbone import Block
-from estimate_risk import cnn, mlp, seconds
+from estimate_risk import cnn, mlp, seconds, std_for_each_weight
 from torch import nn as layers
 from torch.nn import Linear, Module, ModuleDict, Sequential
 
-from genbounds import nn
 from genbounds.nn.data.examples import read_examples
 from genbounds.nn.estimation.losses import zero_one
 from genbounds.nn.estimation.risk import block_size, mean_loss
@@ -83,7 +82,7 @@ def cases() -> dict[str, tuple[Module, Any]]:
 @torch.no_grad()
 def report(name: str, model: Module, x: Any) -> bool:
     examples = read_examples("data", (x, torch.randint(10, (EXAMPLES,))), torch.float32)
-    q = nn.Gaussian(model, 0.001)
+    q = std_for_each_weight(model, 0.001)
     sampler = Sampler(q, examples, Stream(0))
     block = block_size(EXAMPLES) if sampler.blocks else 1
     plain = min(seconds(lambda size=size: mean_loss(q.model, examples, zero_one, size, CPU), 2) for size in (32, 256))
