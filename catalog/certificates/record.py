@@ -130,7 +130,9 @@ class Certificate(Shown):
     @property
     def assumptions(self) -> tuple[str, ...]:
         """What the theorem needs, and no check can establish."""
-        return (*self.assumed_statements, *self.chosen.definition.assumptions_of(self.chosen))
+        # The order of the classes may have come from the sample, and is fixed only if no other class exists.
+        classes = ["no label can occur but the classes that are recorded"] if "classes" in self.chosen.details else []
+        return (*self.assumed_statements, *self.chosen.definition.assumptions_of(self.chosen), *classes)
 
     def to_dict(self) -> dict[str, Any]:
         """Give the certificate as JSON data.
