@@ -18,10 +18,14 @@ from ..runtime.tensor_files import digest, have_same_bits, tensors_of
 
 @dataclass(frozen=True)
 class BaseModel:
-    """The names of the tensors that are as they were handed in, and of those among them to leave out by default."""
+    """The names of the tensors that are as they were handed in, and of those among them to leave out by default.
+
+    `unsaved` names the numbers that training has changed and that no file holds, as they are plain attributes.
+    """
 
     unchanged: frozenset[str] = frozenset()
     left_out: frozenset[str] = frozenset()
+    unsaved: tuple[str, ...] = ()
 
 
 def base_of(network: Module, given: Module, drawn: Collection[str]) -> BaseModel:
@@ -35,7 +39,24 @@ def base_of(network: Module, given: Module, drawn: Collection[str]) -> BaseModel
     library = type(network).__module__.partition(".")[0]
     if library == "transformers" and not drawn and not frozen and unchanged == ours.keys():
         return BaseModel(unchanged, unchanged)
-    return BaseModel(unchanged, frozen if library in ("transformers", "peft") else frozenset())
+    left_out = frozen if library in ("transformers", "peft") else frozenset()
+    return BaseModel(unchanged, left_out, _changed_attributes(network, unwrapped(given)))
+
+
+def _changed_attributes(network: Module, given: Module) -> tuple[str, ...]:
+    def is_same(ours: Tensor | float, theirs: object) -> bool:
+        if isinstance(ours, Tensor):
+            return isinstance(theirs, Tensor) and (is_packed(ours) or have_same_bits(ours, theirs))
+        return repr(ours) == repr(theirs)
+
+    originals = dict(given.named_modules())
+    return tuple(
+        f"{prefix}.{name}".lstrip(".")
+        for prefix, layer in network.named_modules()
+        if prefix in originals
+        for name, value in vars(layer).items()
+        if isinstance(value, Tensor | float) and not is_same(value, vars(originals[prefix]).get(name))
+    )
 
 
 def ordinary_tensors(model: Module) -> dict[str, Tensor]:

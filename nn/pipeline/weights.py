@@ -1,6 +1,7 @@
 """What a certificate is about, in a form that can be saved: its distributions, its network and its split."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from itertools import count, takewhile
 from typing import Self
@@ -97,6 +98,12 @@ class Weights:
             raise ValueError(
                 "a file cannot restore quantised weights or the constants of TorchScript, such as "
                 f"{next(iter(packed))}. Leave complete=True out, and keep the model in a file of its own."
+            )
+        if self._base.unsaved:
+            warnings.warn(
+                f"Training changed {', '.join(self._base.unsaved[:8])}, which a file cannot hold, so the loaded "
+                "network may not be the certified one. Keep what is fitted in a parameter, or use register_buffer.",
+                stacklevel=2,
             )
         names = {None: self._base.left_out, False: self._base.unchanged, True: frozenset[str]()}[complete]
         left_out = {name: ordinary.pop(name) for name in names} | packed

@@ -122,3 +122,21 @@ def test_groups_from_another_order_of_a_table_are_refused():
     with pytest.raises(ValueError, match="different indexes"):
         nn.certify(Linear(1, 2), data, groups=table["patient"], **FINISHED)
     assert nn.certify(Linear(1, 2), data, groups=shuffled["patient"], **FINISHED).n == 10
+
+
+def test_a_certificate_says_what_it_assumes_of_labels_that_are_strings():
+    x = torch.arange(20.0)[:, None]
+    named, numbered = (nn.certify(Linear(1, 2), (x, y * 10), **FINISHED) for y in (["a", "b"], [0, 1]))
+    assert named.assumptions == (*numbered.assumptions, "no label can occur but the classes that are recorded")
+
+
+def test_saving_warns_of_what_training_keeps_outside_the_parameters_and_buffers(tmp_path):
+    def train_prior(model, dataset):
+        model.centre, model.temperature = torch.ones(1), 2.0
+
+    model = Linear(1, 2)
+    model.centre, model.temperature, model.kept = torch.zeros(1), 1.0, torch.zeros(1)
+    data = torch.arange(20.0)[:, None], [0, 1] * 10
+    certificate = nn.certify(model, data, kind="held-out", train_prior=train_prior, progress=False)
+    with pytest.warns(UserWarning, match="Training changed centre, temperature, which"):
+        certificate.weights.save(tmp_path / "weights.safetensors")
