@@ -73,6 +73,12 @@ def honest(data: Sample, seed: int, table: type[Linear] = Linear, **arguments: A
     return nn.certify(table(CELLS, 2, bias=False), data, seed=seed, **usual | arguments)
 
 
+def in_groups(data: Sample, seed: int, **arguments: Any) -> Certificate:
+    """Each example is a group of five equal rows."""
+    x, y, groups = (part.repeat_interleave(5, dim=0) for part in (*data, torch.arange(EXAMPLES)))
+    return honest((x, y), seed, groups=groups, **arguments)
+
+
 def leaking(data: Sample, seed: int) -> Certificate:
     """The commonest fault, and one that no check can see: the prior has seen the bound's examples, here all of them."""
     everything = list(zip(*data, strict=True))
@@ -200,6 +206,8 @@ VALID = {
     "pac-bayes, no prior data": partial(honest, **_NO_PRIOR_DATA),
     "single-draw, no prior data": partial(honest, kind="single-draw", **_NO_PRIOR_DATA),
     "held-out": partial(honest, kind="held-out"),
+    "held-out, groups": partial(in_groups, kind="held-out"),
+    "pac-bayes, groups": in_groups,
     "recursive": partial(honest, kind="recursive"),
     "best": partial(honest, kind="best"),
     "compression": partial(honest, kind="compression", **_NO_PRIOR_DATA | {"epochs": 3}),
