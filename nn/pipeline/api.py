@@ -11,7 +11,7 @@ from torch.nn import Module
 
 from ...catalog import Certificate
 from ...catalog.certificates import warn_if_contradicted
-from ...catalog.holdout.columns import require_aligned
+from ...catalog.holdout import require_aligned
 from ...catalog.planning import AnyBound, AnyPlan, Plan, asks_only_for_messages, make_plan, plans_in
 from ...derive import Refused
 from ...numeric.arguments import integer, probability
