@@ -21,7 +21,7 @@ from ..losses.base import BoundedLoss
 from ..runtime.devices import evaluating, in_float64, placed
 from ..runtime.packed_state import has_packed_weights, is_packed
 from ..runtime.progress import track
-from ..runtime.randomness import Stream
+from ..runtime.randomness import Stream, host_generators
 from ..runtime.snapshots import copied_bytes, snapshot
 from ..runtime.tensor_files import have_same_bits, tensors_of
 from ..sampling.batch_sizes import BatchLimits, inputs_per_row
@@ -179,7 +179,10 @@ class FixedNetwork:
         self._activation = max(1, max(sizes) // rows, self.output_shape.numel())
         self._trial_length = max(1, int(trial.sizes[:rows].sum(dim=1).max())) if examples.is_ragged else 1
 
+        generators = host_generators()
         self._first = first, self._alone(first)
+        # A rare draw for a whole batch, as of a layer to skip, can escape the trials. Alone, each example has its own.
+        draws = host_generators() != generators
         is_quantised = on_batch.is_quantised or has_packed_weights(self._running)
         is_coarse = is_quantised or on_batch.is_half or outputs.dtype in Watch.HALF or _has_half_weights(self._running)
         self._tolerance = {"tolerance": _COARSE_TOLERANCE} if is_coarse else {}
@@ -191,7 +194,7 @@ class FixedNetwork:
                 outputs = batch_outputs(self._running, x)
             self._require_independent(x, outputs, is_coarse, is_quantised)
         del outputs
-        if takes_batches and not is_coarse:
+        if takes_batches and not is_coarse and not draws:
             self._pads_outputs = check_padding(self._outputs, examples, self.device)
         else:
             dtype = next((part.dtype for part in parts_of(x) if part.is_floating_point()), None)

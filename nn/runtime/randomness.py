@@ -1,5 +1,7 @@
 """Independent random streams from one seed, none of which touches the caller's global generators."""
 
+import pickle
+import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,6 +10,13 @@ import numpy as np
 import torch
 
 CPU = torch.device("cpu")
+
+
+def host_generators() -> bytes:
+    """The state of the global generators of torch's CPU, numpy and Python. It changes whenever one of them is used."""
+    return pickle.dumps(
+        (torch.default_generator.get_state().numpy().tobytes(), np.random.get_state(), random.getstate())
+    )
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from .per_example import OffRoute, PerExampleDraws, PerExampleNetwork
 from .trial_runs import (
     check_independence,
     check_registered,
+    check_repeatable,
     clone_inputs,
     inflated_stds,
     one_draw,
@@ -157,6 +158,7 @@ class Sampler:
         small, large = map(batch, sizes)  # sizes with no common factor show which axis is the batch
         self.output_shape = output_shape(model, small)
         check_independence(model, small)
+        check_repeatable(model, small)
         longest = self._check_lengths(examples, generator) if examples.is_ragged else None
         widest = small if longest is None else self._trial_batch(longest.take(slice(1)))
         activation, inputs = check_registered(model, means, widest), inputs_per_row(widest)

@@ -16,9 +16,12 @@ from ..data.calling import run_model
 from ..data.inputs import Inputs, Layout, count_rows, map_inputs, parts_of, select_rows
 from ..laws.gaussian import call_with, standard_normal_like
 from ..runtime.devices import in_float64
+from ..runtime.randomness import host_generators
 from .layers import has_local_moments
 from .per_example import OffRoute, PerExampleDraws, PerExampleNetwork
 from .weight_uses import NoRoute, Recording, Route, find_route, require_registered
+
+_REPEATS = 128  # of a model that draws random numbers in eval mode, which may matter only now and then
 
 BATCH_DEPENDENCE = (
     "The model's output for one example depends on the rest of its batch, or changes from call to call, in eval mode. "
@@ -114,6 +117,15 @@ def check_independence(model: Module, x: Inputs, weights: Mapping[int, Tensor] |
         alone = _single_example_output(model, weights, x, row)
         in_batch = outputs[row], _output_among_nans(model, weights, x, row)
         if not all(output is None or equal_up_to_rounding(output, alone, outputs) for output in in_batch):
+            raise Refused(BATCH_DEPENDENCE)
+
+
+def check_repeatable(model: Module, x: Inputs) -> None:
+    """Some models draw a layer to skip in every mode, and use the draw only in training. Others use it always."""
+    generators = host_generators()
+    first = _single_example_output(model, {}, x, 0)
+    for _ in range(_REPEATS if host_generators() != generators else 0):
+        if not equal_up_to_rounding(_single_example_output(model, {}, x, 0), first, first):
             raise Refused(BATCH_DEPENDENCE)
 
 

@@ -1,5 +1,7 @@
 """Honest mistakes that would make a certificate smaller than the risk of its predictor."""
 
+from contextlib import suppress
+
 import pytest
 import torch
 from torch.nn import Conv1d, Embedding, Identity, Linear, Module, Sequential
@@ -140,3 +142,24 @@ def test_saving_warns_of_what_training_keeps_outside_the_parameters_and_buffers(
     certificate = nn.certify(model, data, kind="held-out", train_prior=train_prior, progress=False)
     with pytest.warns(UserWarning, match="Training changed centre, temperature, which"):
         certificate.weights.save(tmp_path / "weights.safetensors")
+
+
+class SometimesSilent(Linear):
+    """One draw silences a whole batch, in eval mode too."""
+
+    def __init__(self, chance):
+        super().__init__(1, 2, bias=False)
+        self.weight.data, self.chance = torch.tensor([[-1.0], [1.0]]), chance
+
+    def forward(self, x):
+        return super().forward(x) * (torch.rand(()) >= self.chance)
+
+
+@pytest.mark.parametrize("kind", ["held-out", "compression"])
+def test_a_rare_draw_for_a_whole_batch_is_refused_or_counted(kind):
+    data = torch.tensor([[-1.0], [1.0]]).repeat(125, 1), [0, 1] * 125
+    options = {**FINISHED, "kind": kind, "epochs": 0, "delta": 0.001}
+    assert nn.certify(SometimesSilent(0), data, **options).train_loss == 0
+    for seed in (1, 2, 17):
+        with suppress(Refused):
+            assert nn.certify(SometimesSilent(0.08), data, seed=seed, **options).value > 0.08
