@@ -95,7 +95,7 @@ def test_the_entry_page_of_the_api_reference_is_current(reference):
 
 def test_the_api_reference_has_each_public_name_once(reference):
     modules = [name for name in genbounds.__all__ if not callable(getattr(genbounds, name))]
-    packages = [*modules, "nn.datasets", "nn.recipes", "nn.subsets", "nn.information"]
+    packages = [*modules, "nn.datasets", "nn.losses", "nn.recipes", "nn.subsets", "nn.information"]
     public = [f"{package}.{name}" for package in packages for name in import_module(f"genbounds.{package}").__all__]
     assert sorted(name for subject in reference["subjects"]() for name in subject.names) == sorted(public)
 

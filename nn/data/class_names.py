@@ -45,7 +45,7 @@ def class_names(
     width = outputs.shape[-1] if isinstance(outputs, Tensor) and outputs.ndim else 1
     if len(names) != max(2, width):  # one logit tells two classes apart
         raise ValueError(
-            f"{name} has {len(names)} names of classes, {list(names)!r:.120}, and the model has {max(2, width)} "
+            f"the names of classes in {name} are {list(names)!r:.120}, and the model has {max(2, width)} "
             "classes, so their order cannot say which output is whose; replace each label by the index of its output"
         )
     return names

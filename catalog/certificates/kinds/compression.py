@@ -6,9 +6,9 @@ import math
 from collections.abc import Mapping
 from typing import ClassVar
 
-from ....derive import log, named, weight
+from ....derive import named, weight
 from ....derive.display import Remarks, text
-from ....derive.kernel import COUNTABLE, Hypothesis, Refused, Setting, Term
+from ....derive.kernel import COUNTABLE, Hypothesis, Refused, Setting, Term, log
 from ....derive.meaning import atoms
 from ..admission import CertificateKind, inserted
 from ..formats.prefix_code import read_word

@@ -297,8 +297,8 @@ def test_declared_categories_keep_their_order():
 @pytest.mark.parametrize(
     ("data", "error", "message"),
     [
-        ((X, ["yes"] * 40), ValueError, "1 names of classes"),
-        ((X, ["maybe", *NAMES[1:]]), ValueError, "3 names of classes"),
+        ((X, ["yes"] * 40), ValueError, r"classes in data are \['yes'\]"),
+        ((X, ["maybe", *NAMES[1:]]), ValueError, "the model has 2 classes"),
         ((X, [*NAMES[:-1], None]), ValueError, "example 39 has None"),
         ([{"text": "good", "label": 1}], ValueError, "tokenise them first"),
         ([{"point": X[0], "y": 1}], ValueError, "'label' or 'labels' field"),

@@ -160,7 +160,7 @@ def changed(tensor, value):
         ({"data": (X, changed(Y, -1))}, ValueError, "has label -1"),
         ({"data": (X, changed(Y, 0.5))}, ValueError, "has label 0.5"),
         ({"data": (X, torch.eye(2)[Y])}, ValueError, "one-hot"),
-        ({"data": (X, np.array(["cat"] * 20))}, TypeError, "labels of data"),
+        ({"data": (X, np.array(["cat"] * 20))}, ValueError, "names of classes"),
         ({"data": (X[:, :1], Y)}, ValueError, r"fails on a batch of .*inputs of shape \(1,\)"),
         ({"data": X}, TypeError, r"pair \(X, y\)"),
         ({"data": TensorDataset(X)}, TypeError, r"data\[0\] must be a pair"),

@@ -16,7 +16,7 @@ from genbounds.nn.estimation.tally import Tally, sweep
 from genbounds.nn.laws.divergence import gaussian_kl
 from genbounds.nn.runtime.devices import choose_device, float64_device
 from genbounds.nn.runtime.randomness import Stream
-from genbounds.nn.sampling import sampler
+from genbounds.nn.sampling import batch_sizes, per_example, sampler
 from genbounds.nn.sampling.weight_uses import NoRoute, find_route, leaves
 
 META = torch.device("meta")
@@ -93,6 +93,8 @@ def test_terms_are_drawn_and_added_up_on_the_device_without_waiting_for_it(monke
     monkeypatch.setattr(sampler, "verified_route", route)
     monkeypatch.setattr(sampler, "check_independence", lambda *arguments: None)
     monkeypatch.setattr(sampler, "differences", lambda *arguments: [])
+    monkeypatch.setattr(per_example, "compacted", lambda std: std)
+    monkeypatch.setattr(batch_sizes, "total_memory", lambda device: 2**30)
     monkeypatch.setattr(Stream, "generator", lambda *arguments: torch.Generator())
     moved = sampler_for(q.to(META), x)
     assert moved.path == on_cpu.path

@@ -84,6 +84,8 @@ def test_every_setting_is_declared():
     recipe = tasks._DATA_FREE["digits"].recipe
     for record in (recipe, recipe.prior, recipe.posterior, recipe.fit, tasks._DISTORT, UserOverrides()):
         for field in dataclasses.fields(record):
+            if field.name == "compression":  # it names its own stage, so that older checkpoints keep their hashes
+                continue
             changed = dataclasses.replace(record, **{field.name: "another value"})
             assert identity_hash(changed, 2) != identity_hash(record, 2), field.name
 
