@@ -34,7 +34,7 @@ wheel-test: $(VENV)/installed-dev
 	.ci/wheel $(BIN)/python
 
 benchmarks: $(VENV)/installed
-	for name in kl_inverse catalogue estimate_risk sampling_paths memory; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in kl_inverse tuning catalogue estimate_risk sampling_paths memory; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 gpu-report: $(VENV)/installed-dev
 	@$(BIN)/python benchmarks/gpu_report.py
