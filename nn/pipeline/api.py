@@ -86,7 +86,8 @@ def certify(
         delta: the total probability of failure, Monte Carlo error and every choice included.
         seed: decides the split, the training and the draws. The best of k seeds costs k times delta.
         kind: "pac-bayes", "single-draw", "held-out", "recursive" or "compression"; a list, for the best of them; or
-            "best", for the best of the first three. By default it follows from `bound`, or is "pac-bayes".
+            "best", for the best of the first three. By default it follows from `bound`, or is "pac-bayes", or with
+            `by` is "held-out".
         bound: a catalogue id, a Fact or a compiled Bound, in place of the kind's own.
         params: values of the bound's own parameters, such as {"lam": 0.1}, and the "stages" of a recursion.
         loss: one of `nn.losses`, or a function that gives one value in [0, 1] an example from (outputs, labels). By
@@ -129,6 +130,8 @@ def certify(
         >>> certificate.n, round(certificate.value, 3)
         (100, 0.03)
     """
+    if by is not None and kind is None and bound is None:  # no other kind has subgroups
+        kind = "held-out"
     is_split_asked_for = any(argument is not None for argument in (prior_fraction, split, train_prior))
     if prior_fraction is None:
         prior_fraction = 0.0 if asks_only_for_messages(kind, bound) and not is_split_asked_for else _USUAL_FRACTION

@@ -87,3 +87,7 @@ def test_the_example_of_a_group_and_its_place_are_random_whatever_its_size():
 def test_bad_groups_are_refused_before_any_training(arguments, error, message):
     with pytest.raises(error, match=message):
         certify(mlp(), train_prior=lambda *_: pytest.fail("training began"), **arguments)
+
+
+def test_subgroups_need_no_kind():
+    assert set(certify(mlp(), kind=None, by=SIDES).subgroups) == {"left", "right"}
