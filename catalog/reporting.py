@@ -90,6 +90,8 @@ def _loss(c: Certificate) -> list[Phrase]:
     name, unit, (low, high) = _named(c, "loss"), _named(c, "unit"), c.loss_range
     if not name and not unit and c.loss_range == UNIT_RANGE:
         return []
+    if c.zero_one and name == "0-1 loss":  # which says its range
+        return [[name]]
     values = "0 or 1" if c.zero_one else f"from {low:.10g} to {high:.10g} {unit}".rstrip()
     rescaled = "" if c.loss_range == UNIT_RANGE else "; the theorem is about it rescaled to [0, 1]"
     return [[f"{name}, {values}{rescaled}" if name else f"{values}{rescaled}"]]

@@ -83,7 +83,7 @@ def certify_vote(ensemble: Any, data: tuple[Any, Any], delta: float = 0.05) -> C
     of_members, of_pairs = out_of_bag_rates(is_out, is_wrong)
 
     details: dict[str, Detail] = {
-        "loss": "zero-one loss",
+        "loss": "0-1 loss",
         "model": f"the weighted vote of a {type(ensemble).__name__} of {len(members):,} members",
         "data": f"its {len(y):,} training examples, of {width:,} features and {len(classes):,} classes",
     }
