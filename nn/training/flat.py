@@ -5,7 +5,6 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from ..runtime.devices import in_widest_float
 
@@ -35,17 +34,20 @@ class _FlatKL(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, mean: Tensor, log_std: Tensor, prior_mean: Tensor, prior_log_std: Tensor) -> Tensor:
+        inputs = mean, log_std, prior_mean, prior_log_std
         minus_log_std = in_widest_float(prior_log_std).neg()
         t = (log_std + minus_log_std).mul_(2)
         per_std = minus_log_std.exp_()
         z = (in_widest_float(mean) - prior_mean).mul_(per_std)
         growth = t.expm1()
         kl = t.sub_(growth).addcmul_(z, z, value=-1).sum().div_(-2)
-        ctx.save_for_backward(z.mul_(per_std).to(mean.dtype), growth.to(log_std.dtype))
+        ctx.save_for_backward(z.mul_(per_std).to(mean.dtype), growth.to(log_std.dtype), *inputs)
         return kl
 
     @staticmethod
-    @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
-        per_mean, per_log_std = ctx.saved_tensors
+        per_mean, per_log_std, mean, log_std, prior_mean, prior_log_std = ctx.saved_tensors
+        if torch.is_grad_enabled():  # a second derivative is wanted, so the slopes need a graph of their own
+            per_mean = (mean - prior_mean) / prior_log_std.exp() / prior_log_std.exp()
+            per_log_std = (2 * (log_std - prior_log_std)).expm1()
         return per_mean * gradient, per_log_std * gradient, None, None

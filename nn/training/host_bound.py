@@ -4,12 +4,12 @@ On tensors the kl inverse and the checks of its inputs are hundreds of operation
 makes the host wait. Nothing here is part of a certificate.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from ...catalog.planning import Plan
 from ..estimation.losses import require_unit_range
@@ -53,14 +53,18 @@ class _BoundOnHost(torch.autograd.Function):
         numbers = torch.stack([losses.mean(), *losses.aminmax(), kl.to(losses.device)])
         loss, lowest, highest, divergence = numbers.cpu().tolist()  # the one transfer
         require_unit_range(lowest, highest)
-        ctx.tangent = tangent_of(plan, n, loss, divergence)
+        ctx.tangent, ctx.bound = tangent_of(plan, n, loss, divergence), partial(plan.bound, n=n)
         ctx.save_for_backward(losses, kl)
         return torch.full((), ctx.tangent.value, dtype=torch.float64, device=float64_device(losses.device))
 
     @staticmethod
-    @once_differentiable
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         losses, kl = ctx.saved_tensors
+        if torch.is_grad_enabled():  # a second derivative is wanted, which takes the bound on tensors
+            value = ctx.bound(kl=kl, train_loss=losses.mean().clamp_min(_LEAST_LOSS))
+            moving = [x for x in (losses, kl) if x.requires_grad]
+            slopes = iter(torch.autograd.grad(value, moving, gradient, create_graph=True, allow_unused=True))
+            return *(next(slopes) if x.requires_grad else None for x in (losses, kl)), None, None
         # The type changes before the device does, since that may have no float64.
         of_each_loss = (gradient * (ctx.tangent.per_loss / losses.numel())).to(losses.dtype).to(losses.device)
         of_kl = (gradient * ctx.tangent.per_nat).to(kl.dtype).to(kl.device)

@@ -85,3 +85,21 @@ def test_what_is_not_a_valid_objective_is_refused():
     q.model.shift = 1.0
     with pytest.raises(Refused, match="shift"):
         Objective("pac_bayes_kl", q, p, n=100)
+
+
+@pytest.mark.parametrize("loss", [None, quarter])
+def test_a_closed_form_has_the_second_derivatives_that_it_had_in_the_first_release(loss):
+    q, p = (law.double() for law in pair())
+    q.mean["0.bias"].data += 0.5
+    objective, (x, y) = Objective("pac_bayes_mcallester", q, p, n=1000, loss=loss), blobs(8)
+
+    def slope(weight, **options):
+        torch.manual_seed(0)
+        return torch.autograd.grad(objective(x.double(), y), weight, **options)[0].flatten()[0]
+
+    for weight in q.mean["0.bias"], q.log_std["0.bias"]:
+        first, before = slope(weight, create_graph=True), slope(weight)
+        second = torch.autograd.grad(first, weight)[0].flatten()[0]
+        assert first.item() == pytest.approx(before.item(), rel=1e-6, abs=1e-12)
+        weight.data.view(-1)[0] += 1e-4
+        assert second.item() == pytest.approx((slope(weight) - before).item() / 1e-4, rel=1e-2)
