@@ -62,6 +62,7 @@ def holdout(
     table = read_table(file, header_row, decimal=decimal, encoding=encoding, keep_rows=keep_row or ())
     try:
         _require_no_lost_example(table, has_losses=loss is not None)
+        _require_no_example_among_summaries(table, table.find(str(loss or label)))
         if loss is None:
             losses: list[bool] | list[float] = errors_in(table, table.find(str(label)), table.find(str(prediction)))
         else:
@@ -95,6 +96,16 @@ def _require_no_lost_example(table: CsvTable, has_losses: bool) -> None:
         raise ValueError(
             f"{table.path} may have a comment or an example in row {listed(remarks)}, since its data start with # "
             "too; remove a comment, and for an example fill in the empty cells or give --keep-row N"
+        )
+
+
+def _require_no_example_among_summaries(table: CsvTable, column: int) -> None:
+    """A patient called Max, with the worst loss, reads as the row of maxima. `column` has the losses or the labels."""
+    values = {row.cells[column] for row in table.rows}
+    if doubtful := [row.line for row in table.summaries if values.intersection(row.cells[column : column + 1])]:
+        raise ValueError(
+            f"{table.path} may have a summary or an example in row {listed(doubtful)}, since an example has the same "
+            f"cell in {table.name(column)}; remove a summary, and for an example give --keep-row N"
         )
 
 

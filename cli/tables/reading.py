@@ -32,6 +32,7 @@ class CsvTable:
     notes: list[str]  # what was passed over, for the user to see
     blanks: dict[int, bool]  # the line of each blank row below the header, and whether it is written as empty cells
     remarks: list[CsvRow]  # the comments and the repeated headers below the header
+    summaries: list[CsvRow]  # the rows that were left out as sums, means or the like
 
     def called(self, name: str) -> list[int]:
         """The places of the columns with this name or, failing that, with it in another case or spacing, or after #."""
@@ -176,13 +177,15 @@ def read_table(
         notes.append(f"row {header.line} is taken as the header; if it is data, give --header-row 0")
 
     body = without_footnotes(body, keep_rows, notes)
-    body = without_summaries(body, keep_rows, notes)
-    names, body = rectangular(path, header, body, delimiter, notes)
+    data = without_summaries(body, keep_rows, notes)
+    lines = {row.line for row in data}
+    summaries = [row for row in body if row.line not in lines]
+    names, body = rectangular(path, header, data, delimiter, notes)
     if require_room is not None:
         require_room(len(body))
     start = 0 if header is None else header.line
     blanks = {line: has_cells for line, has_cells in blanks.items() if line > start}
-    return CsvTable(path, names, body, delimiter, notes, blanks, [row for row in passed if row.line > start])
+    return CsvTable(path, names, body, delimiter, notes, blanks, [row for row in passed if row.line > start], summaries)
 
 
 def _read_text(path: Path, encoding: str | None, notes: list[str]) -> str:

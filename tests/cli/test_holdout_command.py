@@ -111,3 +111,12 @@ def test_a_missing_prediction_is_not_passed_over_as_a_comment(holdout):
     text = "y,guess\n#cat,#cat\n#dog,\n#dog,#dog\n"
     assert "a comment or an example in row 3" in holdout(text, *PAIRS)[1]
     assert holdout(text, *PAIRS, "--keep-row", 3)[0]["train_loss"] == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize("below", ["", "Zoe,0\n"])
+def test_an_example_that_reads_as_a_summary_is_not_dropped(holdout, below):
+    rows = "name,loss\n" + "".join(f"p{j},{int(j < 2)}\n" for j in range(20))
+    status, message = holdout(f"{rows}Max,1\n{below}", "--loss", "loss")
+    assert (status, "a summary or an example in row 22" in message) == (2, True)
+    assert holdout(f"{rows}Max,1\n{below}", "--loss", "loss", "--keep-row", 22)[0]["n"] == 21 + bool(below)
+    assert holdout(f"{rows}Total,2\n", "--loss", "loss")[0]["n"] == 20
