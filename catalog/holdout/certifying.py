@@ -15,12 +15,11 @@ from ..certificates.budget import rounded_above
 from ..certificates.issuing import issue, mean_of
 from ..certificates.kinds import GroupsKind, HeldOutKind
 from ..certificates.kinds.held_out import STAKE, SUBGROUP, least_log_cost
-from ..certificates.kinds.subgroups import MOST_SUBGROUPS
 from ..certificates.ranges import UNIT_RANGE, LossRange, from_unit, read_range, to_unit
 from ..certificates.record import Certificate, Detail
 from ..certificates.theorems import admitted, standard_fact
 from .betting import best_bet, best_stake, upper_log_cost
-from .columns import read_keys, read_losses, require_aligned
+from .columns import read_keys, read_losses, read_subgroups, require_aligned
 from .units import group_means, rescaled, subgroups_of_examples, subgroups_of_groups
 
 
@@ -118,12 +117,7 @@ def certify_held_out(
         tested: dict[str, Any] = {"test_error": test_error, "n_test": n_test}
         return _certified(kind, units, delta, is_prior=is_prior and groups is None, details=details, **tested, **common)
 
-    by = read_keys("by", by, len(values))
-    if len(by.names) > MOST_SUBGROUPS:
-        raise ValueError(
-            f"by has {len(by.names):,} different values, and the limit is {MOST_SUBGROUPS:,}. Put the examples into "
-            "fewer subgroups; or, if these are independent units such as patients, give them as groups"
-        )
+    by = read_subgroups(by, len(values))
     subgroups = subgroups_of_examples(scaled, by) if groups is None else subgroups_of_groups(scaled, groups, by)
     of_loss = {what: details[what] for what in ("loss", "unit") if what in details}
     parts = [

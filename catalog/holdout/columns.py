@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...numeric.functions import Floats
+from ..certificates.kinds.subgroups import MOST_SUBGROUPS
 from ..certificates.ranges import LossRange
 
 Codes: TypeAlias = NDArray[np.int64]
@@ -76,6 +77,17 @@ def read_keys(what: str, column: Any, n: int) -> Keys:
     if len(keys.codes) != n:
         raise ValueError(f"{what} must have one entry for each of the {n:,} examples, and has {len(keys.codes):,}")
     return keys
+
+
+def read_subgroups(column: Any, n: int) -> Keys:
+    """The argument `by`, for `n` examples."""
+    by = read_keys("by", column, n)
+    if len(by.names) > MOST_SUBGROUPS:
+        raise ValueError(
+            f"by has {len(by.names):,} different values, and the limit is {MOST_SUBGROUPS:,}. Put the examples into "
+            "fewer subgroups; or, if these are independent units such as patients, give them as groups"
+        )
+    return by
 
 
 def _coded(what: str, entries: list[Any]) -> Keys:

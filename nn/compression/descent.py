@@ -16,6 +16,7 @@ from torch import Tensor
 from torch.nn import Module, Parameter
 
 from ...catalog.planning import Plan
+from ..data.calling import with_batch_axis
 from ..data.examples import Examples
 from ..data.inputs import count_rows, map_inputs
 from ..estimation.losses import example_losses
@@ -23,7 +24,7 @@ from ..laws.gaussian import call_with, private_copy
 from ..losses.base import BoundedLoss, LossFunction
 from ..losses.scores import as_logits
 from ..runtime.randomness import Stream
-from ..training.loop import StageCheckpoint, train_epochs
+from ..training.loop import StageCheckpoint, train_epochs, zero_non_finite_gradients
 from .message import Message
 from .subspace import MOST_HALF_OCTAVES, Decoder, unit_of
 
@@ -106,9 +107,7 @@ def descend(
                 draft.price.fill_(_price_in_fitting_loss(goal, dimension, *draft.recent_losses.tolist()))
         bits = _estimated_bits(coordinates) + _estimated_bits(draft.offsets)
         (fitting + draft.price * bits).backward()  # type: ignore[no-untyped-call]
-        for parameter in draft.parameters():
-            if parameter.grad is not None:
-                parameter.grad.nan_to_num_(0.0, 0.0, 0.0)  # one batch that overflows should not end the run
+        zero_non_finite_gradients(draft)
 
     scales = [draft.step, draft.offsets, draft.fineness, draft.sharpness]
     groups = [{"params": [draft.latent], "lr": _LEARNING_RATE}, {"params": scales, "lr": _SCALE_LEARNING_RATE}]
@@ -146,9 +145,7 @@ class _SubspaceNetwork:
             id(start): start + (step * move).view(start.shape)
             for start, step, move in zip(self.starts, steps, moves, strict=True)
         }
-        outputs: Tensor = call_with(self._model, weights, x)
-        is_squeezed = count_rows(x) == 1 and outputs.shape[:1] != (1,)
-        return outputs.unsqueeze(0) if is_squeezed else outputs
+        return with_batch_axis(call_with(self._model, weights, x), count_rows(x))
 
 
 class _DraftMessage(Module):

@@ -60,6 +60,11 @@ def run_model(model: Module, x: Inputs, through: Callable[..., Any] | None = Non
     return getattr(outputs, "logits", outputs)
 
 
+def with_batch_axis(outputs: Tensor, count: int) -> Tensor:
+    """The outputs for `count` examples. A model may squeeze a batch axis of one away."""
+    return outputs[None] if count == 1 and outputs.shape[:1] != (1,) else outputs
+
+
 def trial_outputs(model: Module, x: Inputs) -> Any:
     """`run_model` on the model's own device, in eval mode. Its modes and torch's generator are left as they were."""
     modes = {part: part.training for part in model.modules()}

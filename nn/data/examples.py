@@ -205,14 +205,20 @@ class Split:
             require_distinct(source.items.name, source.items.dataset, self.bound.indices, self.prior.indices)
 
 
-def random_split(examples: Examples, prior_fraction: float, stream: Stream) -> Split:
-    """Split at random, without looking at the examples."""
-    n_prior = round(prior_fraction * len(examples))
-    if n_prior == len(examples) or (n_prior == 0 and prior_fraction > 0):
+def count_for_prior(prior_fraction: float, count: int, units: str) -> int:
+    """How many of `count` examples or groups the prior gets."""
+    n_prior = round(prior_fraction * count)
+    if n_prior == count or (n_prior == 0 and prior_fraction > 0):
         raise ValueError(
-            f"prior_fraction={prior_fraction} of {len(examples)} examples leaves none for the "
+            f"prior_fraction={prior_fraction} of {count} {units} leaves none for the "
             f"{'bound' if n_prior else 'prior'}; each part needs at least one, unless prior_fraction=0"
         )
+    return n_prior
+
+
+def random_split(examples: Examples, prior_fraction: float, stream: Stream) -> Split:
+    """Split at random, without looking at the examples."""
+    n_prior = count_for_prior(prior_fraction, len(examples), "examples")
     order = torch.randperm(len(examples), generator=stream.generator())
     return Split(prior=examples.take(order[:n_prior]), bound=examples.take(order[n_prior:]))
 

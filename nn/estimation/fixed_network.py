@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import Module
 
 from ...derive import Refused
-from ..data.calling import run_model
+from ..data.calling import run_model, with_batch_axis
 from ..data.examples import Examples
 from ..data.inputs import Inputs, count_rows, parts_of, select_rows
 from ..laws.unpriced_state import module_differences
@@ -125,10 +125,9 @@ class FixedNetwork:
             yield
 
     def _outputs(self, x: Inputs) -> Tensor:
-        count, outputs = count_rows(x), run_model(self._caller, x)
-        outputs = outputs[None] if count == 1 and outputs.shape[:1] != (1,) else outputs
+        outputs = with_batch_axis(run_model(self._caller, x), count_rows(x))
         # A loss that is computed in half precision would be rounded too.
-        return outputs.float() if outputs.is_floating_point() and outputs.element_size() < 4 else outputs  # type: ignore[no-any-return]
+        return outputs.float() if outputs.is_floating_point() and outputs.element_size() < 4 else outputs
 
     def _batch_losses(self, loss: BoundedLoss, x: Inputs, y: Tensor, is_trial: bool) -> Tensor:
         """The first batch is a trial too, since a dependence may show only in a full one."""

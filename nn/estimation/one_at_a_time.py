@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import Module
 from torch.nn.functional import pad
 
-from ..data.calling import forward_of, run_model
+from ..data.calling import forward_of, run_model, with_batch_axis
 from ..data.inputs import Inputs, count_rows, map_inputs
 
 _MASK = "attention_mask"
@@ -73,9 +73,7 @@ def row_by_row(predict: Callable[[Inputs], Tensor], x: Inputs, drops_padding: bo
     scores = []
     for index in range(max(1, count_rows(x))):  # an empty batch is passed on as it is
         row, ends = _row(x, index, drops_padding)
-        logits = predict(row)
-        if count_rows(row) and logits.shape[:1] != (1,):  # a model may squeeze a batch axis of one away
-            logits = logits[None]
+        logits = with_batch_axis(predict(row), count_rows(row))
         scores.append(pad(logits, (0, 0, *ends)) if logits.ndim == 3 and any(ends) else logits)
     return torch.cat(scores) if len(scores) > 1 else scores[0]
 

@@ -18,6 +18,7 @@ from torch import Tensor
 from ...catalog.certificates import from_unit
 from ...catalog.planning import MonteCarloLoss, training_loss_bound
 from ...numeric.arguments import integer, probability
+from ..data.calling import with_batch_axis
 from ..data.collating import CollateFunction
 from ..data.examples import Batching, Examples, LabelledData, read_examples
 from ..laws.gaussian import Gaussian, placement, require_gaussian
@@ -177,9 +178,7 @@ def mean_loss(
     tally, examples, batch_size = Tally(device), examples.by_length(), examples.capped(batch_size)
     loads = [slice(start, start + batch_size) for start in range(0, len(examples), batch_size)]
     for x, y in track(examples.load_each(loads, device), len(loads), stage):
-        outputs = predict(x)
-        is_squeezed = len(y) == 1 and outputs.shape[:1] != (1,)
-        tally.add(example_losses(loss, outputs.unsqueeze(0) if is_squeezed else outputs, y))
+        tally.add(example_losses(loss, with_batch_axis(predict(x), len(y)), y))
     return tally.total().mean
 
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from torch import Tensor
 from torch.nn import Module
 
+from ..data.calling import is_from
 from ..runtime.packed_state import is_packed
 from ..runtime.snapshots import unwrapped
 from ..runtime.tensor_files import digest, have_same_bits, tensors_of
@@ -36,10 +37,10 @@ def base_of(network: Module, given: Module, drawn: Collection[str]) -> BaseModel
     trainable = set(drawn) or {name for name, weight in weights.items() if weight.requires_grad}
     # Beside a head that it trains, peft keeps the original, which is often random and so differs at each loading.
     frozen = frozenset(name for name in unchanged & weights.keys() - trainable if ".original_module." not in name)
-    library = type(network).__module__.partition(".")[0]
-    if library == "transformers" and not drawn and not frozen and unchanged == ours.keys():
+    is_transformers = is_from("transformers", type(network))
+    if is_transformers and not drawn and not frozen and unchanged == ours.keys():
         return BaseModel(unchanged, unchanged)
-    left_out = frozen if library in ("transformers", "peft") else frozenset()
+    left_out = frozen if is_transformers or is_from("peft", type(network)) else frozenset()
     return BaseModel(unchanged, left_out, _changed_attributes(network, unwrapped(given)))
 
 

@@ -10,9 +10,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ...catalog.holdout import MOST_SUBGROUPS, Keys, read_keys
+from ...catalog.holdout import Keys, read_keys, read_subgroups
 from ...derive import Refused
-from ..data.examples import Examples, Split, random_split
+from ..data.examples import Examples, Split, count_for_prior, random_split
 from ..runtime.randomness import Stream
 from .validation import given_split
 
@@ -29,14 +29,10 @@ class Grouping:
 
     @classmethod
     def read(cls, groups: Any, by: Any, count: int) -> "Grouping":
-        named = {"groups": groups, "by": by}
-        read = cls(*(None if keys is None else read_keys(name, keys, count) for name, keys in named.items()))
-        if read.by is not None and len(read.by.names) > MOST_SUBGROUPS:
-            raise ValueError(
-                f"by has {len(read.by.names):,} different values, and the limit is {MOST_SUBGROUPS:,}. If these are "
-                "independent units such as patients, give them as groups"
-            )
-        return read
+        return cls(
+            None if groups is None else read_keys("groups", groups, count),
+            None if by is None else read_subgroups(by, count),
+        )
 
     def take(self, rows: Tensor) -> "Grouping":
         return Grouping(*(None if keys is None else keys.take(rows.numpy()) for keys in (self.groups, self.by)))
@@ -51,12 +47,7 @@ class Grouping:
 def _random_split_of_groups(examples: Examples, groups: Keys, prior_fraction: float, stream: Stream) -> Split:
     """The prior gets this share of the groups, with all their examples."""
     count, codes = len(groups.names), torch.from_numpy(groups.codes)
-    n_prior = round(prior_fraction * count)
-    if n_prior == count or (n_prior == 0 and prior_fraction > 0):
-        raise ValueError(
-            f"prior_fraction={prior_fraction} of {count} groups leaves none for the "
-            f"{'bound' if n_prior else 'prior'}; each part needs at least one, unless prior_fraction=0"
-        )
+    n_prior = count_for_prior(prior_fraction, count, "groups")
     generator = stream.generator()
     is_prior = (torch.randperm(count, generator=generator) < n_prior)[codes]
     order = torch.randperm(len(examples), generator=generator)

@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn import Module
 
 from ...derive import Refused
-from ..data.calling import run_model
+from ..data.calling import run_model, with_batch_axis
 from ..data.inputs import Inputs, Layout, count_rows, map_inputs, parts_of, select_rows
 from ..laws.gaussian import call_with, standard_normal_like
 from ..runtime.devices import in_float64
@@ -49,8 +49,7 @@ def batch_outputs(model: Module, x: Inputs) -> Tensor:
             f"the model must return one tensor, or an output that has logits, got {type(outputs).__name__}; wrap it "
             "in a module that does"
         )
-    if count == 1 and outputs.shape[:1] != (1,):  # a model may squeeze a batch axis of one away
-        return outputs[None]
+    outputs = with_batch_axis(outputs, count)
     if outputs.ndim == 0 or len(outputs) != count:
         raise ValueError(f"the model must return a row for each of {count} inputs, got shape {tuple(outputs.shape)}")
     return outputs

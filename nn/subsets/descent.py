@@ -8,6 +8,7 @@ import torch
 from torch.nn import Module
 
 from ...derive import Refused
+from ..data.calling import with_batch_axis
 from ..data.examples import Examples, LabelledBatch
 from ..laws.gaussian import Gaussian, private_copy, stochastic_parameters
 from ..laws.unpriced_state import differences
@@ -49,9 +50,7 @@ class Descent:
         loss = self._sgd.loss.fitting_loss
         for x, y in islice(self._batches, steps - self.steps):
             with (self._stream / f"step {self.steps}").as_global(self._device):
-                outputs = self.network(x)
-                is_squeezed = len(y) == 1 and outputs.shape[:1] != (1,)
-                value = loss(outputs.unsqueeze(0) if is_squeezed else outputs, y).mean()
+                value = loss(with_batch_axis(self.network(x), len(y)), y).mean()
             if not value.requires_grad:
                 raise ValueError("loss must be differentiable in the outputs, as SGD trains on it")
             value.backward()  # type: ignore[no-untyped-call]

@@ -61,6 +61,13 @@ def train_epochs(
             checkpoint.save(_snapshot(epoch + 1, module, optimisers))
 
 
+def zero_non_finite_gradients(module: Module) -> None:
+    """One batch or draw that overflows should not end the run."""
+    for weight in module.parameters():
+        if weight.grad is not None:
+            weight.grad.nan_to_num_(0.0, 0.0, 0.0)
+
+
 def one_cycle(step: int, steps: int, rise: float = 0.2) -> float:
     """The learning rate as a share of its peak: up for the share `rise` of the steps, then down to zero."""
     elapsed = (step + 0.5) / steps

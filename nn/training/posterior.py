@@ -19,7 +19,7 @@ from ..losses.base import BoundedLoss
 from ..losses.classes import ZERO_ONE
 from ..runtime.devices import evaluating
 from ..runtime.randomness import Stream
-from .loop import StageCheckpoint, train_epochs
+from .loop import StageCheckpoint, train_epochs, zero_non_finite_gradients
 from .objective import PlannedObjective
 from .run_identity import stored_as
 
@@ -69,9 +69,7 @@ def train_posterior(
 
     def backward(x: Any, y: Tensor) -> None:
         objective(x, y).backward()
-        for weight in q.parameters():
-            if weight.grad is not None:
-                weight.grad.nan_to_num_(0.0, 0.0, 0.0)  # one draw that overflows should not end the run
+        zero_non_finite_gradients(q)
 
     train_epochs(
         q,

@@ -10,7 +10,7 @@ from torch.nn import Module
 from torch.nn.modules.batchnorm import _BatchNorm
 from torch.optim import Optimizer
 
-from ..data.calling import run_model
+from ..data.calling import run_model, with_batch_axis
 from ..data.examples import Examples
 from ..laws.gaussian import Gaussian, stochastic_parameters
 from ..losses.base import LossFunction
@@ -64,9 +64,7 @@ def train_prior(
     def backward(x: Any, y: Tensor) -> None:
         inputs = x if settings.augment is None else settings.augment(x)
         with torch.autocast(device.type, torch.bfloat16, enabled=reduced):
-            outputs = run_model(model, inputs)
-            if len(y) == 1 and outputs.shape[:1] != (1,):  # a model may squeeze a batch axis of one away
-                outputs = outputs.unsqueeze(0)
+            outputs = with_batch_axis(run_model(model, inputs), len(y))
             value = as_loss(loss).fitting_loss(outputs, y, settings.label_smoothing)
         value.mean().backward()  # type: ignore[no-untyped-call]
         for weight in weights:

@@ -18,7 +18,7 @@ from ...losses.base import BoundedLoss
 from ...losses.classes import ZERO_ONE
 from ...runtime.randomness import Stream
 from ..host_bound import tangent_of
-from ..loop import StageCheckpoint, train_epochs
+from ..loop import StageCheckpoint, train_epochs, zero_non_finite_gradients
 from ..posterior import PosteriorTraining
 from .local_noise import LocalNoise, NoisyOutputs, error_probability
 from .prior_grid import POSITIONS, PriorGrid, position_of
@@ -91,9 +91,7 @@ def train_with_prior(
             (law.nats_per_risk * risk).backward()  # type: ignore[no-untyped-call]
         law.risk.lerp_(risk.detach().to(law.risk.dtype).nan_to_num(1.0), 0.1)
         law.add_gradient_of_kl()
-        for weight in law.parameters():
-            if weight.grad is not None:
-                weight.grad.nan_to_num_(0.0, 0.0, 0.0)  # one draw that overflows should not end the run
+        zero_non_finite_gradients(law)
 
     groups: list[dict[str, Any]] = [
         {"params": list(law.shifts), **_FOR_SHIFTS},
